@@ -1,0 +1,13 @@
+"""Vi2CLR for OpenMMLab. Configs register its components by importing `mmvi2clr.plugin`."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = '0.1.0'
+
+
+def __getattr__(name: str) -> Any:
+    # Subpackages load on first use, so that `mmvi2clr --help` does not wait for torch.
+    if name in ('apis', 'clustering', 'datasets', 'evaluation', 'losses', 'models'):
+        return import_module(f'{__name__}.{name}')
+    raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

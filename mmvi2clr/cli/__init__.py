@@ -1,0 +1,41 @@
+"""The `mmvi2clr` command. Each subcommand is a module with `add_arguments` and `run`.
+
+They import torch and OpenMMLab inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from mmvi2clr import __version__
+from mmvi2clr.errors import InputError, TrainingError
+
+COMMANDS = (
+)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog='mmvi2clr', description='Learn video and image encoders from unlabelled videos.'
+    )
+    parser.add_argument('--version', action='version', version=__version__)
+    commands = parser.add_subparsers(dest='command', required=True, metavar='COMMAND')
+    for name in COMMANDS:
+        module = import_module(f'{__name__}.{name}')
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        args.run(args)
+    except (InputError, TrainingError, OSError) as error:
+        print(f'mmvi2clr {args.command}: error: {error}', file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
