@@ -1,0 +1,57 @@
+"""FINCH (Sarfraz, Sharma and Stiefelhagen, CVPR 2019)."""
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from mmvi2clr.errors import InputError
+
+from .links import components, longest_link, short_links
+from .neighbors import neighbors_in
+from .ranks import Ranks
+from .space import Space, checked, cluster_sums
+
+
+def finch(
+    features: Tensor | ArrayLike, metric: str = 'cosine', *, distributed: bool = False
+) -> Tensor:
+    """FINCH's hierarchy of partitions. Arguments and errors are those of `first_neighbors`.
+
+    Returns:
+        Levels x N int64 labels on the device of `features`, finest level first. There is always
+        a first level. Clusters are numbered from 0 in the order of their first members.
+    """
+    sums = checked(features, metric)
+    everyone = torch.arange(len(sums), device=sums.device)
+    if len(sums) < 2:
+        return everyone[None]
+    ranks = Ranks.of(distributed)
+    # Squared distances are proportional to cosine distances, and the square of Euclidean ones.
+    doubling = 2 if metric == 'cosine' else 4
+
+    space = Space.of(sums, metric)
+    neighbors, distances = neighbors_in(space, ranks)
+    cut = longest_link(space, neighbors, distances, doubling)
+    del space  # The largest array of all, and the sums need as much again.
+    merged, count = components(everyone, neighbors, len(sums))
+    levels = [merged]
+    while count > 2:  # Two clusters can only stay two or become one.
+        sums = cluster_sums(sums, merged, count)
+        space = Space.of(sums / torch.bincount(levels[-1])[:, None], metric)
+        links = short_links(space, *neighbors_in(space, ranks), doubling, cut)
+        merged, count = components(*links, count)
+        if count in (1, len(sums)):
+            break
+        levels.append(merged[levels[-1]])
+    return torch.stack(levels)
+
+
+def level_of(partitions: Tensor, level: int) -> Tensor:
+    """The N labels of one level (0 is the finest), or of the coarsest if there are too few.
+
+    Raises:
+        InputError: The level is negative.
+    """
+    if level < 0:
+        raise InputError(f'level {level} is negative: use 0 for the finest partition, or more')
+    return partitions[min(level, len(partitions) - 1)]
