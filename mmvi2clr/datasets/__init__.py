@@ -1,0 +1,8 @@
+"""From lists and folders to videos, and from videos to uint8 clips.
+
+Every decoder process imports this file, so it must not import torch or a decoder.
+"""
+
+from mmvi2clr.datasets.clips import read_frames
+
+__all__ = ['read_frames']

@@ -1,0 +1,161 @@
+"""Reading frames and clips. Functions that take a `Video` run in the decoder process."""
+
+import logging
+import math
+import operator
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel, run
+from mmvi2clr.datasets.decoding.video import Size, UnreadableVideo, Video
+from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, plan_clips
+from mmvi2clr.errors import InputError
+
+__all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
+
+logger = logging.getLogger('mmvi2clr')
+
+# By the pixels that a frame may have, then by path: a video's own size, and its scaled frames.
+_held: dict[int, dict[str, tuple[Size, np.ndarray]]] = defaultdict(dict)
+
+
+def read_frames(path: str | os.PathLike[str], indices: Iterable[int]) -> np.ndarray:
+    """Those frames of a video, as T x H x W x 3 uint8 RGB, upright.
+
+    Frames count from 0 in display order, and may be asked for in any order and more than once.
+    `path` may also be a folder of numbered frames, or a still image. Raises `InputError`, a
+    `ValueError`, if the video is unreadable or has no such frame.
+    """
+    path, indices = os.fspath(path), [operator.index(index) for index in indices]
+    return run(_full_frames, path, path, indices, timeout=DEFAULT_TIMEOUT)
+
+
+class ClipReader:
+    """Reads clips as num_clips x clip_len x size x size x 3 uint8 RGB.
+
+    `timeout` is how many seconds a decoder may go without progress. `cache_gb` caps what all the
+    readers of a process together hold after `preload`.
+    """
+
+    def __init__(
+        self, spec: ClipSpec, timeout: float = DEFAULT_TIMEOUT, cache_gb: float = 0.0
+    ) -> None:
+        if not timeout > 0:
+            raise InputError(f'timeout is {timeout}; give a number of seconds above 0')
+        self.spec, self.timeout, self.cache_gb = spec, timeout, cache_gb
+        self._held_pixels: int | None = None
+
+    def read(self, path: str, seed: int | None) -> np.ndarray:
+        """Random clips and crops for a seed; evenly spaced, central ones for None.
+
+        Raises `UnreadableVideo`.
+        """
+        path, seed = os.fspath(path), None if seed is None else int(seed)
+        held = _held[self._held_pixels].get(path) if self._held_pixels else None
+        if held is None:
+            # A spawned worker lacks the cache, but decodes at its scale to the same result.
+            return run(_clips, path, self.spec, seed, self._held_pixels, timeout=self.timeout)
+        size, frames = held
+        out = _empty_clips(self.spec)
+        for clip, target in zip(plan_clips(self.spec, len(frames), size, seed), out, strict=True):
+            cut((frames[index] for index in clip.frames), clip, target)
+        return out
+
+    def preload(self, paths: Iterable[str]) -> bool:
+        """Holds the readable videos in memory if they all fit, and tells whether they did."""
+        if self.cache_gb <= 0:
+            return False
+        from mmvi2clr.progress import track
+
+        # At this scale a crop of middling area (the bounds' geometric mean) needs no resizing.
+        pixels = round(self.spec.size**2 / math.sqrt(math.prod(self.spec.area)))
+        held = _held[pixels]
+        total = sum(frames.nbytes for each in _held.values() for _, frames in each.values())
+        new = []
+        for path in map(os.fspath, paths):
+            try:
+                if path not in held:
+                    total += run(_held_bytes, path, pixels, timeout=self.timeout)
+                    new.append(path)
+            except UnreadableVideo:
+                continue
+            if total > self.cache_gb * 1e9:
+                logger.info(
+                    f'The videos do not fit in cache_gb={self.cache_gb:g}: '
+                    'each clip is decoded when it is needed.'
+                )
+                return False
+        videos = in_parallel(lambda path: run(_whole, path, pixels, timeout=self.timeout), new)
+        for path, video in zip(new, track(videos, 'Decoding into memory', len(new)), strict=True):
+            if not isinstance(video, UnreadableVideo):
+                held[path] = video
+        self._held_pixels = pixels
+        logger.info(
+            f'{len(held)} videos are held in memory: {total / 1e9:.2f} GB '
+            f'of cache_gb={self.cache_gb:g}.'
+        )
+        return True
+
+
+def _empty_clips(spec: ClipSpec) -> np.ndarray:
+    return np.empty((spec.num_clips, spec.clip_len, spec.size, spec.size, 3), np.uint8)
+
+
+def _stack(video: Video, indices: Sequence[int], size: Size) -> np.ndarray:
+    out = np.empty((len(indices), size[1], size[0], 3), np.uint8)
+    wanted, places = sorted(set(indices)), defaultdict(list)
+    for place, index in enumerate(indices):
+        places[index].append(place)
+    for index, frame in zip(wanted, video.frames(wanted, size), strict=False):
+        out[places[index]] = frame
+    return out
+
+
+def _full_frames(video: Video, path: str, indices: list[int]) -> np.ndarray:
+    for index in indices:
+        if not 0 <= index < video.length:
+            raise InputError(f'{path} has no frame {index}; ask for 0 to {video.length - 1}')
+    return _stack(video, indices, video.size)
+
+
+def _held_size(size: Size, pixels: int) -> Size:
+    scale = min(1, math.sqrt(pixels / math.prod(size)))
+    return math.ceil(size[0] * scale), math.ceil(size[1] * scale)
+
+
+def _held_bytes(video: Video, pixels: int) -> int:
+    return video.length * math.prod(_held_size(video.size, pixels)) * 3
+
+
+def _whole(video: Video, pixels: int) -> tuple[Size, np.ndarray]:
+    return video.size, _stack(video, range(video.length), _held_size(video.size, pixels))
+
+
+def _decoding_size(size: Size, clips: list[Clip], side: int) -> Size:
+    """The frame size at which the smallest crop comes out `side` pixels square."""
+    width = round(side / min(clip.width for clip in clips))
+    height = round(side / min(clip.height for clip in clips))
+    if size[0] * size[1] <= 4 * width * height:
+        return size  # FFmpeg converts colours much faster when it need not scale too.
+    return min(width, size[0]), min(height, size[1])
+
+
+def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | None) -> np.ndarray:
+    clips = plan_clips(spec, video.length, video.size, seed)
+    if held_pixels:
+        size = _held_size(video.size, held_pixels)
+    else:
+        size = _decoding_size(video.size, clips, spec.size)
+    out = _empty_clips(spec)
+    uses = defaultdict(list)
+    for clip, targets in zip(clips, out, strict=True):
+        for index, target in zip(clip.frames, targets, strict=True):
+            uses[index].append((clip, target))
+    wanted = sorted(uses)
+    for index, frame in zip(wanted, video.frames(wanted, size), strict=True):
+        for clip, target in uses[index]:
+            cut([frame], clip, [target])
+    return out

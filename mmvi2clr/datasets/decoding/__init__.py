@@ -1,0 +1,1 @@
+"""Decoders, the rule that chooses among them, and the process they run in."""

@@ -1,0 +1,181 @@
+"""Runs decoders in a child process, where one that hangs or crashes costs a single video.
+
+Each thread has its own child. It is a fresh interpreter rather than a fork, so it may start after
+CUDA and inside a daemonic loader worker.
+"""
+
+import ctypes
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, BinaryIO, TypeVar, cast
+
+from mmvi2clr.datasets.decoding.video import BadFile, UnreadableVideo
+from mmvi2clr.errors import InputError
+
+Item = TypeVar('Item')
+Result = TypeVar('Result')
+
+DEFAULT_TIMEOUT = 60.0
+_START_TIMEOUT = 300.0  # A thousand workers may be importing from one network disk.
+_JOBS_PER_PROCESS = 2000  # Bounds whatever the decoders leak.
+_SECONDS_BETWEEN_HEARTBEATS = 0.1
+_PR_SET_PDEATHSIG = 1
+_CHILD = f'import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()'
+
+_local = threading.local()
+_to_parent: BinaryIO | None = None
+_last_heartbeat = 0.0
+
+
+def run(job: Callable[..., Result], path: str, *args: Any, timeout: float) -> Result:
+    """Returns `job(video, *args)` from the child. `job` must be importable, and light to import.
+
+    Raises `UnreadableVideo`, also when the child crashes or makes no progress for `timeout` s.
+    """
+    while True:
+        child = getattr(_local, 'child', None)
+        if child is None or not child.is_usable():
+            child = _local.child = _Child()
+        try:
+            succeeded, value = child.ask((job, os.path.abspath(path), *args), timeout)
+        except TimeoutError:
+            reason = f'the decoder hung for {timeout:g} s; leave it out, or raise the timeout'
+            raise UnreadableVideo(path, reason) from None
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
+            if child.jobs > 1:
+                continue  # Only a fresh process's crash is surely this video's fault.
+            reason = f'the decoder crashed (status {child.process.returncode}); leave it out'
+            raise UnreadableVideo(path, reason) from None
+        if succeeded:
+            return cast(Result, value)
+        raise UnreadableVideo(path, str(value)) if isinstance(value, BadFile) else value
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result | UnreadableVideo]:
+    """Each item's result or refusal, in order. `function` leaves the work to `run`."""
+
+    def attempt(item: Item) -> Result | UnreadableVideo:
+        try:
+            return function(item)
+        except UnreadableVideo as error:
+            return UnreadableVideo(error.path, error.reason)  # Without the frames it refers to.
+
+    workers = workers or available_cores()
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result | UnreadableVideo]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(attempt, item))
+            if len(pending) > 256 * workers:  # Enough to keep the others busy during a hang.
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
+
+
+class _Child:
+    def __init__(self) -> None:
+        self.jobs = 0
+        self._owner = os.getpid()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, '-c', _CHILD, str(theirs.fileno()), str(self._owner), *sys.path],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'},
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
+            )
+        self._replies = self._socket.makefile('rb')
+        self._stop = weakref.finalize(self, _stop, self.process, self._socket, self._owner)
+        self._socket.settimeout(_START_TIMEOUT)
+        try:
+            pickle.load(self._replies)
+        except (EOFError, OSError) as error:
+            self._stop()
+            raise RuntimeError('the decoder process did not start; its error is above') from error
+
+    def is_usable(self) -> bool:
+        return self._stop.alive and self._owner == os.getpid() and self.jobs < _JOBS_PER_PROCESS
+
+    def ask(self, request: tuple[Any, ...], timeout: float) -> tuple[bool, Any]:
+        self.jobs += 1
+        try:
+            self._socket.settimeout(timeout)
+            self._socket.sendall(pickle.dumps(request))
+            while (reply := pickle.load(self._replies)) is None:
+                pass
+        except BaseException:
+            self._stop()  # Or its late reply would pass for the next video's.
+            raise
+        return reply
+
+
+def _stop(process: subprocess.Popen[bytes], connection: socket.socket, owner: int) -> None:
+    connection.close()
+    if os.getpid() == owner:
+        process.kill()
+        with suppress(subprocess.TimeoutExpired):  # Nothing ends a wait for a dead network disk.
+            process.wait(5)
+    else:
+        process.returncode = 0  # A fork's copy: the child is not ours to end or wait for.
+
+
+def heartbeat() -> None:
+    """Tells the parent that a long job is still getting on."""
+    global _last_heartbeat
+    if _to_parent and time.monotonic() - _last_heartbeat > _SECONDS_BETWEEN_HEARTBEATS:
+        _last_heartbeat = time.monotonic()
+        _send(None)
+
+
+def _send(message: Any) -> None:
+    assert _to_parent
+    pickle.dump(message, _to_parent, protocol=5)  # Writes an array straight from its memory.
+    _to_parent.flush()
+
+
+def serve() -> None:
+    """The child's main loop."""
+    global _to_parent
+    if sys.platform == 'linux':
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    if os.getppid() != int(sys.argv[2]):
+        return
+
+    import cv2
+
+    from mmvi2clr.datasets.decoding.routing import apply
+
+    cv2.setNumThreads(0)
+    connection = socket.socket(fileno=int(sys.argv[1]))
+    requests, _to_parent = connection.makefile('rb'), connection.makefile('wb')
+    os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.
+    _send(None)
+    while requests.peek(1):
+        request = pickle.load(requests)
+        try:
+            _send((True, apply(*request)))
+        except (BadFile, InputError, OSError, ImportError) as error:
+            _send((False, error))
+        except Exception as error:
+            _send((False, BadFile(f'decoding failed ({error!r}); leave it out')))

@@ -1,0 +1,106 @@
+"""Which frames and which part of them make a clip, and cutting that clip out."""
+
+import math
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mmvi2clr.datasets.decoding.video import Size
+from mmvi2clr.errors import InputError
+
+
+@dataclass(frozen=True)
+class ClipSpec:
+    """`area` (a share of the frame) and `aspect` (width over height) bound the random crops."""
+
+    clip_len: int
+    frame_interval: int
+    size: int
+    num_clips: int = 1
+    area: tuple[float, float] = (0.2, 1.0)
+    aspect: tuple[float, float] = (3 / 4, 4 / 3)
+
+    def __post_init__(self) -> None:
+        for name in ('clip_len', 'frame_interval', 'size', 'num_clips'):
+            value = getattr(self, name)
+            if not isinstance(value, int) or value < 1:
+                raise InputError(f'{name} is {value!r}; give a whole number of at least 1')
+        for name, most in (('area', 1), ('aspect', math.inf)):
+            bounds = tuple(getattr(self, name))
+            if len(bounds) != 2 or not 0 < bounds[0] <= bounds[1] <= most:
+                raise InputError(f'{name} is {bounds}; give (low, high), 0 < low <= high <= {most}')
+            object.__setattr__(self, name, bounds)  # Configs give lists.
+
+
+class Clip(NamedTuple):
+    """Frame numbers, and a crop in shares of the frame, so that it holds at any scale."""
+
+    frames: list[int]
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+def plan_clips(spec: ClipSpec, length: int, size: Size, seed: int | None) -> list[Clip]:
+    offsets = range(0, spec.clip_len * spec.frame_interval, spec.frame_interval)
+    starts = length - offsets[-1]
+    rng = None if seed is None else random.Random(seed)
+    clips = []
+    for number in range(spec.num_clips):
+        if rng:
+            start = int(rng.random() * (starts if starts > 0 else length))
+            width, height = _random_shape(spec, size, rng)
+            left, top = rng.random() * (1 - width), rng.random() * (1 - height)
+        else:
+            start = max(0, starts) * (2 * number + 1) // (2 * spec.num_clips)
+            width, height = min(size) / size[0], min(size) / size[1]
+            left, top = (1 - width) / 2, (1 - height) / 2
+        frames = [(start + offset) % length for offset in offsets]
+        clips.append(Clip(frames, left, top, width, height))
+    return clips
+
+
+def _random_shape(spec: ClipSpec, size: Size, rng: random.Random) -> tuple[float, float]:
+    """Inception's crop: uniform in area and in log aspect, among those that fit."""
+    frame_aspect = size[0] / size[1]
+    low, high = spec.aspect
+    for _ in range(10):
+        area = rng.uniform(*spec.area)
+        stretch = low * (high / low) ** rng.random() / frame_aspect
+        width, height = math.sqrt(area * stretch), math.sqrt(area / stretch)
+        if width <= 1 and height <= 1:
+            return width, height
+    stretch = min(max(frame_aspect, low), high) / frame_aspect
+    return min(1, stretch), min(1, 1 / stretch)
+
+
+def cut(frames: Iterable[np.ndarray], clip: Clip, out: Iterable[np.ndarray]) -> None:
+    """Writes the clip's crop of each H x W x 3 frame into the matching square of `out`."""
+    import cv2
+
+    window = None
+    for frame, target in zip(frames, out, strict=True):
+        if window is None:
+            rows = _span(clip.top, clip.height, frame.shape[0])
+            columns = _span(clip.left, clip.width, frame.shape[1])
+            window, side = (rows, columns), len(target)
+            excess = max(rows.stop - rows.start, columns.stop - columns.start) / side
+        crop = frame[window]
+        if excess <= 1:
+            cv2.resize(crop, (side, side), target)
+        elif excess <= 2:
+            # OpenCV averages areas several times faster when the ratio is exactly two.
+            doubled = cv2.resize(crop, (2 * side, 2 * side))
+            cv2.resize(doubled, (side, side), target, interpolation=cv2.INTER_AREA)
+        else:
+            cv2.resize(crop, (side, side), target, interpolation=cv2.INTER_AREA)
+
+
+def _span(start: float, share: float, pixels: int) -> slice:
+    count = max(1, round(share * pixels))
+    first = min(round(start * pixels), pixels - count)
+    return slice(first, first + count)
