@@ -4,6 +4,7 @@ They import torch and OpenMMLab inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,11 @@ from mmvi2clr import __version__
 from mmvi2clr.errors import InputError, TrainingError
 
 COMMANDS = (
+    'train',
+    'demo',
+    'scan',
+    'prepare',
+    'lists',
 )
 
 
@@ -31,6 +37,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    log = logging.getLogger('mmvi2clr')
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
     try:
         args.run(args)
     except (InputError, TrainingError, OSError) as error:

@@ -100,6 +100,11 @@ class ClipReader:
         return True
 
 
+def decode_all(video: Video) -> None:
+    for _ in video.frames(range(video.length), (32, 32)):
+        pass
+
+
 def _empty_clips(spec: ClipSpec) -> np.ndarray:
     return np.empty((spec.num_clips, spec.clip_len, spec.size, spec.size, 3), np.uint8)
 

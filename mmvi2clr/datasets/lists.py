@@ -138,10 +138,11 @@ def _number_labels(
     if not source.is_dir():
         matches = {label: _WHOLE_NUMBER.fullmatch(label) for label in labels}
         numbers = [int(match[1]) for match in matches.values() if match]
-        if len(numbers) == len(labels):
+        are_class_names = classes and set(labels) <= set(classes)  # Folders called 1, 2, ...
+        if len(numbers) == len(labels) and not are_class_names:
             return np.array(numbers, np.int64), None
         all_led_by_numbers = all(re.match(r'\d+[\s,;]', label) for label in labels)
-        for label in (label for label in labels if not matches[label]):
+        for label in (label for label in labels if not (matches[label] or are_class_names)):
             if all_led_by_numbers or _NUMBERS.fullmatch(label):
                 raise refuse(label, f'bad label {label!r}; give one number from 0, or a class name')
             if numbers:

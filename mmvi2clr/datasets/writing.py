@@ -6,10 +6,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from mmvi2clr.datasets.decoding.video import Video
 from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write
 
 DEFAULT_CRF = 20
+DEFAULT_SHORT_SIDE = 160
 KEYFRAME_INTERVAL = 8
 
 
@@ -40,3 +42,10 @@ def write_video(
         if not count:
             raise InputError(f'{path}: there are no frames to write')
         container.mux(stream.encode())
+
+
+def write_smaller(video: Video, path: str, short_side: int, crf: int) -> None:
+    """A decoder job: writes every frame, upright, scaled down to even sides."""
+    scale = min(1, short_side / min(video.size))
+    width, height = (max(2, 2 * round(side * scale / 2)) for side in video.size)
+    write_video(path, video.frames(range(video.length), (width, height)), video.fps, crf)

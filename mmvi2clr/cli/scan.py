@@ -1,0 +1,47 @@
+"""Decode every video of a collection, and write a clean list and the reasons."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_collection_arguments(parser)
+    parser.add_argument(
+        '--out',
+        type=Path,
+        default=Path('scan'),
+        metavar='DIR',
+        help='where clean.txt and bad.tsv go (default: %(default)s)',
+    )
+
+
+def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('source', type=Path, metavar='SRC', help='a folder or a list of videos')
+    parser.add_argument(
+        '--video-root',
+        type=Path,
+        metavar='DIR',
+        help="where the list's paths start (default: its own folder)",
+    )
+    parser.add_argument(
+        '--workers', type=positive, metavar='N', help='decoder processes (default: one per core)'
+    )
+    parser.add_argument(
+        '--timeout',
+        type=positive,
+        default=60,
+        metavar='SECONDS',
+        help='give up on a video after this long without progress (default: %(default)s)',
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'{text!r} is not a whole number above 0')
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmvi2clr.collection.scan import scan
+
+    print(scan(args.source, args.out, args.video_root, args.workers, args.timeout))

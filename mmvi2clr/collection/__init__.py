@@ -1,0 +1,1 @@
+"""Work on a whole collection before training: checking, shrinking and listing it."""

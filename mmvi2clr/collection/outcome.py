@@ -1,0 +1,55 @@
+"""Putting every video of a collection through a job, and recording how each fared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmvi2clr.collection.listing import check_listable, label_of, write_lines, write_list
+from mmvi2clr.datasets.decoding.process import in_parallel
+from mmvi2clr.datasets.decoding.video import UnreadableVideo
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.errors import InputError
+from mmvi2clr.progress import track
+
+_NAMED_IN_SUMMARY = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    good: int
+    bad: list[UnreadableVideo]
+    list_file: Path
+    reasons_file: Path
+
+    def __str__(self) -> str:
+        lines = [str(error) for error in self.bad[:_NAMED_IN_SUMMARY]]
+        lines.append(f'{self.good} good videos are listed in {self.list_file}')
+        if self.bad:
+            lines.append(f'{len(self.bad)} bad ones, with the reasons, in {self.reasons_file}')
+        return '\n'.join(lines)
+
+
+def sift(
+    videos: VideoList,
+    job: Callable[[int], str],
+    what: str,
+    list_file: Path,
+    reasons_file: Path,
+    workers: int | None,
+) -> Outcome:
+    """Lists the path that `job(index)` returns, or the reason in its `UnreadableVideo`."""
+    for index in range(len(videos)):
+        check_listable(videos.path(index))
+    list_file.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after hours.
+    good, bad = [], []
+    results = in_parallel(job, range(len(videos)), workers)
+    for index, result in enumerate(track(results, what, len(videos))):
+        if isinstance(result, UnreadableVideo):
+            bad.append(result)
+        else:
+            good.append((result, label_of(videos, index)))
+    write_lines(reasons_file, (f'{error.path}\t{error.reason}' for error in bad))
+    write_list(list_file, good)
+    if not good:
+        raise InputError(f'no video is readable ({bad[0]}); all reasons are in {reasons_file}')
+    return Outcome(len(good), bad, list_file, reasons_file)

@@ -1,0 +1,96 @@
+"""Re-encoding a collection once, so that every epoch decodes it cheaply."""
+
+import json
+import os
+from pathlib import Path
+
+from mmvi2clr.collection.listing import write_lines
+from mmvi2clr.collection.outcome import Outcome, sift
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, run
+from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smaller
+from mmvi2clr.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def prepare(
+    source: Path,
+    out: Path,
+    root: Path | None = None,
+    short_side: int = DEFAULT_SHORT_SIDE,
+    crf: int = DEFAULT_CRF,
+    workers: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Outcome:
+    """Writes the videos under `out/videos`, and a list named after `source`.
+
+    A video that an earlier call finished is skipped, unless its original has changed since.
+    """
+    if short_side < 2:
+        raise InputError(f'the short side is {short_side}; give at least 2 pixels')
+    if not 1 <= crf <= 51:
+        raise InputError(f'the CRF is {crf}; give 1 (best) to 51 (smallest)')
+    videos = read_videos(source, root)
+    if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
+        raise InputError(f'{out} is inside {source}, which would then hold each video twice')
+    names = [_prepared_name(name) for name in videos.names()]
+    _check_distinct(videos.names(), names)
+    settings = {'root': os.path.realpath(videos.root), 'short_side': short_side, 'crf': crf}
+    _claim(out, {'format_version': FORMAT_VERSION} | settings)
+    stem = 'videos' if source.is_dir() else source.stem
+    if (out / f'{stem}.txt').resolve() == source.resolve():
+        raise InputError(f'{source} would be overwritten; move it out of {out}')
+
+    def convert(index: int) -> str:
+        original = videos.path(index)
+        target = os.path.abspath(out / 'videos' / names[index])
+        # The copy takes its original's time last of all, which marks it as finished and current.
+        time = _modified(original)
+        if time is None or time != _modified(target):
+            run(write_smaller, original, target, short_side, crf, timeout=timeout)
+            os.utime(target, (time or 0, time or 0))
+        return target
+
+    return sift(videos, convert, 'Preparing', out / f'{stem}.txt', out / f'{stem}.bad.tsv', workers)
+
+
+def _modified(path: str) -> int | None:
+    try:
+        return int(os.stat(path).st_mtime)
+    except OSError:
+        return None
+
+
+def _prepared_name(name: str) -> str:
+    """A relative name that cannot lead out of the output folder."""
+    parts = ['_up' if part == '..' else part for part in name.split('/') if part not in ('', '.')]
+    name = '/'.join(parts)
+    return name if name.endswith('.mp4') else f'{name}.mp4'
+
+
+def _check_distinct(originals: list[str], names: list[str]) -> None:
+    owners: dict[str, str] = {}
+    for original, name in zip(originals, names, strict=True):
+        if owners.setdefault(name, original) != original:
+            raise InputError(f'{owners[name]} and {original} would both become {name}; rename one')
+
+
+def _claim(out: Path, settings: dict[str, object]) -> None:
+    """Makes sure that `out` holds nothing but videos prepared in just this way."""
+    file = out / 'prepared.json'
+    if not file.exists():
+        if any(not item.name.startswith('.') for item in out.glob('*')):
+            raise InputError(f'{out} already holds other files; choose an empty folder')
+        write_lines(file, [json.dumps(settings)])
+        return
+    try:
+        earlier = dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f'{file} is damaged; prepare into an empty folder') from error
+    for key, value in settings.items():
+        if earlier.get(key) != value:
+            raise InputError(
+                f'{out} was prepared with {key} {earlier.get(key)}, not {value}; '
+                'use the same, or another folder'
+            )
