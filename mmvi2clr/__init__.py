@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from mmvi2clr.compat import repair_imports
+
 __version__ = '0.1.0'
+
+repair_imports()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,104 @@
+"""Workarounds for faults in the OpenMMLab stack, each with the release that would retire it.
+
+`import mmvi2clr` installs the import-time ones. Nothing heavy is imported here at module level.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mmvi2clr.errors import InputError
+
+_MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
+
+
+def repair_imports() -> None:
+    """Makes `mmaction.models` and `mmpretrain.models` importable, whenever that happens."""
+    _stand_in_for_drn()
+    sys.meta_path.insert(0, _MultimodalFinder())
+    for name in _MULTIMODAL_SWITCHES:
+        if name in sys.modules:
+            _switch_off_multimodal(sys.modules[name])
+
+
+def _stand_in_for_drn() -> None:
+    """mmaction2 1.2.0 imports `localizers.drn`, which its wheel lacks. Retired by any that has it."""
+    mmaction = find_spec('mmaction')
+    if (
+        not mmaction
+        or Path(str(mmaction.origin)).with_name('models').joinpath('localizers/drn').exists()
+    ):
+        return
+    for name in ('mmaction.models.localizers.drn', 'mmaction.models.localizers.drn.drn'):
+        sys.modules.setdefault(name, ModuleType(name)).__dict__['DRN'] = None
+
+
+def _switch_off_multimodal(switch: ModuleType) -> None:
+    """The text models of mmaction2 and mmpretrain 1.2.0 were written for transformers 4.28.
+
+    Beside a current one they take all other models down with them. Retired by their next releases.
+    """
+    if switch.WITH_MULTIMODAL:
+        major, minor = metadata.version('transformers').split('.')[:2]
+        switch.__dict__['WITH_MULTIMODAL'] = (int(major), int(minor)) < (4, 50)
+
+
+class _MultimodalLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _switch_off_multimodal(module)
+
+
+class _MultimodalFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _MULTIMODAL_SWITCHES else None
+        if spec and spec.origin:
+            spec.loader = _MultimodalLoader(name, spec.origin)
+        return spec
+
+
+def require_opencv() -> None:
+    """mmaction2 1.2.0 and mmcv 2.1 ask for the OpenCV that needs a desktop's libraries."""
+    try:
+        import_module('cv2')
+    except ImportError as error:
+        raise InputError(
+            f'OpenCV does not load ({error}). Run `apt-get install libgl1 libglib2.0-0`, or '
+            '`pip install --force-reinstall --no-deps opencv-contrib-python-headless`.'
+        ) from error
+
+
+def start_cpu_process_group(launcher: str) -> None:
+    """mmengine 0.11's launchers select a CUDA device even where there is none.
+
+    They stand back if a group exists. Retired by an mmengine that starts gloo on a CPU.
+    """
+    import torch.distributed
+
+    if torch.distributed.is_initialized():
+        return
+    if launcher != 'pytorch':
+        raise InputError(f'--launcher {launcher} needs GPUs. On CPUs use tools/dist_train.sh.')
+    os.environ.setdefault('LOCAL_RANK', '0')
+    torch.distributed.init_process_group('gloo')
+
+
+def cpu_model_wrapper() -> str:
+    """Registers and names a DDP wrapper without the `device_ids` that mmengine 0.11 always passes."""
+    from mmengine.model import MMDistributedDataParallel
+    from mmengine.registry import MODEL_WRAPPERS
+
+    @MODEL_WRAPPERS.register_module(force=True)
+    class CpuDistributedDataParallel(MMDistributedDataParallel):
+        def __init__(self, module: Any, device_ids: Any = None, **options: Any) -> None:
+            super().__init__(module, **{'broadcast_buffers': False, **options})
+
+    return CpuDistributedDataParallel.__name__
