@@ -1,0 +1,71 @@
+"""One clustering as training uses it: who is where, the centres and their concentration."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """An assignment of N videos to K clusters, laid out so that drawing from it costs O(batch)."""
+
+    labels: Tensor  # N, LEFT_OUT for a video without features
+    centers: Tensor  # K × D, of unit length
+    concentration: Tensor  # K, φ
+    sizes: Tensor  # K
+    members: Tensor  # the clustered videos, cluster by cluster
+    starts: Tensor  # K, where each cluster begins in `members`
+    places: Tensor  # N, where each video stands in `members`
+
+    @classmethod
+    def of(
+        cls, features: Tensor, labels: Tensor, temperature: float, bound: float | None
+    ) -> 'Clusters':
+        """φ is PCL's, with mean `temperature`, then held within a factor `bound` of that."""
+        # On the CPU: CUDA adds in a changing order, and all ranks must get the same bits.
+        device, labels = features.device, labels.cpu()
+        members = labels.argsort(stable=True)[int((labels == LEFT_OUT).sum()) :]
+        places = torch.zeros_like(labels).index_copy_(0, members, torch.arange(len(members)))
+        points, own = features.float().cpu()[members], labels[members]
+        sizes = own.bincount()
+        means = points.new_zeros(len(sizes), points.shape[1]).index_add_(0, own, points)
+        means /= sizes[:, None]
+        distances = (points - means[own]).norm(dim=1)
+        radii = points.new_zeros(len(sizes)).index_add_(0, own, distances) / sizes
+        concentration = temperature * _relative_concentration(radii, sizes)
+        if bound is not None:
+            concentration = concentration.clamp(temperature / bound, temperature * bound)
+        starts = sizes.cumsum(0) - sizes
+        fields = (labels, normalize(means), concentration, sizes, members, starts, places)
+        return cls(*(field.to(device) for field in fields))
+
+    def draw_mates(self, videos: Tensor, count: int) -> Tensor:
+        """B × count other members of each video's cluster, with replacement; itself if alone."""
+        cluster = self.labels[videos].clamp(min=0)
+        start, size = self.starts[cluster][:, None], self.sizes[cluster][:, None]
+        draws = torch.randint(2**62, (len(videos), count), device=videos.device)
+        steps = 1 + draws % (size - 1).clamp(min=1)
+        return self.members[start + (self.places[videos][:, None] - start + steps) % size]
+
+    def draw_others(self, videos: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """`count` clustered videos (all, if there are no more), and a B × count mask of those
+        that lie outside each video's cluster."""
+        drawn = self.members
+        if count < len(drawn):
+            drawn = drawn[torch.randint(len(drawn), (count,), device=drawn.device)]
+        return drawn, self.labels[drawn] != self.labels[videos][:, None]
+
+
+def _relative_concentration(radii: Tensor, sizes: Tensor) -> Tensor:
+    raw = radii / (sizes + 10).log()
+    # A lone video or a set of copies has no radius to measure, so it counts as the loosest.
+    measured = radii > 1e-4
+    if not measured.any():
+        return torch.ones_like(raw)
+    raw = raw.where(measured, raw.max())
+    raw = raw.clamp(raw.quantile(0.1), raw.quantile(0.9))
+    return raw / raw.mean()

@@ -1,0 +1,5 @@
+from mmvi2clr.models.heads import ProjectionHead
+from mmvi2clr.models.preprocessor import ClipPreprocessor
+from mmvi2clr.models.vi2clr import Vi2CLR
+
+__all__ = ['ClipPreprocessor', 'ProjectionHead', 'Vi2CLR']

@@ -1,0 +1,73 @@
+"""Augmentation of whole batches on the training device, drawn per clip and alike over its frames.
+
+Clips are B × 3 × T × H × W in 0..255. Nothing here branches on a tensor's value.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+_LUMA = (0.299, 0.587, 0.114)
+_YIQ = (_LUMA, (0.596, -0.274, -0.322), (0.211, -0.523, 0.312))
+
+
+def color_basis() -> Tensor:
+    """3 × 3 × 3: the RGB matrices that keep the grey, keep the colour, and turn the hue by 90°."""
+    to_yiq = torch.tensor(_YIQ, dtype=torch.float64)
+    grey = torch.diag(to_yiq.new_tensor([1, 0, 0]))
+    turn = to_yiq.new_tensor([[0, 0, 0], [0, 0, -1], [0, 1, 0]])
+    return (to_yiq.inverse() @ torch.stack([grey, torch.eye(3) - grey, turn]) @ to_yiq).float()
+
+
+def chance(clips: Tensor, probability: float) -> Tensor:
+    """True for each clip with that probability."""
+    return torch.rand(len(clips), device=clips.device) < probability
+
+
+def per_clip(values: Tensor) -> Tensor:
+    return values.view(-1, 1, 1, 1, 1)
+
+
+def jitter_colors(
+    clips: Tensor, basis: Tensor, strengths: Sequence[float], jitter_prob: float, grey_prob: float
+) -> Tensor:
+    """Brightness, contrast, saturation, hue and greying, folded into one affine map per clip."""
+    draws = (2 * torch.rand(4, len(clips), device=clips.device) - 1) * chance(clips, jitter_prob)
+    brightness, contrast, saturation = (1 + draws[i] * strengths[i] for i in range(3))
+    hue = draws[3] * (2 * math.pi * strengths[3])
+    saturation = saturation * ~chance(clips, grey_prob)
+    shares = torch.stack([torch.ones_like(hue), saturation * hue.cos(), saturation * hue.sin()], 1)
+    matrices = ((brightness * contrast)[:, None] * shares)[:, :, None, None].mul(basis).sum(1)
+    mean_grey = (clips.mean((2, 3, 4)) * basis[0, 0]).sum(1)
+
+    columns = matrices[..., None, None, None].unbind(2)
+    offset = per_clip(brightness * (1 - contrast) * mean_grey)
+    result = torch.addcmul(offset, columns[0], clips[:, :1])
+    result.addcmul_(columns[1], clips[:, 1:2]).addcmul_(columns[2], clips[:, 2:])
+    return result.clamp_(0, 255)
+
+
+def blur(clips: Tensor, probability: float, sigma: Sequence[float]) -> Tensor:
+    """Gaussian blur of square clips, as a product with one banded matrix on either side."""
+    count, size = len(clips), clips.shape[-1]
+    sigmas = torch.empty(count, device=clips.device).uniform_(*sigma)
+    sigmas = sigmas.where(chance(clips, probability), 1e-3)
+    pixels = torch.arange(size, device=clips.device)
+    kernels = (-0.5 * ((pixels[:, None] - pixels) / sigmas[:, None, None]) ** 2).softmax(2)
+    # Tails too small to matter would be denormal numbers, which are very slow on a CPU.
+    kernels = kernels.masked_fill(kernels < 1e-6, 0)
+    across = clips.reshape(count, -1, size) @ kernels.mT
+    return (kernels[:, None] @ across.view(count, -1, size, size)).view(clips.shape)
+
+
+def flip(clips: Tensor, probability: float) -> Tensor:
+    return clips.flip(4).where(per_clip(chance(clips, probability)), clips)
+
+
+def motion_view(clips: Tensor, probability: float, gain: float) -> Tensor:
+    """Replaces some normalised clips by what moves in them: their difference from their mean."""
+    chosen = per_clip(chance(clips, probability))
+    scale = 1 + chosen * (gain - 1)
+    return torch.addcmul(clips.mean(2, keepdim=True) * (chosen * -gain), clips, scale)
