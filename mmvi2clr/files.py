@@ -1,6 +1,7 @@
 """Writing a file so that it is whole or absent, whenever the process dies."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,3 +25,11 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_writable(path: str | Path) -> None:
+    """Raises now the `OSError` that would otherwise come after hours of work."""
+    if Path(path).is_dir():
+        raise IsADirectoryError(f'{path} is a folder; give a file name.')
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=Path(path).parent).close()

@@ -1,0 +1,38 @@
+# For a laptop CPU and a few hundred videos: give them with --videos.
+_base_ = ['./_base_/recipe.py']
+
+model = dict(
+    backbone=dict(
+        type='ResNet2Plus1d',
+        depth=18,
+        base_channels=16,
+        stage_blocks=(1, 1, 1, 1),
+        pretrained2d=False,
+        conv_cfg=dict(type='Conv2plus1d'),
+        conv1_kernel=(3, 7, 7),
+        conv1_stride_t=1,
+        pool1_stride_t=1,
+        spatial_strides=(1, 2, 2, 1),
+        temporal_strides=(1, 2, 2, 2),
+        zero_init_residual=False,
+    ),
+    image_backbone=dict(
+        type='ResNet',
+        depth=18,
+        stem_channels=16,
+        base_channels=16,
+        strides=(1, 2, 2, 1),
+        zero_init_residual=False,
+    ),
+    head=dict(hidden_channels=128, out_channels=64),
+)
+
+train_dataloader = dict(
+    batch_size=32,
+    num_workers=0,
+    dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=48), cache_gb=4),
+)
+train_cfg = dict(max_epochs=120, val_interval=20)
+optim_wrapper = dict(optimizer=dict(type='AdamW', lr=2e-3, weight_decay=0.05, fused=True))
+auto_scale_lr = dict(enable=False, base_batch_size=32)
+default_hooks = dict(checkpoint=dict(interval=5))

@@ -1,0 +1,66 @@
+"""The checkpoint format: MMEngine's layout in plain data, with our state under one key.
+
+docs/formats.md lists the fields.
+"""
+
+import pickle
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from mmvi2clr.errors import InputError
+
+KEY = 'mmvi2clr'
+FORMAT_VERSION = 1
+
+
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
+    """Opens any file of tensors and plain data, on the CPU, without running code from it."""
+    if not Path(path).is_file():
+        raise InputError(f'{path}: no such checkpoint file.')
+    try:
+        checkpoint = torch.load(path, map_location='cpu', weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f'{path}: not a checkpoint of tensors and plain data, and opening it could run code. '
+            "If you trust it, load it yourself and save only its 'state_dict'."
+        ) from error
+    except (RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError) as error:
+        raise InputError(f'{path}: damaged, cut short, or not a checkpoint.') from error
+    if not isinstance(checkpoint, dict):
+        raise InputError(f'{path}: holds a {type(checkpoint).__name__}, not a checkpoint.')
+    version = checkpoint.get(KEY, {}).get('format_version', FORMAT_VERSION)
+    if version > FORMAT_VERSION:
+        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
+    return checkpoint
+
+
+def latest_checkpoint(work_dir: str | Path) -> Path | None:
+    """The checkpoint that `last_checkpoint` names, even if the work directory has moved."""
+    pointer = Path(work_dir, 'last_checkpoint')
+    if not pointer.exists():
+        return None
+    named = Path(pointer.read_text(encoding='utf-8').strip())
+    beside = pointer.with_name(named.name)
+    return beside if beside.exists() else named
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that `weights_only=True` accepts; other objects become their text."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if value is None or type(value) in (bool, int, float, str) or isinstance(value, torch.Tensor):
+        return value
+    return str(value)
+
+
+def pack_names(names: Iterable[str]) -> str:
+    """One string, which unpickles at once where millions of them would take seconds."""
+    return '\0'.join(names)

@@ -1,0 +1,113 @@
+"""What a run tells its user about each clustering: a log line, scalars and a file."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
+from torch import Tensor
+
+from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.files import atomic_write
+
+CLUSTER_FORMAT_VERSION = 1
+COLLAPSED_SPREAD = 0.1
+COLLAPSED_SHARE = 0.5
+_FEW_VIDEOS = 20  # below this, one large cluster is no sign of anything
+
+
+def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> dict[str, float]:
+    """`spread` is the RMS distance of the unit features from their mean: 0 if collapsed, at most 1.
+
+    `agreement` is the NMI with the `previous` labels.
+    """
+    sizes = clusters.sizes.float()
+    figures = {
+        'videos': sizes.sum(),
+        'count': len(sizes),
+        'median_size': sizes.median(),
+        'max_size': sizes.max(),
+        'phi_min': clusters.concentration.min(),
+        'phi_max': clusters.concentration.max(),
+        'spread': features[clusters.members].var(0, correction=0).sum().sqrt(),
+    }
+    if previous is not None:
+        now, before = clusters.labels.cpu(), previous.cpu()
+        both = (now != LEFT_OUT) & (before != LEFT_OUT)
+        figures['agreement'] = normalized_mutual_info_score(before[both], now[both])
+    return {name: float(value) for name, value in figures.items()}
+
+
+def collapse_warning(figures: dict[str, float]) -> str | None:
+    if figures['spread'] < COLLAPSED_SPREAD:
+        symptom = f'all videos get nearly the same embedding (spread {figures["spread"]:.3f})'
+    elif (
+        figures['videos'] >= _FEW_VIDEOS
+        and figures['max_size'] > COLLAPSED_SHARE * figures['videos']
+    ):
+        symptom = f'one cluster holds {figures["max_size"]:.0f} of {figures["videos"]:.0f} videos'
+    else:
+        return None
+    return (
+        f'The embedding has collapsed: {symptom}. If this lasts, the run is learning nothing. '
+        'Lower the learning rate, lengthen the warm-up, or check that the videos differ.'
+    )
+
+
+class ClusterLog:
+    def __init__(self, runner: Any, videos: VideoList) -> None:
+        self.runner, self.videos = runner, videos
+        self._members = np.empty(0, np.int64)
+        self._packed_paths = b''
+
+    def record(
+        self, figures: dict[str, float], clusters: Clusters, partitions: Tensor, in_use: bool
+    ) -> None:
+        epoch = self.runner.epoch + 1
+        agreement = (
+            f', agreement with the last {figures["agreement"]:.2f}'
+            if 'agreement' in figures
+            else ''
+        )
+        self.runner.logger.info(
+            f'Epoch {epoch}: {figures["count"]:.0f} clusters of {figures["videos"]:.0f} videos '
+            f'(median size {figures["median_size"]:.0f}, largest {figures["max_size"]:.0f}), '
+            f'phi {figures["phi_min"]:.3f} to {figures["phi_max"]:.3f}, '
+            f'spread {figures["spread"]:.2f}{agreement}, in {figures["seconds"]:.2f} s'
+            + ('' if in_use else '; not used during the warm-up')
+        )
+        # An untrained network may well start out with little spread.
+        if epoch > 1 and (warning := collapse_warning(figures)):
+            self.runner.logger.warning(warning)
+        scalars = {f'clusters/{name}': value for name, value in figures.items()}
+        self.runner.visualizer.add_scalars({**scalars, 'clusters/in_use': int(in_use)}, step=epoch)
+        self._write(epoch, clusters, partitions, figures, in_use)
+
+    def _write(
+        self, epoch: int, clusters: Clusters, partitions: Tensor, figures: dict, in_use: bool
+    ) -> None:
+        labels = clusters.labels.cpu().numpy()
+        members = np.flatnonzero(labels != LEFT_OUT)
+        if not np.array_equal(members, self._members):
+            # Compressing the paths takes longer than clustering on a GPU, so it is done once.
+            packed = io.BytesIO()
+            np.savez_compressed(packed, paths=[self.videos.path(index) for index in members])
+            self._members, self._packed_paths = members, packed.getvalue()
+        arrays = {
+            'format_version': CLUSTER_FORMAT_VERSION,
+            'labels': labels[members],
+            'partitions': partitions.int().cpu().numpy()[:, members],
+            'concentration': clusters.concentration.cpu().numpy(),
+            'in_use': in_use,
+            'spread': figures['spread'],
+        }
+        content = io.BytesIO(self._packed_paths)
+        with zipfile.ZipFile(content, 'a') as archive:
+            for name, array in arrays.items():
+                with archive.open(f'{name}.npy', 'w', force_zip64=True) as entry:
+                    np.save(entry, array)
+        with atomic_write(Path(self.runner.work_dir, 'clusters', f'epoch_{epoch}.npz')) as file:
+            file.write(content.getbuffer())

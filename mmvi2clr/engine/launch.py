@@ -1,0 +1,57 @@
+"""From a finished config to a run of the stock MMEngine Runner."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from mmengine import Config, dist
+from mmengine.hooks import Hook
+from mmengine.registry import RUNNERS
+from mmengine.runner import Runner
+
+from mmvi2clr.checkpoint import latest_checkpoint
+from mmvi2clr.engine.checkpoint_hook import RESUME_SCHEME
+from mmvi2clr.engine.options import fit_to_machine, is_pretraining
+from mmvi2clr.engine.ranks import failing_together, start_ranks
+from mmvi2clr.errors import InputError
+
+
+def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
+    """Runs `cfg`, which needs `work_dir`, and returns the finished runner."""
+    cfg.setdefault('launcher', 'none')
+    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
+    with failing_together():
+        runner = build_runner(cfg)
+        runner.register_custom_hooks(list(hooks))
+        _check_batches(runner)
+        runner.train()
+    return runner
+
+
+def build_runner(cfg: Config) -> Any:
+    fit_to_machine(cfg)
+    if cfg.get('resume'):
+        _choose_checkpoint(cfg)
+    runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
+    # What the readers have to say belongs in the run's log.
+    logging.getLogger('mmvi2clr').handlers = list(runner.logger.handlers)
+    return runner
+
+
+def _choose_checkpoint(cfg: Config) -> None:
+    """Rank 0 decides, since the others may not share its work directory."""
+    choice = [cfg.get('load_from') or latest_checkpoint(cfg.work_dir)]
+    dist.broadcast_object_list(choice)
+    if choice[0] is not None:
+        cfg.load_from = RESUME_SCHEME + str(choice[0]).removeprefix(RESUME_SCHEME)
+
+
+def _check_batches(runner: Runner) -> None:
+    loader, ranks = runner.train_dataloader, runner.world_size
+    if len(loader) == 0:
+        raise InputError(
+            f'{len(loader.dataset)} videos are too few for {ranks} × {loader.batch_size} a batch. '
+            'Use fewer ranks, or lower it with --cfg-options train_dataloader.batch_size=N.'
+        )
+    if is_pretraining(runner.cfg) and loader.batch_size < 2:
+        raise InputError('train_dataloader.batch_size must be at least 2, for BatchNorm.')

@@ -1,0 +1,105 @@
+"""Applying command-line options to a config, and fitting it to the machine."""
+
+import copy
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import Config
+
+from mmvi2clr.compat import cpu_model_wrapper
+from mmvi2clr.errors import InputError
+
+_VALIDATION_CLIPS = 4
+
+
+def is_pretraining(cfg: Config) -> bool:
+    return 'image_backbone' in cfg.model
+
+
+def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: str | None) -> None:
+    """Points a pretraining config at the user's videos, adding validation if it had none."""
+    train = cfg.train_dataloader.dataset
+    if videos:
+        point_at(train, videos, root)
+    elif root:
+        train.data_prefix = {'video': os.path.abspath(root)}
+    if not train.get('ann_file'):
+        raise InputError(f'{cfg.filename} names no videos. Give a folder or a list with --videos.')
+    if val_videos:
+        if not cfg.get('val_dataloader'):
+            _add_validation(cfg)
+        validation = cfg.val_dataloader.dataset
+        point_at(validation, val_videos, root)
+        validation.gallery_file = train.ann_file
+        validation.gallery_prefix = train.get('data_prefix')
+
+
+def point_at(dataset: Any, source: str, root: str | None) -> None:
+    """Paths are made absolute, since the files that a run writes are read from elsewhere."""
+    dataset.ann_file = os.path.abspath(source)
+    dataset.data_prefix = {
+        'video': os.path.abspath(root) if root and not Path(source).is_dir() else ''
+    }
+
+
+def _add_validation(cfg: Config) -> None:
+    train = cfg.train_dataloader
+    dataset = copy.deepcopy(train.dataset)
+    dataset.type = 'RetrievalClips'
+    dataset.clip.num_clips = _VALIDATION_CLIPS
+    cfg.val_dataloader = {
+        'batch_size': max(1, train.batch_size // _VALIDATION_CLIPS),
+        'num_workers': train.get('num_workers', 0),
+        'sampler': {'type': 'DefaultSampler', 'shuffle': False},
+        'collate_fn': {'type': 'default_collate'},
+        'dataset': dataset,
+    }
+    cfg.val_cfg = {'type': 'ValLoop'}
+    cfg.val_evaluator = cfg.get('val_evaluator') or {'type': 'EncoderRetrieval'}
+
+
+def use_mixed_precision(cfg: Config) -> None:
+    """bf16, which needs no loss scaling and so no synchronisation, unless the config chose."""
+    wrapper = cfg.optim_wrapper
+    if wrapper.get('type', 'OptimWrapper') == 'OptimWrapper':
+        wrapper.update(type='AmpOptimWrapper', dtype='bfloat16', loss_scale={'enabled': False})
+
+
+def fit_to_machine(cfg: Config) -> None:
+    """Takes out what this machine cannot do, so that one config runs on a laptop and a cluster."""
+    on_gpu = torch.cuda.is_available()
+    for name in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+        loader = cfg.get(name) or {}
+        if not loader.get('num_workers'):
+            loader.pop('persistent_workers', None)
+            loader.pop('prefetch_factor', None)
+        if not on_gpu:
+            loader.pop('pin_memory', None)
+    _fit_precision(cfg.get('optim_wrapper') or {}, on_gpu)
+    if not on_gpu and cfg.launcher != 'none':
+        cfg.sync_bn = None  # torch has it for GPUs only
+        cfg.model_wrapper_cfg = {
+            'type': cpu_model_wrapper(),
+            'find_unused_parameters': cfg.get('find_unused_parameters', False),
+        }
+    if is_pretraining(cfg) and cfg.get('compile') not in (None, False):
+        # MMEngine would compile the whole step, and recompile it for every number of clusters.
+        cfg.model.compile_backbones = cfg.compile
+        cfg.compile = False
+
+
+def _fit_precision(wrapper: Any, on_gpu: bool) -> None:
+    if wrapper.get('type') != 'AmpOptimWrapper':
+        return
+    log = logging.getLogger('mmvi2clr')
+    if not on_gpu:
+        log.warning('Mixed precision needs a GPU, so this run uses fp32.')
+        wrapper.pop('dtype', None)
+        wrapper.pop('loss_scale', None)
+        wrapper['type'] = 'OptimWrapper'
+    elif wrapper.get('dtype') == 'bfloat16' and not torch.cuda.is_bf16_supported(False):
+        log.warning('This GPU has no bf16, so this run uses fp16 with loss scaling.')
+        wrapper.update(dtype='float16', loss_scale='dynamic')

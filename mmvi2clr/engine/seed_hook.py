@@ -1,0 +1,31 @@
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine import dist
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+
+@HOOKS.register_module()
+class EpochSeedHook(Hook):
+    """Makes an epoch's random numbers depend only on the run's seed, the epoch and the rank.
+
+    MMEngine restores no random state, and this way a resumed run needs none.
+    """
+
+    priority = 'HIGH'
+
+    def before_train(self, runner: Any) -> None:
+        # After a resume this is the checkpoint's seed, which the sampler was built too early for.
+        self._seed = dist.all_gather_object(runner.seed)[0]
+        runner.train_dataloader.sampler.seed = self._seed
+
+    def before_train_epoch(self, runner: Any) -> None:
+        runner.train_dataloader.sampler.set_epoch(runner.epoch)
+
+    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+        # Not earlier: a loader draws from this generator whenever it starts new workers.
+        if batch_idx == 0:
+            entropy = np.random.SeedSequence([self._seed, runner.epoch, runner.rank])
+            torch.manual_seed(int(entropy.generate_state(1)[0]))
