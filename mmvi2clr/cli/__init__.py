@@ -15,6 +15,8 @@ from mmvi2clr.errors import InputError, TrainingError
 COMMANDS = (
     'train',
     'demo',
+    'embed',
+    'evaluate',
     'scan',
     'prepare',
     'lists',

@@ -1,0 +1,11 @@
+"""What a Python user calls."""
+
+from mmvi2clr.compat import require_opencv
+
+require_opencv()
+
+from mmvi2clr.apis.embed import Embeddings, embed  # noqa: E402
+from mmvi2clr.apis.evaluate import evaluate  # noqa: E402
+from mmvi2clr.apis.pretrained import Pretrained, load_pretrained  # noqa: E402
+
+__all__ = ['Embeddings', 'Pretrained', 'embed', 'evaluate', 'load_pretrained']

@@ -1,0 +1,61 @@
+"""How good a checkpoint's encoders are, beside the same network untrained."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from mmvi2clr.apis.embed import embed_dataset, fixed_clips
+from mmvi2clr.apis.pretrained import Pretrained, build_network, load_pretrained
+from mmvi2clr.datasets.dataset import VideoClips
+from mmvi2clr.datasets.labelled import shared_labels
+from mmvi2clr.engine.embedding import calibrate_batch_norm
+from mmvi2clr.evaluation.probes import split_scores
+
+_CALIBRATION_CLIPS = 32
+
+
+def evaluate(
+    checkpoint: str | Path,
+    videos: str | Path,
+    val_videos: str | Path,
+    *,
+    video_root: str | Path | None = None,
+    num_clips: int = 4,
+    num_workers: int | None = None,
+    config: str | Path | None = None,
+) -> dict[str, dict[str, dict[str, float]]]:
+    """Scores in percent, as `result[encoder][weights][name]`.
+
+    `encoder` is 'video' or 'image', and `weights` is 'pretrained' or 'random'.
+    """
+    pretrained = load_pretrained(checkpoint, config)
+    sides = [
+        fixed_clips(pretrained, source, video_root, num_clips) for source in (videos, val_videos)
+    ]
+    labels = shared_labels(*sides)
+    models = {'pretrained': pretrained.model, 'random': random_twin(pretrained, sides[0])}
+    result: dict[str, dict] = {'video': {}, 'image': {}}
+    for weights, model in models.items():
+        embedded = [embed_dataset(model, side, num_workers) for side in sides]
+        for encoder, scores in result.items():
+            arrays: list[np.ndarray] = []
+            for (embeddings, rows), side_labels in zip(embedded, labels, strict=True):
+                arrays += [getattr(embeddings, encoder), side_labels[rows]]
+            scores[weights] = split_scores(*map(torch.from_numpy, arrays))
+    return result
+
+
+def random_twin(pretrained: Pretrained, dataset: VideoClips, seed: int = 0) -> Any:
+    """The same network with its initial weights, and BatchNorm calibrated on `dataset`."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        model = build_network(pretrained.config, 'the checkpoint')
+        model.init_weights()
+        # Twice over, so that even one video makes a batch that BatchNorm accepts.
+        order = torch.randperm(len(dataset)).tolist() * 2
+        batch_size = min(len(order), max(2, _CALIBRATION_CLIPS // dataset.clips.spec.num_clips))
+        calibrate_batch_norm(model, DataLoader(dataset, batch_size, sampler=order, drop_last=True))
+    return model

@@ -1,0 +1,1 @@
+"""A first run, on generated videos or on the user's own."""
