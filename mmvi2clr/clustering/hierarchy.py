@@ -22,14 +22,14 @@ def finch(
         a first level. Clusters are numbered from 0 in the order of their first members.
     """
     sums = checked(features, metric)
+    space = Space.of(sums, metric)
+    ranks = Ranks.sharing(space.points, distributed)
     everyone = torch.arange(len(sums), device=sums.device)
     if len(sums) < 2:
         return everyone[None]
-    ranks = Ranks.of(distributed)
     # Squared distances are proportional to cosine distances, and the square of Euclidean ones.
     doubling = 2 if metric == 'cosine' else 4
 
-    space = Space.of(sums, metric)
     neighbors, distances = neighbors_in(space, ranks)
     cut = longest_link(space, neighbors, distances, doubling)
     del space  # The largest array of all, and the sums need as much again.

@@ -24,10 +24,11 @@ def first_neighbors(
         N int64 indices, on the device of `features`.
 
     Raises:
-        InputError: The features are not a finite matrix, or the metric is unknown.
+        InputError: The features are not a finite matrix or differ among the ranks, or the
+            metric is unknown.
     """
     space = Space.of(checked(features, metric), metric)
-    return neighbors_in(space, Ranks.of(distributed))[0]
+    return neighbors_in(space, Ranks.sharing(space.points, distributed))[0]
 
 
 def neighbors_in(space: Space, ranks: Ranks) -> tuple[Tensor, Tensor]:
