@@ -5,6 +5,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -21,6 +22,8 @@ _MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependenc
 def repair_imports() -> None:
     """Makes `mmaction.models` and `mmpretrain.models` importable, whenever that happens."""
     _stand_in_for_drn()
+    # mmcv-lite 2.1 warns about compiled operators that nothing here uses.
+    warnings.filterwarnings('ignore', 'Fail to import ``MultiScaleDeformableAttention')
     sys.meta_path.insert(0, _MultimodalFinder())
     for name in _MULTIMODAL_SWITCHES:
         if name in sys.modules:
@@ -28,7 +31,7 @@ def repair_imports() -> None:
 
 
 def _stand_in_for_drn() -> None:
-    """mmaction2 1.2.0 imports `localizers.drn`, which its wheel lacks. Retired by any that has it."""
+    """mmaction2 1.2.0 imports `localizers.drn`, which its wheel lacks. Retired by a whole one."""
     mmaction = find_spec('mmaction')
     if (
         not mmaction
@@ -92,7 +95,7 @@ def start_cpu_process_group(launcher: str) -> None:
 
 
 def cpu_model_wrapper() -> str:
-    """Registers and names a DDP wrapper without the `device_ids` that mmengine 0.11 always passes."""
+    """Registers and names a DDP wrapper that drops the `device_ids` mmengine 0.11 passes."""
     from mmengine.model import MMDistributedDataParallel
     from mmengine.registry import MODEL_WRAPPERS
 

@@ -1,5 +1,6 @@
 """How good a checkpoint's encoders are, beside the same network untrained."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,9 @@ def random_twin(pretrained: Pretrained, dataset: VideoClips, seed: int = 0) -> A
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         model = build_network(pretrained.config, 'the checkpoint')
+        logging.disable(logging.INFO)  # MMEngine would list every parameter
         model.init_weights()
+        logging.disable(logging.NOTSET)
         # Twice over, so that even one video makes a batch that BatchNorm accepts.
         order = torch.randperm(len(dataset)).tolist() * 2
         batch_size = min(len(order), max(2, _CALIBRATION_CLIPS // dataset.clips.spec.num_clips))

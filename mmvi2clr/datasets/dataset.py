@@ -41,7 +41,7 @@ class VideoClips(Dataset):
 
 
 class ClipSource:
-    """Reads samples. An unreadable video gives blank clips and its `error`, so ranks stay in step."""
+    """An unreadable video gives blank clips and its `error`, so that ranks stay in step."""
 
     def __init__(self, clip: dict, timeout: float, cache_gb: float, paths: Iterable[str]) -> None:
         self.spec = ClipSpec(**clip)

@@ -31,7 +31,7 @@ def fixed_loader(dataset: Any, batch_size: int, num_workers: int) -> DataLoader:
 def embed_batches(
     model: Any, loader: DataLoader, dtype: torch.dtype | None = None
 ) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
-    """Yields each batch with the model's outputs for it, in eval mode, under autocast to `dtype`."""
+    """Yields each batch with the model's outputs, in eval mode, under autocast to `dtype`."""
     device = next(model.parameters()).device
     was_training = model.training
     model.eval()

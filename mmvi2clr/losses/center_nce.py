@@ -28,7 +28,7 @@ class CenterNCE(nn.Module):
         labels: Tensor,
         valid: Tensor | None = None,
     ) -> Tensor:
-        """Shapes: unit embeddings B × D, unit centers K × D, concentration K, labels and valid B."""
+        """Unit embeddings B × D and centers K × D; concentration K; labels and valid B."""
         dtype = torch.promote_types(embeddings.dtype, torch.float32)
         with torch.autocast(embeddings.device.type, enabled=False):
             embeddings, centers = embeddings.to(dtype), centers.to(dtype)

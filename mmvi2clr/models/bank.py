@@ -24,7 +24,7 @@ class Bank:
     def write(
         self, index: Tensor, embeddings: dict[str, Tensor], readable: Tensor, momentum: float
     ) -> None:
-        """Moves rows towards `embeddings`. An unreadable video keeps its row and becomes unusable."""
+        """Moves rows towards `embeddings`. An unreadable video's row stays, marked unusable."""
         for name, rows in self.rows.items():
             old = rows[index]
             new = normalize(embeddings[name].float().lerp(old, momentum))

@@ -40,7 +40,7 @@ class ClipPreprocessor(BaseDataPreprocessor):
         self.motion_prob, self.motion_gain = motion_prob, motion_gain
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Tensor]:
-        """Takes `inputs` of B × V × T × H × W × 3, for V clips a video, with `index` and `readable`.
+        """Takes `inputs` of B × V × T × H × W × 3 (V clips a video), `index` and `readable`.
 
         Returns `clips` (BV × 3 × T × H × W), `frames` (BV × 3 × H × W), `index` and `readable`.
         """

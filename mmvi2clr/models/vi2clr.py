@@ -88,7 +88,7 @@ class Vi2CLR(BaseModel):
         return [averaged] if mode == 'predict' else averaged
 
     def encode(self, clips: Tensor, frames: Tensor) -> dict[str, Tensor]:
-        """Per clip: unit `video`, `image` and `joint`, and pooled `video_features` and `image_features`."""
+        """Per clip, the three unit embeddings and both backbones' pooled features."""
         if self.channels_last:
             clips = clips.contiguous(memory_format=torch.channels_last_3d)
             frames = frames.contiguous(memory_format=torch.channels_last)
