@@ -31,7 +31,9 @@ def label_of(videos: VideoList, index: int) -> str:
 
 def check_listable(path: str) -> None:
     if '\n' in path or '\r' in path:
-        raise InputError(f'{path!r} has a line break in its name, which no list can hold; rename it')
+        raise InputError(
+            f'{path!r} has a line break in its name, which no list can hold; rename it'
+        )
 
 
 def _line(folder: str, name: str, label: str) -> str:

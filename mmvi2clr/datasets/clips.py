@@ -6,6 +6,9 @@ import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -18,8 +21,16 @@ __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
 
 logger = logging.getLogger('mmvi2clr')
 
-# By the pixels that a frame may have, then by path: a video's own size, and its scaled frames.
-_held: dict[int, dict[str, tuple[Size, np.ndarray]]] = defaultdict(dict)
+
+@dataclass(frozen=True)
+class _Held:
+    size: Size
+    """Of the video itself; `frames` may be smaller."""
+    frames: np.ndarray
+
+
+# Lets readers share videos, which are freed with the last reader that holds them.
+_shared: WeakValueDictionary[tuple[str, int, int, int], _Held] = WeakValueDictionary()
 
 
 def read_frames(path: str | os.PathLike[str], indices: Iterable[int]) -> np.ndarray:
@@ -36,17 +47,21 @@ def read_frames(path: str | os.PathLike[str], indices: Iterable[int]) -> np.ndar
 class ClipReader:
     """Reads clips as num_clips x clip_len x size x size x 3 uint8 RGB.
 
-    `timeout` is how many seconds a decoder may go without progress. `cache_gb` caps what all the
-    readers of a process together hold after `preload`.
+    `timeout` is how many seconds a decoder may go without progress. `cache_gb` caps what `preload`
+    holds; readers of one process whose specs have the same size and area share those videos.
     """
 
     def __init__(
         self, spec: ClipSpec, timeout: float = DEFAULT_TIMEOUT, cache_gb: float = 0.0
     ) -> None:
-        if not timeout > 0:
+        if not 0 < timeout < 1e9:
             raise InputError(f'timeout is {timeout}; give a number of seconds above 0')
         self.spec, self.timeout, self.cache_gb = spec, timeout, cache_gb
+        self._held: dict[str, _Held] = {}
         self._held_pixels: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {'_held': {}}
 
     def read(self, path: str, seed: int | None) -> np.ndarray:
         """Random clips and crops for a seed; evenly spaced, central ones for None.
@@ -54,11 +69,11 @@ class ClipReader:
         Raises `UnreadableVideo`.
         """
         path, seed = os.fspath(path), None if seed is None else int(seed)
-        held = _held[self._held_pixels].get(path) if self._held_pixels else None
+        held = self._held.get(path)
         if held is None:
             # A spawned worker lacks the cache, but decodes at its scale to the same result.
             return run(_clips, path, self.spec, seed, self._held_pixels, timeout=self.timeout)
-        size, frames = held
+        size, frames = held.size, held.frames
         out = _empty_clips(self.spec)
         for clip, target in zip(plan_clips(self.spec, len(frames), size, seed), out, strict=True):
             cut((frames[index] for index in clip.frames), clip, target)
@@ -72,15 +87,18 @@ class ClipReader:
 
         # At this scale a crop of middling area (the bounds' geometric mean) needs no resizing.
         pixels = round(self.spec.size**2 / math.sqrt(math.prod(self.spec.area)))
-        held = _held[pixels]
-        total = sum(frames.nbytes for each in _held.values() for _, frames in each.values())
-        new = []
+        held, new, total = {}, {}, 0
         for path in map(os.fspath, paths):
             try:
-                if path not in held:
+                status = os.stat(path)
+                key = (path, status.st_mtime_ns, status.st_size, pixels)
+                if video := _shared.get(key):
+                    held[path] = video
+                    total += video.frames.nbytes
+                else:
                     total += run(_held_bytes, path, pixels, timeout=self.timeout)
-                    new.append(path)
-            except UnreadableVideo:
+                    new[path] = key
+            except (OSError, UnreadableVideo):
                 continue
             if total > self.cache_gb * 1e9:
                 logger.info(
@@ -89,13 +107,13 @@ class ClipReader:
                 )
                 return False
         videos = in_parallel(lambda path: run(_whole, path, pixels, timeout=self.timeout), new)
-        for path, video in zip(new, track(videos, 'Decoding into memory', len(new)), strict=True):
-            if not isinstance(video, UnreadableVideo):
-                held[path] = video
-        self._held_pixels = pixels
+        for path, whole in zip(new, track(videos, 'Decoding into memory', len(new)), strict=True):
+            if not isinstance(whole, UnreadableVideo):
+                held[path] = _shared[new[path]] = whole
+        self._held, self._held_pixels = held, pixels
         logger.info(
-            f'{len(held)} videos are held in memory: {total / 1e9:.2f} GB '
-            f'of cache_gb={self.cache_gb:g}.'
+            f'{len(held)} videos are held in memory ({len(held) - len(new.keys() & held)} already '
+            f'were): {total / 1e9:.2f} GB of cache_gb={self.cache_gb:g}.'
         )
         return True
 
@@ -114,7 +132,7 @@ def _stack(video: Video, indices: Sequence[int], size: Size) -> np.ndarray:
     wanted, places = sorted(set(indices)), defaultdict(list)
     for place, index in enumerate(indices):
         places[index].append(place)
-    for index, frame in zip(wanted, video.frames(wanted, size), strict=False):
+    for index, frame in zip(wanted, video.frames(wanted, size), strict=True):
         out[places[index]] = frame
     return out
 
@@ -135,8 +153,8 @@ def _held_bytes(video: Video, pixels: int) -> int:
     return video.length * math.prod(_held_size(video.size, pixels)) * 3
 
 
-def _whole(video: Video, pixels: int) -> tuple[Size, np.ndarray]:
-    return video.size, _stack(video, range(video.length), _held_size(video.size, pixels))
+def _whole(video: Video, pixels: int) -> _Held:
+    return _Held(video.size, _stack(video, range(video.length), _held_size(video.size, pixels)))
 
 
 def _decoding_size(size: Size, clips: list[Clip], side: int) -> Size:

@@ -11,6 +11,7 @@ from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from mmvi2clr.errors import InputError
 
 MAX_LINE_LENGTH = 8192
+_SAMPLED_LINES = 200
 
 Entry = tuple[int, str, str]
 """A line number, a video's name, and its label or ''."""
@@ -21,81 +22,90 @@ _FILE = re.compile(rf'(.*\.(?i:{_EXTENSIONS}))(?:\s*([,;])\s*|\s+|$)(.*)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"(?:\s*([,;])\s*|\s+|$)(.*)')
 _NOT_UTF8 = re.compile('[\0\udc80-\udcff]')
 _GAP = re.compile(r'\s*[,;]\s*|\s+')
-_PATH_COLUMN = re.compile(r'(video|clip|file|frame)?[ _]?(s|path|name|file|filename|dir)?')
-_LABEL_COLUMN = re.compile(r'(label|class|category|action)[ _]?(s|id|name|index)?')
+_PATH_COLUMN = re.compile(
+    r'(video|clip|file)s?|((video|clip|file|frame)[ _]?)?(path|name|file|dir)'
+)
+_LABEL_COLUMN = re.compile(r'(label|class|category|action|target)([ _]?(s|id|name|index))?')
 
 
-def lines_of(file: Path) -> Iterator[tuple[int, str]]:
+def lines_of(file: Path, keep_indent: bool = False) -> Iterator[tuple[int, str]]:
     """The numbered lines that say something, without their padding and empty last cells."""
     with file.open(encoding='utf-8', errors='surrogateescape') as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ''), 1):
             if '\0' in line:
-                raise not_utf8(file, number)
+                raise _not_utf8(file, number)
             if len(line.rstrip('\n')) > MAX_LINE_LENGTH:
                 raise InputError(
                     f'{file}, line {number}: over the limit of {MAX_LINE_LENGTH} characters; '
                     'a list has one video on each line'
                 )
-            line = line.lstrip('\ufeff').strip().rstrip(',;\t ')  # Joined files have inner BOMs.
-            if line and line != '#' and not line.startswith('# '):
-                yield number, line
+            line = line.lstrip('\ufeff').rstrip().rstrip(',;\t ')  # Joined files have inner BOMs.
+            if line.lstrip()[:2] not in ('', '#', '# '):
+                yield number, line if keep_indent else line.lstrip()
 
 
-def not_utf8(file: Path, number: int) -> InputError:
+def _not_utf8(file: Path, number: int) -> InputError:
     return InputError(f'{file}, line {number}: not UTF-8 text; save the list as UTF-8')
 
 
 def entries_of(file: Path, root: str) -> Iterator[Entry]:
     """Raises `InputError` for a line that has no single reading."""
-    first = next(lines_of(file), (0, ''))[1]
+    first = next(lines_of(file, keep_indent=True), (0, ''))[1]
     if 'youtube_id' in first or re.fullmatch(r'.+_test_split\d\.txt', file.name):
         kind = 'kinetics' if 'youtube_id' in first else 'hmdb51'
         raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists {kind}`')
-    header = _header(first)
-    is_table = header and not os.path.exists(os.path.join(root, first))
-    for number, name, label in _rows(file, *header) if header and is_table else _lines(file, root):
+    for number, name, label in _split(file, root, first):
         if '\\' in name and not os.path.exists(os.path.join(root, name)):
             name = name.replace('\\', '/')
         if not (name.isascii() and label.isascii()):
             # A file may really have such a name, and `scan` must be able to list it.
             odd_name = _NOT_UTF8.search(name) and not os.path.exists(os.path.join(root, name))
             if odd_name or (_NOT_UTF8.search(label) and label not in name):
-                raise not_utf8(file, number)
+                raise _not_utf8(file, number)
         yield number, name, label
 
 
-def _header(line: str) -> tuple[str, int, int | None, int] | None:
-    """The delimiter, the path's and label's columns and the column count of a header row."""
-    for delimiter in '\t;, ':
-        cells = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter), [])]
-        paths = [at for at, cell in enumerate(cells) if cell and _PATH_COLUMN.fullmatch(cell)]
+def _split(file: Path, root: str, first: str) -> Iterator[Entry]:
+    """By columns if the first line is a table's header, and otherwise line by line."""
+    for delimiter in '\t;,':
+        cells = [cell.lower() for cell in _cells(first, delimiter)]
+        paths = [at for at, cell in enumerate(cells) if _PATH_COLUMN.fullmatch(cell)]
         labels = [at for at, cell in enumerate(cells) if _LABEL_COLUMN.fullmatch(cell)]
-        if paths and not any(_FILE.match(cell) for cell in cells):
+        has_data = any(cell.isdigit() or _FILE.match(cell) for cell in cells)
+        if len(cells) > 1 and paths and not has_data:
             path = next((at for at in paths if 'path' in cells[at]), paths[0])
-            return delimiter, path, labels[0] if labels else None, len(cells)
-    return None
+            return _rows(file, delimiter, len(cells), path, labels[0] if labels else None)
+    path_title, *others = first.lower().replace('"', '').split() or ['']
+    is_header = _PATH_COLUMN.fullmatch(path_title) and all(map(_LABEL_COLUMN.fullmatch, others))
+    return _lines(file, root, skip=1 if is_header else 0)
 
 
-def _rows(file: Path, delimiter: str, path: int, label: int | None, width: int) -> Iterator[Entry]:
-    for number, line in islice(lines_of(file), 1, None):
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        if len(cells) > width or len(cells) <= path or not cells[path].strip():
+def _cells(line: str, delimiter: str) -> list[str]:
+    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
+
+
+def _rows(file: Path, delimiter: str, width: int, path: int, label: int | None) -> Iterator[Entry]:
+    for number, line in islice(lines_of(file, keep_indent=True), 1, None):
+        cells = _cells(line, delimiter)
+        cells += [''] * (width - len(cells))
+        if len(cells) > width or not cells[path]:
             raise InputError(
                 f'{file}, line {number}: its cells do not match the header; '
                 'give each row a path, and quote cells that hold the separator'
             )
-        has_label = label is not None and label < len(cells)
-        yield number, cells[path].strip(), cells[label or 0].strip() if has_label else ''
+        yield number, cells[path], '' if label is None else cells[label]
 
 
-def _lines(file: Path, root: str) -> Iterator[Entry]:
+def _lines(file: Path, root: str, skip: int) -> Iterator[Entry]:
+    sample = [line for _, line in islice(lines_of(file), skip, _SAMPLED_LINES)]
     # A folder's name has no extension to end it, so the disk decides. A missing one is taken
     # to have as many fields after it as those that exist.
-    bare = (line for _, line in islice(lines_of(file), 200) if not _FILE.match(line))
+    bare = (line for line in sample if not _FILE.match(line))
     usual = next(filter(None, (_split_on_disk(line, root) for line in bare)), None)
     fields = len(_GAP.split(usual[1])) if usual and usual[1] else 0
-    has_files = any(_FILE.match(line.replace('"', '')) for _, line in islice(lines_of(file), 200))
-    for number, line in lines_of(file):
+    has_files = any(_FILE.match(line.replace('"', '')) for line in sample)
+    for number, line in islice(lines_of(file), skip, None):
         if line[0] == '"' and (match := _QUOTED.match(line)):
             name, separator, rest = match[1].replace('""', '"'), match[2], match[3]
         elif match := _FILE.match(line):
@@ -113,7 +123,7 @@ def _lines(file: Path, root: str) -> Iterator[Entry]:
             gaps = list(_GAP.finditer(line))[-fields:] if fields else []
             name, rest = (line[: gaps[0].start()], line[gaps[0].end() :]) if gaps else (line, '')
             separator = None
-        if not rest.isdigit():
+        if rest and not rest.isdigit():
             rest = _label(rest, separator, os.path.join(root, name), f'{file}, line {number}')
         yield number, name, rest
 
@@ -131,8 +141,13 @@ def _label(rest: str, separator: str | None, path: str, where: str) -> str:
     if match := _QUOTED.fullmatch(rest):
         if not match[3]:
             return match[1].replace('""', '"').strip()
-    elif (match := re.fullmatch(r'\d+[\s,;]+(\S.*)', rest)) and not os.path.isfile(path):
+    elif (match := re.fullmatch(r'\d+[\s,;]+(\S.*)', rest)) and _is_folder(path):
         return match[1]  # MMAction2's raw-frame lists give the frame count first.
     elif '\t' not in rest and not (separator and separator in rest):
         return rest
     raise InputError(f'{where}: {rest!r} is more than one label; keep a path and one label')
+
+
+def _is_folder(path: str) -> bool:
+    """Going by its name, if it is missing."""
+    return os.path.isdir(path) or not (_FILE.match(path) or os.path.exists(path))

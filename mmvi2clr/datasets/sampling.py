@@ -29,7 +29,7 @@ class ClipSpec:
             if not isinstance(value, int) or value < 1:
                 raise InputError(f'{name} is {value!r}; give a whole number of at least 1')
         for name, most in (('area', 1), ('aspect', math.inf)):
-            bounds = tuple(getattr(self, name))
+            bounds = tuple(np.ravel(getattr(self, name)).tolist())
             if len(bounds) != 2 or not 0 < bounds[0] <= bounds[1] <= most:
                 raise InputError(f'{name} is {bounds}; give (low, high), 0 < low <= high <= {most}')
             object.__setattr__(self, name, bounds)  # Configs give lists.

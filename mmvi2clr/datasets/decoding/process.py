@@ -32,6 +32,15 @@ _JOBS_PER_PROCESS = 2000  # Bounds whatever the decoders leak.
 _SECONDS_BETWEEN_HEARTBEATS = 0.1
 _PR_SET_PDEATHSIG = 1
 _CHILD = f'import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()'
+_CHILD_ENVIRONMENT = {
+    'OMP_NUM_THREADS': '1',
+    'OPENBLAS_NUM_THREADS': '1',
+    # By default glibc returns each frame's memory at once; faulting it back in is a third of the
+    # cost of a small clip.
+    'MALLOC_ARENA_MAX': '1',
+    'MALLOC_MMAP_THRESHOLD_': str(32 << 20),
+    'MALLOC_TRIM_THRESHOLD_': str(128 << 20),
+}
 
 _local = threading.local()
 _to_parent: BinaryIO | None = None
@@ -102,7 +111,7 @@ class _Child:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'},
+                env=os.environ | _CHILD_ENVIRONMENT,
                 start_new_session=True,  # Ctrl-C is for the parent to handle.
             )
         self._replies = self._socket.makefile('rb')
@@ -168,6 +177,7 @@ def serve() -> None:
 
     cv2.setNumThreads(0)
     connection = socket.socket(fileno=int(sys.argv[1]))
+    connection.setblocking(True)
     requests, _to_parent = connection.makefile('rb'), connection.makefile('wb')
     os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.
     _send(None)

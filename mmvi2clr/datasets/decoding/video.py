@@ -7,10 +7,11 @@ import numpy as np
 
 from mmvi2clr.errors import InputError
 
-VIDEO_EXTENSIONS = frozenset(
-    '3g2 3gp asf avi divx dv f4v flv gif m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogv qt rm rmvb '
-    'ts vob webm wmv y4m'.split()
-)  # fmt: skip
+VIDEO_EXTENSIONS = frozenset([
+    '3g2', '3gp', 'asf', 'avi', 'divx', 'dv', 'f4v', 'flv', 'gif', 'm2ts', 'm2v', 'm4v', 'mkv',
+    'mov', 'mp4', 'mpeg', 'mpg', 'mts', 'mxf', 'ogv', 'qt', 'rm', 'rmvb', 'ts', 'vob', 'webm',
+    'wmv', 'y4m',
+])  # fmt: skip
 IMAGE_EXTENSIONS = frozenset(['bmp', 'jpeg', 'jpg', 'png', 'tif', 'tiff', 'webp'])
 MAX_PIXELS = 8192 * 8192
 DEFAULT_FPS = 25.0

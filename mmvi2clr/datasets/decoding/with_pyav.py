@@ -130,7 +130,7 @@ class IndexedVideo(_PyAVVideo):
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         decoded: Iterator[av.VideoFrame] = iter(())
         position = -1  # Of the next frame to come out.
-        keys = np.searchsorted(self._keys, self._times[indices], 'right') - 1
+        keys = np.searchsorted(self._keys, self._times[list(indices)], 'right') - 1
         key_positions = np.searchsorted(self._times, self._keys)
         for index, key in zip(indices, keys, strict=True):
             if key_positions[key] > position:

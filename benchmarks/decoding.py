@@ -1,0 +1,146 @@
+"""Worker CPU time for one 32 x 128 x 128 training clip, against MMAction2's pipeline.
+
+    python benchmarks/decoding.py FOLDER_OF_VIDEOS
+
+MMAction2 reads the originals and crops, flips and jitters them in the worker. We read the originals
+and their prepared copies, and leave flip and colour to the training device. Our time and memory
+include the decoder process. Linux only.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from measure import hardware, in_fresh_process, measure
+
+from mmvi2clr.collection.prepare import prepare
+from mmvi2clr.datasets import read_frames
+from mmvi2clr.datasets.clips import ClipReader, ClipSpec
+from mmvi2clr.datasets.lists import read_videos
+
+CLIP_LEN, SIZE = 32, 128
+
+
+def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[[int], dict]:
+    from mmaction.datasets import transforms as mm
+    from mmengine.logging import MMLogger
+
+    MMLogger.get_instance('mmengine', log_level='ERROR')
+    steps = [
+        mm.DecordInit(),
+        mm.SampleFrames(CLIP_LEN, interval, test_mode=not augment),
+        mm.DecordDecode(),
+    ]
+    if augment:
+        steps += [
+            mm.RandomResizedCrop(area_range=(0.2, 1.0)),
+            mm.Resize((SIZE, SIZE), keep_ratio=False),
+            mm.Flip(),
+            mm.ColorJitter(0.4, 0.4, 0.4, 0.1),
+            mm.FormatShape('NCTHW'),
+        ]
+
+    def read(seed: int) -> dict:
+        random.seed(seed)
+        np.random.seed(seed)
+        results = {'filename': path, 'start_index': 0, 'modality': 'RGB'}
+        for step in steps:
+            results = step(results)
+        return results
+
+    return read
+
+
+def our_reader(path: str, interval: int) -> Callable[[int], np.ndarray]:
+    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE))
+    return lambda seed: reader.read(path, seed)
+
+
+def decoder_processes() -> list[Path]:
+    children = Path(f'/proc/self/task/{os.getpid()}/children').read_text().split()
+    return [Path('/proc', child) for child in children]
+
+
+def cpu_seconds() -> float:
+    stats = [(each / 'stat').read_text().rsplit(')')[-1].split() for each in decoder_processes()]
+    ticks = sum(int(fields[11]) + int(fields[12]) for fields in stats)
+    return time.process_time() + ticks / os.sysconf('SC_CLK_TCK')
+
+
+def cost(make_reader: Callable, path: str, interval: int, clips: int) -> tuple[float, float]:
+    """Mean CPU milliseconds for a clip, and peak megabytes above a worker that has read none."""
+    import cv2
+
+    cv2.setNumThreads(0)
+    read = make_reader(path, interval)
+
+    def mean_seconds() -> float:
+        times = []
+        for seed in count():
+            started = cpu_seconds()
+            try:
+                read(seed)
+            except OverflowError:  # MMAction2's ColorJitter on NumPy 2, for a negative hue shift.
+                continue
+            times.append(cpu_seconds() - started)
+            if len(times) > clips:
+                return np.mean(times[1:])  # The first includes starting up.
+
+    run = measure(mean_seconds)
+    statuses = [(each / 'status').read_text() for each in decoder_processes()]
+    decoder_mb = sum(int(status.split('VmHWM:')[1].split()[0]) for status in statuses) / 1e3
+    return run.result * 1e3, run.extra_gb * 1e3 + decoder_mb
+
+
+def psnr(original: str, prepared: str, interval: int) -> float:
+    """Checks our frames against MMAction2's, and compares the copy's at the copy's size."""
+    import cv2
+
+    theirs = mmaction_reader(original, interval, augment=False)(0)
+    ours = read_frames(original, theirs['frame_inds'])
+    difference = np.abs(ours.astype(np.int16) - np.stack(theirs['imgs'])).mean()
+    assert difference < 1, f"{original}: frames differ from MMAction2's by {difference:.1f} levels"
+    copies = read_frames(prepared, theirs['frame_inds'])
+    size = copies.shape[2], copies.shape[1]
+    scaled = np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in ours])
+    return 10 * np.log10(255**2 / np.square(scaled.astype(np.float32) - copies).mean())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument('folder', type=Path)
+    parser.add_argument('--clips', type=int, default=60)
+    parser.add_argument('--frame-interval', type=int, default=1)
+    args = parser.parse_args()
+    settings = args.frame_interval, args.clips
+
+    print(f'{hardware()}; mean of {args.clips} clips at interval {args.frame_interval}')
+    print(f'{"video":24}{"reader":16}{"CPU ms":>8}{"peak MB":>9}{"ratio":>7}')
+    originals = read_videos(args.folder)
+    with tempfile.TemporaryDirectory() as folder:
+        copies = read_videos(prepare(args.folder, Path(folder)).list_file)
+        assert len(copies) == len(originals), 'some videos are unreadable'
+        for index, name in enumerate(originals.names()):
+            original, copy = originals.path(index), copies.path(index)
+            rows = {
+                'MMAction2': in_fresh_process(cost, mmaction_reader, original, *settings),
+                'ours': in_fresh_process(cost, our_reader, original, *settings),
+                'ours, prepared': in_fresh_process(cost, our_reader, copy, *settings),
+            }
+            for reader, (ms, mb) in rows.items():
+                ratio = rows['MMAction2'][0] / ms
+                print(f'{name[:23]:24}{reader:16}{ms:8.1f}{mb:9.0f}{ratio:7.1f}')
+            print(
+                f'{"":24}the copy has a PSNR of {psnr(original, copy, args.frame_interval):.1f} dB '
+                f"and {os.path.getsize(copy) / os.path.getsize(original):.0%} of the file's size"
+            )
+
+
+if __name__ == '__main__':
+    main()

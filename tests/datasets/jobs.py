@@ -1,0 +1,37 @@
+"""Jobs for the decoder process, in a module that is quick to import there."""
+
+import os
+import signal
+import sys
+import time
+
+from mmvi2clr.datasets.decoding.process import heartbeat
+
+
+def process_id(video):
+    return os.getpid()
+
+
+def heavy_modules(video):
+    return sorted({'av', 'decord', 'mmaction', 'torch'} & set(sys.modules))
+
+
+def crash(video):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def plod(video, seconds):
+    for _ in range(round(seconds / 0.01)):
+        time.sleep(0.01)
+        heartbeat()
+
+
+def interrupt_parent(video):
+    os.kill(os.getppid(), signal.SIGINT)
+    time.sleep(5)
+    return 'late'
+
+
+def kill_parent_and_hang(video):
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(30)
