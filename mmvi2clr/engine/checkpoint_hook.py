@@ -6,6 +6,7 @@ from typing import Any
 from mmengine import dist
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import CheckpointHook
+from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import CheckpointLoader
 
@@ -30,9 +31,7 @@ def _load_for_resume(filename: str, map_location: Any = None) -> dict[str, Any]:
     message = [read_checkpoint(path) if dist.is_main_process() else {}]
     dist.broadcast_object_list(message)
     checkpoint = message[0]
-    if 'optimizer' not in checkpoint:
-        raise InputError(f'{path}: has no optimiser state to resume. Give it as load_from instead.')
-    checkpoint['meta'].pop('config', None)  # MMEngine would execute this text
+    checkpoint.get('meta', {}).pop('config', None)  # MMEngine would execute this text
     return checkpoint
 
 
@@ -79,6 +78,30 @@ class SafeCheckpointHook(CheckpointHook):
         checkpoint.update({k: plain(v) for k, v in checkpoint.items() if k != 'state_dict'})
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        if runner.cfg.get('resume') and 'epoch' in checkpoint.get('meta', {}):
-            # An epoch has another length on another number of ranks, or with other videos.
-            checkpoint['meta']['iter'] = checkpoint['meta']['epoch'] * len(runner.train_dataloader)
+        if not runner.cfg.get('resume'):
+            return
+        if 'optimizer' not in checkpoint:
+            raise InputError(f'{loaded_file(runner)}: has no optimiser to resume; use load_from.')
+        require_same_tensors(runner, checkpoint)
+        # An epoch has another length on another number of ranks, or with other videos.
+        checkpoint['meta']['iter'] = checkpoint['meta']['epoch'] * len(runner.train_dataloader)
+
+
+def loaded_file(runner: Any) -> str:
+    return str(runner.cfg.get('load_from') or runner.work_dir).removeprefix(RESUME_SCHEME)
+
+
+def unwrap(model: Any) -> Any:
+    return model.module if is_model_wrapper(model) else model
+
+
+def require_same_tensors(runner: Any, checkpoint: dict) -> None:
+    """MMEngine would skip what is missing or misshapen, and train on with only a log line."""
+    saved = checkpoint.get('state_dict', checkpoint)
+    for name, tensor in unwrap(runner.model).state_dict().items():
+        if name not in saved or saved[name].shape != tensor.shape:
+            found = tuple(saved[name].shape) if name in saved else 'missing'
+            raise InputError(
+                f'{loaded_file(runner)}: {name} is {found} there and {tuple(tensor.shape)} in this '
+                'config. To start from one encoder, use model.video_weights or model.image_weights.'
+            )

@@ -4,7 +4,6 @@ from typing import Any
 import torch
 from mmengine import dist
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from torch import Tensor
 
@@ -12,15 +11,12 @@ from mmvi2clr.checkpoint import KEY, pack_names
 from mmvi2clr.clustering import finch, kmeans, level_of
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
 from mmvi2clr.datasets.sampler import SeededSampler
+from mmvi2clr.engine.checkpoint_hook import require_same_tensors, unwrap
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
 from mmvi2clr.engine.embedding import calibrate_batch_norm, embed_batches, fixed_loader
 from mmvi2clr.engine.skipped import SkippedVideos
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.models.bank import Bank
-
-
-def unwrap(model: Any) -> Any:
-    return model.module if is_model_wrapper(model) else model
 
 
 @HOOKS.register_module()
@@ -68,6 +64,7 @@ class ClusteringHook(Hook):
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
         # This also fires for `load_from`, which takes only the weights.
+        require_same_tensors(runner, checkpoint)
         self._saved = checkpoint.get(KEY)
 
     def before_train(self, runner: Any) -> None:

@@ -30,7 +30,7 @@ def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
 
 def build_runner(cfg: Config) -> Any:
     fit_to_machine(cfg)
-    if cfg.get('resume'):
+    if cfg.get('resume') or (cfg.get('load_from') and is_pretraining(cfg)):
         _choose_checkpoint(cfg)
     runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
     # What the readers have to say belongs in the run's log.
