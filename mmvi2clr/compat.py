@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
@@ -17,6 +18,16 @@ from typing import Any
 from mmvi2clr.errors import InputError
 
 _MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
+_PICKLED_IN_LOGS = (
+    'builtins.getattr',
+    'mmengine.logging.history_buffer.HistoryBuffer',
+    'numpy._core.multiarray._reconstruct',
+    'numpy._core.multiarray.scalar',
+    'numpy.core.multiarray._reconstruct',
+    'numpy.core.multiarray.scalar',
+    'numpy.dtype',
+    'numpy.ndarray',
+)
 
 
 def repair_imports() -> None:
@@ -105,3 +116,22 @@ def cpu_model_wrapper() -> str:
             super().__init__(module, **{'broadcast_buffers': False, **options})
 
     return CpuDistributedDataParallel.__name__
+
+
+class _Ignored:
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
+def ignoring_pickled_logs() -> AbstractContextManager:
+    """mmengine 0.11 pickles its log histories into checkpoints, which `weights_only` refuses.
+
+    Allowing them would allow `getattr`, so inside this context they load as empty objects.
+    Retired by an mmengine that saves plain data.
+    """
+    from torch.serialization import safe_globals
+
+    return safe_globals([(_Ignored, name) for name in _PICKLED_IN_LOGS])

@@ -1,0 +1,71 @@
+"""Finding one backbone's tensors in a checkpoint, and loading all of them or none."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.logging import print_log
+from torch import Tensor, nn
+
+from mmvi2clr.checkpoint import read_checkpoint
+from mmvi2clr.compat import ignoring_pickled_logs
+from mmvi2clr.errors import InputError
+
+_TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
+# Older files lack this counter, and BatchNorm with a momentum never reads it.
+_OPTIONAL = 'num_batches_tracked'
+
+
+def load_backbone(backbone: nn.Module, path: str, stream: str) -> None:
+    """Loads the 'video' or 'image' encoder of a pretraining checkpoint, or the backbone of an
+    export, an MMAction2 or MMPreTrain checkpoint, or a file of bare keys such as torchvision's.
+
+    Raises `InputError` if a tensor is missing, misshapen or left over.
+    """
+    load_tensors(backbone, tensors_of(read_weights(path), stream), path)
+
+
+def read_weights(path: str | Path) -> dict[str, Any]:
+    """`read_checkpoint`, which here also opens MMEngine's stock files, less their logs."""
+    with ignoring_pickled_logs():
+        return read_checkpoint(path)
+
+
+def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
+    """The stream's tensors, under the names that the backbone itself gives them."""
+    saved = {
+        str(name).removeprefix('module.'): tensor
+        for name, tensor in checkpoint.get('state_dict', checkpoint).items()
+        if isinstance(tensor, Tensor)
+    }
+    for prefix in ('image_backbone.', 'backbone.') if stream == 'image' else ('backbone.',):
+        if found := {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}:
+            return found
+    return {k: v for k, v in saved.items() if not k.startswith(_TORCHVISION_HEADS)}
+
+
+def load_tensors(backbone: nn.Module, tensors: Mapping[str, Tensor], origin: str | Path) -> None:
+    name = type(backbone).__name__
+    if mismatch := describe_mismatch(backbone, tensors):
+        raise InputError(f"{origin}: does not fit this config's {name}: {mismatch}.")
+    backbone.load_state_dict({**backbone.state_dict(), **tensors})
+    print_log(f'Loaded all {len(tensors)} backbone tensors of {name} from {origin}', 'current')
+
+
+def describe_mismatch(backbone: nn.Module, tensors: Mapping[str, Tensor]) -> str:
+    """'' if they fit. Leftovers count: every tensor of a ResNet-18 is also in a ResNet-34."""
+    wanted = backbone.state_dict()
+    faults = {
+        'of another shape': [
+            f'{name} is {tuple(tensors[name].shape)} there and {tuple(tensor.shape)} here'
+            for name, tensor in wanted.items()
+            if name in tensors and tensors[name].shape != tensor.shape
+        ],
+        'missing': [n for n in wanted if n not in tensors and not n.endswith(_OPTIONAL)],
+        'left over': [name for name in tensors if name not in wanted],
+    }
+    return '; '.join(
+        f'{len(found)} tensor{"s" * (len(found) > 1)} {kind} (first: {found[0]})'
+        for kind, found in faults.items()
+        if found
+    )
