@@ -16,3 +16,22 @@ def real_data():
     if not os.environ.get('MMVI2CLR_TEST_DATA'):
         pytest.skip('MMVI2CLR_TEST_DATA does not name the folder of real test data')
     return Path(os.environ['MMVI2CLR_TEST_DATA']).resolve()
+
+
+@pytest.fixture(scope='session')
+def videos(tmp_path_factory):
+    """A folder of 13 generated videos in four class folders: no count of ranks divides it."""
+    from mmvi2clr.demo.videos import write_collection
+
+    folder = write_collection(tmp_path_factory.mktemp('videos'), per_class=4, seed=0)
+    for name in ('sway/sway_003.mp4', 'spin/spin_003.mp4', 'pulse/pulse_003.mp4'):
+        (folder / name).unlink()
+    return folder
+
+
+@pytest.fixture(scope='session')
+def finished_run(videos, tmp_path_factory):
+    """The runner of a three-epoch pretraining on `videos`."""
+    from tests.runs import micro_config, train
+
+    return train(micro_config(videos, tmp_path_factory.mktemp('run'), val_videos=videos))
