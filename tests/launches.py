@@ -1,0 +1,35 @@
+"""Runs of tools/dist_train.sh, as one machine or as several on loopback."""
+
+import os
+import subprocess
+import sys
+
+from tests.runs import ROOT, free_port
+
+TIMEOUT = 300
+
+
+def dist_train(folders, config, *flags, environments=None):
+    """Starts a node of one rank in each folder, working in its `run`. Returns what each printed."""
+    shared = {'NNODES': str(len(folders)), 'PORT': str(free_port()), 'MASTER_ADDR': '127.0.0.1'}
+    shared |= {'PYTHON': sys.executable, 'OMP_NUM_THREADS': '1'}
+    command = [ROOT / 'tools/dist_train.sh', config, '1', '--work-dir', 'run', *flags]
+    nodes = []
+    try:
+        for rank, folder in enumerate(folders):
+            folder.mkdir(exist_ok=True)
+            own = {'NODE_RANK': str(rank), **(environments[rank] if environments else {})}
+            with (folder / 'output').open('w') as output:
+                streams = {'stdout': output, 'stderr': subprocess.STDOUT}
+                nodes.append(
+                    subprocess.Popen(command, cwd=folder, env=os.environ | shared | own, **streams)
+                )
+        for node in nodes:
+            node.wait(TIMEOUT)
+    finally:
+        for node in nodes:
+            node.terminate()  # The launcher passes it on to its rank.
+        outputs = [(folder / 'output').read_text() for folder in folders]
+        print(*outputs, sep='\n')
+    assert [node.returncode for node in nodes] == [0] * len(nodes)
+    return outputs
