@@ -18,7 +18,6 @@ from measure import Measurement, hardware, in_fresh_process, measure
 from mmvi2clr.clustering import finch, hierarchy, screen
 
 WIDTH = 128
-CHECKED = 2000
 FAISS_QUERIES = 8192
 DATA = {
     'noise': 'Gaussian noise',
@@ -37,12 +36,12 @@ def make_features(kind: str, count: int, device: str = 'cpu') -> torch.Tensor:
     return torch.nn.functional.normalize(features)
 
 
-def true_neighbors(features: torch.Tensor) -> np.ndarray:
-    """Of the first CHECKED rows, by float64 brute force."""
+def true_neighbors(features: torch.Tensor, checked: int) -> np.ndarray:
+    """By float64 brute force: of a small set's every row, or a large one's first `checked`."""
     points = torch.nn.functional.normalize(features.double())
     points -= points.mean(0)  # Keeps the digits in which collapsed points differ.
     squares, found = points.square().sum(1), []
-    for start in range(0, min(CHECKED, len(points)), 100):
+    for start in range(0, len(points) if len(points) <= 20_000 else min(checked, len(points)), 100):
         scores = torch.addmm(squares, points[start : start + 100], points.T, alpha=-2)
         scores.diagonal(start).fill_(torch.inf)
         found.append(scores.argmin(1))
@@ -113,23 +112,25 @@ def product_seconds(count: int, device: str) -> float:
 
 def report(name: str, run: Measurement, truth: np.ndarray, ours: Measurement) -> float:
     neighbors, clusters = run.result
-    recall = float(np.mean(neighbors[: len(truth)] == truth))
+    checked = min(len(neighbors), len(truth))
+    recall = float(np.mean(neighbors[:checked] == truth[:checked]))
     print(
         f'  {name:<17}{run.seconds:8.2f} s {run.seconds / ours.seconds:6.1f}x '
-        f'{run.cpu_seconds:8.2f} CPU s {run.extra_gb:6.2f} GB  {recall:7.2%} right  '
+        f'{run.cpu_seconds:8.2f} CPU s {run.extra_gb:6.2f} GB  {recall:7.2%} of {checked} right  '
         + ' '.join(map(str, clusters)),
         flush=True,
     )
     return recall
 
 
-def compare(kind: str, count: int, device: str, peers: bool) -> bool:
+def compare(kind: str, count: int, args: argparse.Namespace) -> bool:
+    device = args.device
     print(f'{count:,} x {WIDTH}, {DATA[kind]}', flush=True)
     on_cpu = device == 'cpu'
     ours = in_fresh_process(run_ours, kind, count) if on_cpu else run_ours(kind, count, device)
-    truth = true_neighbors(make_features(kind, count, device))
+    truth = true_neighbors(make_features(kind, count, device), args.checked)
     exact = report('mmvi2clr', ours, truth, ours) == 1
-    if on_cpu and peers:
+    if on_cpu and not args.no_peers:
         if kind == 'noise':
             report('finch-clust', in_fresh_process(run_finch_clust, kind, count), truth, ours)
         report('faiss, one level', in_fresh_process(run_faiss, kind, count), truth, ours)
@@ -143,6 +144,7 @@ def main() -> None:
     parser.add_argument('--device', choices=['cpu', 'cuda'], default='cpu')
     parser.add_argument('--sizes', type=int, nargs='+', help='numbers of points')
     parser.add_argument('--data', choices=DATA, nargs='+')
+    parser.add_argument('--checked', type=int, default=4000, help='neighbours of a large set')
     parser.add_argument('--no-peers', action='store_true')
     args = parser.parse_args()
     small, large = (20_000, 240_000) if args.device == 'cpu' else (240_000, 2_400_000)
@@ -150,8 +152,8 @@ def main() -> None:
     if args.sizes or args.data:
         cases = [(kind, count) for count in args.sizes or [small] for kind in args.data or DATA]
     print(f'{hardware(args.device)}, {screen.product_dtype(torch.device(args.device))} products')
-    print(f'Time, its ratio to ours, extra memory, {CHECKED} neighbours checked, clusters a level')
-    if not all([compare(kind, count, args.device, not args.no_peers) for kind, count in cases]):
+    print('Time, its ratio to ours, CPU time, extra memory, first neighbours, clusters a level')
+    if not all([compare(kind, count, args) for kind, count in cases]):
         sys.exit('mmvi2clr missed a true first neighbour')
 
 

@@ -14,7 +14,6 @@ from torch import Tensor
 from .ranks import Ranks
 from .space import middle, row_spans, spans
 
-_MOST_BLOCKS = 256
 _NORM_PIECES = 3
 _FAR = 2.0**60
 _UNDERFLOW = 2.0**-100
@@ -29,8 +28,8 @@ def tile_size(device: torch.device) -> int:
 
 def block_size(count: int, device: torch.device) -> int:
     """The number of consecutive points that are kept or ruled out together."""
-    size = 4096 if device.type == 'cuda' else 128
-    while size * _MOST_BLOCKS < count:
+    size, most_blocks = (4096, 256) if device.type == 'cuda' else (128, 512)
+    while size * most_blocks < count:
         size *= 2
     return size
 
@@ -117,8 +116,8 @@ def _partner(rows: Tensor, width: int) -> Tensor:
 def _block_minima(operand: Tensor, width: int, block: int, ranks: Ranks) -> Tensor:
     """Blocks x rows: the bits of the least bfloat16 distance from each row into each block.
 
-    Floats are compared as integers, which is several times faster and gives the same order, but
-    for that among negative values, all of which count as zero.
+    Floats are compared as integers, which is several times faster and gives the same order, except
+    among negative values, all of which count as zero.
     """
     count, size = len(operand), tile_size(operand.device)
     group = min(block, size)
