@@ -1,0 +1,77 @@
+import pytest
+import torch
+from scipy.ndimage import gaussian_filter
+from torchvision.transforms.functional import rgb_to_grayscale
+
+from mmvi2clr.models import ClipPreprocessor
+
+OFF = dict(jitter_prob=0, grey_prob=0, flip_prob=0, mean=(0, 0, 0), std=(1, 1, 1))
+
+
+def batch_of(inputs, errors=None):
+    errors = errors or [''] * len(inputs)
+    readable = torch.tensor([not error for error in errors])
+    return dict(inputs=inputs, index=torch.arange(len(inputs)), readable=readable, error=errors)
+
+
+@pytest.fixture
+def inputs():
+    torch.manual_seed(0)
+    return torch.randint(90, 150, (8, 1, 5, 16, 16, 3), dtype=torch.uint8)
+
+
+def planar(inputs):
+    return inputs[:, 0].permute(0, 4, 1, 2, 3).float()
+
+
+def augmented(inputs, **options):
+    return ClipPreprocessor(**{**OFF, **options})(batch_of(inputs), training=True)
+
+
+def test_evaluation_only_normalises(inputs):
+    output = ClipPreprocessor(mean=(1, 2, 3), std=(2, 4, 8), motion_prob=1)(batch_of(inputs))
+    torch.testing.assert_close(output['clips'][:, 1], (planar(inputs)[:, 1] - 2) / 4)
+    assert torch.equal(output['frames'], output['clips'][:, :, 2])
+
+
+def test_flip_grey_and_blur_match_their_references(inputs):
+    clips = planar(inputs)
+    close = dict(rtol=0, atol=0.05)
+    torch.testing.assert_close(augmented(inputs)['clips'], clips, **close)
+    torch.testing.assert_close(augmented(inputs, flip_prob=1)['clips'], clips.flip(4), **close)
+    grey = rgb_to_grayscale(clips.transpose(1, 2), 3).transpose(1, 2)
+    torch.testing.assert_close(augmented(inputs, grey_prob=1)['clips'], grey, **close)
+    blurred = torch.from_numpy(gaussian_filter(clips, (0, 0, 0, 1, 1)))
+    ours = augmented(inputs, blur_prob=1, blur_sigma=(1, 1))['clips']
+    torch.testing.assert_close(ours[..., 4:-4, 4:-4], blurred[..., 4:-4, 4:-4], **close)
+
+
+@pytest.mark.parametrize('which', range(4))
+def test_each_jitter_changes_its_own_property(inputs, which):
+    strengths = [0.3 * (which == position) for position in range(4)]
+    before, after = planar(inputs), augmented(inputs, jitter=strengths, jitter_prob=1)['clips']
+    assert not torch.allclose(before, after, atol=1)
+    grey_before, grey_after = (
+        rgb_to_grayscale(x.transpose(1, 2)).flatten(1) for x in (before, after)
+    )
+    if which == 0:
+        factors = (after / before).flatten(1)
+        assert factors.std(1).max() < 1e-3 and 0.7 <= factors.min() < factors.max() <= 1.3
+    elif which == 1:
+        torch.testing.assert_close(grey_after.mean(1), grey_before.mean(1), rtol=0, atol=0.05)
+    else:
+        torch.testing.assert_close(grey_after, grey_before, rtol=0, atol=0.05)
+
+
+@pytest.mark.parametrize('option', ['jitter_prob', 'grey_prob', 'blur_prob', 'flip_prob'])
+def test_draws_differ_between_clips_and_not_between_frames(inputs, option):
+    clips = augmented(inputs[:1, :, :1].expand(16, 1, 5, 16, 16, 3), **{option: 0.5})['clips']
+    torch.testing.assert_close(clips, clips[:, :, :1].expand_as(clips))
+    assert not torch.allclose(clips, clips[:1].expand_as(clips), atol=1)
+
+
+def test_an_unreadable_video_is_no_blank_clip_for_batch_norm(inputs):
+    inputs[0] = 0
+    output = ClipPreprocessor()(batch_of(inputs, ['empty'] + [''] * 7))
+    assert torch.equal(output['clips'][0], output['clips'][1])
+    assert output['index'][0] == 0 and not output['readable'][0]
