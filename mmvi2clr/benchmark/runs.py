@@ -1,0 +1,132 @@
+"""One pretraining and its scores, in a process of its own, kept in a folder of its own."""
+
+import json
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import Config
+from mmengine.hooks import Hook
+
+from mmvi2clr.apis.evaluate import random_twin
+from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+from mmvi2clr.benchmark.scores import Collection, score
+from mmvi2clr.checkpoint import latest_checkpoint, plain
+from mmvi2clr.config_files import load_config
+from mmvi2clr.engine.launch import train
+from mmvi2clr.engine.options import is_pretraining, use_videos
+from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.files import atomic_write
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored."""
+
+    name: str
+    config: str
+    options: dict[str, Any]
+    seed: int
+    collection: Collection
+    folder: Path
+    trained: bool = True
+
+    def load(self) -> Config:
+        cfg = load_config(self.config)
+        if not is_pretraining(cfg):
+            raise InputError(f'{self.config}: not a pretraining config.')
+        cfg.merge_from_dict({**self.options, 'randomness.seed': self.seed})
+        cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
+        use_videos(cfg, self.collection.videos, None, self.collection.video_root)
+        return cfg
+
+    def claim_folder(self) -> None:
+        """Refuses to continue, or to report, what other settings began."""
+        settings = _as_json(self.load().to_dict())
+        file = self.folder / 'settings.json'
+        if not file.exists():
+            _write(file, settings)
+        elif _read(file) != settings:
+            raise InputError(
+                f'{self.folder} holds a run with another config or other videos. '
+                'Choose another output folder, or delete that one.'
+            )
+
+    def result(self) -> dict[str, Any] | None:
+        file = self.folder / 'result.json'
+        result = _read(file) if file.exists() else {}
+        return result if result.get('collection') == asdict(self.collection) else None
+
+    def execute(self, threads: int) -> None:
+        with ProcessPoolExecutor(1, get_context('spawn')) as process:
+            try:
+                process.submit(self._train_and_score, threads).result()
+            except BrokenProcessPool as error:
+                raise TrainingError(
+                    f'{self.folder}: the run was killed; see output.log.'
+                ) from error
+
+    def _train_and_score(self, threads: int) -> None:
+        _send_output_to(self.folder / 'output.log')
+        torch.set_num_threads(threads)
+        clock, cfg = _Clock(), self.load()
+        if self.trained:
+            cfg.merge_from_dict({'work_dir': str(self.folder), 'resume': True})
+            train(cfg, [clock])
+            pretrained = load_pretrained(str(latest_checkpoint(self.folder)))
+            model = pretrained.model
+        else:
+            pretrained = Pretrained(None, cfg.to_dict())
+            model = random_twin(pretrained, self.collection.sides(pretrained.clip)[0], self.seed)
+        result = {
+            'collection': asdict(self.collection),
+            'seconds': clock.seconds,
+            'scores': score(model, pretrained.clip, self.collection),
+        }
+        _write(self.folder / 'result.json', result)
+
+
+class _Clock(Hook):
+    """Counts training time across resumes, since checkpoints keep the message hub's entries."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._last = time.monotonic()
+
+    def before_train(self, runner: Any) -> None:
+        self.seconds = runner.message_hub.get_info('training_seconds', 0.0)
+
+    def after_train_epoch(self, runner: Any) -> None:
+        before, self._last = self._last, time.monotonic()
+        self.seconds += self._last - before
+        runner.message_hub.update_info('training_seconds', self.seconds)
+
+
+def _send_output_to(path: Path) -> None:
+    with path.open('a') as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(plain(value)))
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps({'format_version': FORMAT_VERSION, **content}, indent=1).encode())
+
+
+def _read(path: Path) -> dict[str, Any]:
+    content = json.loads(path.read_bytes())
+    if content.pop('format_version') > FORMAT_VERSION:
+        raise InputError(f'{path}: is from a later mmvi2clr. Upgrade to read it.')
+    return content

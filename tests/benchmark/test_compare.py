@@ -1,0 +1,88 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import torch
+
+from mmvi2clr.apis import embed
+from mmvi2clr.benchmark.runs import Run
+from mmvi2clr.benchmark.scores import Collection
+from mmvi2clr.benchmark.summary import table
+from mmvi2clr.cli import main
+from mmvi2clr.evaluation.probes import group_scores
+from tests.runs import MICRO, StopAfter, load
+
+
+def benchmark(videos, folder, *extra, epochs=2):
+    options = [f'{key}={value}' for key, value in {**MICRO, 'train_cfg.max_epochs': epochs}.items()]
+    arguments = ['--videos', str(videos), '-o', str(folder), '--seeds', '4', '--groups', r'\d+']
+    return main(['benchmark', 'vi2clr_tiny', *arguments, *extra, '--cfg-options', *options])
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Spares each run the ten seconds that a new process spends importing."""
+    monkeypatch.setattr(Run, 'execute', Run._train_and_score)
+    monkeypatch.setattr('mmvi2clr.benchmark.runs._send_output_to', lambda path: None)
+
+
+def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
+    videos, tmp_path, monkeypatch, capsys, in_process
+):
+    from mmvi2clr.benchmark.runs import train
+
+    with monkeypatch.context() as patch:
+        patch.setattr('mmvi2clr.benchmark.runs.train', lambda c, h: train(c, [*h, StopAfter(1)]))
+        assert benchmark(videos, tmp_path) == 1
+    assert '1 of 2 runs failed' in capsys.readouterr().err
+    run = tmp_path / 'vi2clr_tiny/seed_4'
+    written = os.stat(run / 'epoch_1.pth').st_mtime_ns
+
+    assert benchmark(videos, tmp_path) == 0
+    assert '1 of 2 runs to do' in capsys.readouterr().err
+    assert os.stat(run / 'epoch_1.pth').st_mtime_ns == written
+    result = json.loads((run / 'result.json').read_text())
+    assert (
+        result['seconds']
+        > load(run / 'epoch_1.pth')['message_hub']['runtime_info']['training_seconds']
+    )
+    embeddings = embed(run / 'epoch_2.pth', videos, num_workers=0)
+    labels, groups = (
+        torch.from_numpy(
+            np.unique([path[part] for path in embeddings.paths], return_inverse=True)[1]
+        )
+        for part in (slice(-8), slice(-7, None))
+    )
+    expected = group_scores(torch.from_numpy(embeddings.video), labels, groups)
+    assert result['scores']['video'] == expected
+    assert (
+        f'| vi2clr_tiny | 1 | {expected["cross-group R@1"]:.1f} |'
+        in (tmp_path / 'table.md').read_text()
+    )
+    assert (tmp_path / 'plot.png').read_bytes().startswith(b'\x89PNG')
+
+    assert benchmark(videos, tmp_path, epochs=3) == 1
+    assert 'holds a run with another config' in capsys.readouterr().err
+
+
+def test_a_run_executes_in_its_own_process(videos, tmp_path):
+    collection = Collection(str(videos), str(videos), None, r'\d+')
+    run = Run('random', 'vi2clr_tiny', MICRO, 0, collection, tmp_path, trained=False)
+    run.execute(threads=1)
+    assert run.result()['scores']['video']['split R@1'] == 100  # each query finds itself
+
+
+@pytest.mark.parametrize('groups,message', [('mp4', 'in one group'), ('(', 'unterminated')])
+def test_bad_groups_are_refused_before_any_training(videos, tmp_path, capsys, groups, message):
+    assert benchmark(videos, tmp_path, '--groups', groups) == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_table_gives_mean_and_spread():
+    seeds = [
+        {'seconds': 30 * score, 'scores': {'video': {'linear': score}, 'image': {'linear': 5}}}
+        for score in (1, 2, 3)
+    ]
+    assert table({'a': seeds}).splitlines()[2] == '| a | 3 | 2.0 ± 1.0 | 5.0 ± 0.0 | 1.0 |'
