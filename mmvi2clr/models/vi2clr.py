@@ -9,6 +9,7 @@ from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width, pool, use_channels_last
 from mmvi2clr.models.bank import STREAMS, Bank
+from mmvi2clr.models.weights import load_backbone
 
 
 @MODELS.register_module()
@@ -33,6 +34,8 @@ class Vi2CLR(BaseModel):
         bank_momentum: float = 0.5,
         video_channels: int | None = None,
         image_channels: int | None = None,
+        video_weights: str | None = None,
+        image_weights: str | None = None,
         freeze_image_backbone: bool = False,
         channels_last: bool = False,
         compile_backbones: bool | dict = False,
@@ -59,6 +62,7 @@ class Vi2CLR(BaseModel):
         self.bank: Bank | None = None
         self.clusters: Clusters | None = None
 
+        self.video_weights, self.image_weights = video_weights, image_weights
         self.freeze_image_backbone = freeze_image_backbone
         if freeze_image_backbone:
             self.image_backbone.requires_grad_(False)
@@ -69,6 +73,13 @@ class Vi2CLR(BaseModel):
             if compile_backbones is not False:
                 encoder.compile(**({} if compile_backbones is True else compile_backbones))
         self.train()
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.video_weights:
+            load_backbone(self.backbone, self.video_weights, 'video')
+        if self.image_weights:
+            load_backbone(self.image_backbone, self.image_weights, 'image')
 
     def train(self, mode: bool = True) -> 'Vi2CLR':
         super().train(mode)
