@@ -28,14 +28,33 @@ def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     return runner
 
 
+def test(cfg: Config) -> dict[str, float]:
+    """Scores the classifier in `cfg.load_from`."""
+    cfg.setdefault('launcher', 'none')
+    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
+    with failing_together():
+        return build_runner(cfg).test()
+
+
 def build_runner(cfg: Config) -> Any:
     fit_to_machine(cfg)
+    if cfg.get('resume') == 'auto':
+        _resume_if_begun(cfg)
     if cfg.get('resume') or (cfg.get('load_from') and is_pretraining(cfg)):
         _choose_checkpoint(cfg)
     runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
     # What the readers have to say belongs in the run's log.
     logging.getLogger('mmvi2clr').handlers = list(runner.logger.handlers)
     return runner
+
+
+def _resume_if_begun(cfg: Config) -> None:
+    """A job that is always started with --resume still needs its `load_from` the first time."""
+    latest = [latest_checkpoint(cfg.work_dir)]
+    dist.broadcast_object_list(latest)
+    cfg.resume = latest[0] is not None
+    if cfg.resume:
+        cfg.load_from = str(latest[0])
 
 
 def _choose_checkpoint(cfg: Config) -> None:

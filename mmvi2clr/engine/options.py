@@ -20,7 +20,9 @@ def is_pretraining(cfg: Config) -> bool:
 
 
 def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: str | None) -> None:
-    """Points a pretraining config at the user's videos, adding validation if it had none."""
+    """Points a config at the user's videos. Pretraining gets validation if it had none."""
+    if not is_pretraining(cfg):
+        return _use_labelled_videos(cfg, videos, val_videos, root)
     train = cfg.train_dataloader.dataset
     if videos:
         point_at(train, videos, root)
@@ -35,6 +37,41 @@ def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: st
         point_at(validation, val_videos, root)
         validation.gallery_file = train.ann_file
         validation.gallery_prefix = train.get('data_prefix')
+
+
+def _use_labelled_videos(
+    cfg: Config, videos: str | None, val_videos: str | None, root: str | None
+) -> None:
+    if val_videos and not cfg.get('val_dataloader'):
+        cfg.val_dataloader = copy.deepcopy(cfg.test_dataloader)
+        cfg.val_cfg, cfg.val_evaluator = {'type': 'ValLoop'}, cfg.test_evaluator
+    for part, source in (('train', videos), ('val', val_videos), ('test', val_videos)):
+        _point_loader_at(cfg, part, source, root)
+    if videos:
+        # Other videos have other classes, and what the config would validate on has not.
+        cfg.model.cls_head.num_classes = None
+        if not val_videos:
+            cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
+            cfg.test_dataloader.dataset.ann_file = None
+
+
+def use_test_videos(cfg: Config, videos: str | None, root: str | None) -> None:
+    _point_loader_at(cfg, 'test', videos, root)
+
+
+def _point_loader_at(cfg: Config, part: str, source: str | None, root: str | None) -> None:
+    loader = cfg.get(f'{part}_dataloader')
+    if not loader or not (source or root):
+        return
+    if loader.dataset.type != 'LabelledVideos':
+        raise InputError(
+            f'{cfg.filename}: its {loader.dataset.type} takes no --videos. '
+            f'Set {part}_dataloader.dataset with --cfg-options.'
+        )
+    if source:
+        point_at(loader.dataset, source, root)
+    elif root:
+        loader.dataset.data_prefix = {'video': os.path.abspath(root)}
 
 
 def point_at(dataset: Any, source: str, root: str | None) -> None:

@@ -1,0 +1,5 @@
+# A linear probe of S3D on Kinetics-400, on 8 GPUs.
+_base_ = ['./_base_/s3d.py', './_base_/k400.py', './_base_/linear.py']
+
+model = dict(cls_head=dict(num_classes=400, dropout_ratio=0.0))
+train_cfg = dict(max_epochs=50)

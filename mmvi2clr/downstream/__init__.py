@@ -1,0 +1,3 @@
+"""Handing a pretrained encoder to MMAction2 or MMPreTrain. Importing this registers the parts."""
+
+from mmvi2clr.downstream import head, hooks, runner, videos  # noqa: F401

@@ -1,0 +1,67 @@
+"""What must be known of an encoder, besides its weights, to use it."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mmengine import ConfigDict
+
+from mmvi2clr.checkpoint import KEY
+from mmvi2clr.models.preprocessor import ClipPreprocessor
+
+SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
+CLIP_SHAPE = ('clip_len', 'frame_interval', 'size')
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`mean` and `std` are for RGB from 0 to 255. `clip` holds those of `CLIP_SHAPE` that apply."""
+
+    backbone: dict[str, Any]
+    clip: dict[str, int]
+    mean: list[float]
+    std: list[float]
+
+
+def stored_encoder(checkpoint: Mapping[str, Any], stream: str) -> Encoder | None:
+    """The encoder of an export or a checkpoint of ours. Other files do not say."""
+    ours = checkpoint.get(KEY, {})
+    if 'encoder' in ours:
+        return Encoder(**ours['encoder'])
+    return configured_encoder(ours['config'], stream) if 'config' in ours else None
+
+
+def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
+    """The encoder of a pretraining config, or of a classifier's."""
+    model = ConfigDict(config['model']).to_dict()
+    if 'image_backbone' in model:
+        backbone = model['backbone' if stream == 'video' else 'image_backbone']
+        clip = config['train_dataloader']['dataset']['clip']
+        defaults = inspect.signature(ClipPreprocessor).parameters
+        norm = {name: defaults[name].default for name in ('mean', 'std')}
+    else:
+        backbone = model['backbone']
+        clip = next(iter(clip_readers(config)), {})
+        norm = {'mean': (0, 0, 0), 'std': (1, 1, 1)}
+    norm |= model.get('data_preprocessor') or config.get('data_preprocessor') or {}
+    shape = CLIP_SHAPE if stream == 'video' else ('size',)
+    return Encoder(
+        backbone,
+        {name: clip[name] for name in shape if name in clip},
+        list(norm['mean']),
+        list(norm['std']),
+    )
+
+
+def video_datasets(config: Mapping[str, Any]) -> list[Any]:
+    loaders = (config.get(f'{part}_dataloader') for part in ('train', 'val', 'test'))
+    datasets = [loader['dataset'] for loader in loaders if loader]
+    return [dataset for dataset in datasets if dataset['type'] == 'LabelledVideos']
+
+
+def clip_readers(config: Mapping[str, Any]) -> list[Any]:
+    """Every `ReadClips` step of a classifier's config, that of training first."""
+    pipelines = [dataset['pipeline'] for dataset in video_datasets(config)]
+    steps = [step for each in (*pipelines, config.get('test_pipeline', ())) for step in each]
+    return [step for step in steps if step['type'] == 'ReadClips']

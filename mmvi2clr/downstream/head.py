@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+from typing import Any
+
+from mmaction.models.heads import I3DHead
+from mmengine.registry import MODELS
+from torch import Tensor
+
+from mmvi2clr.models.backbones import pool
+
+
+@MODELS.register_module()
+class PooledHead(I3DHead):
+    """MMAction2's `I3DHead` for any backbone: it pools maps, tokens and tuples alike."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(spatial_type=None, **options)
+
+    def forward(self, features: Tensor | Sequence, **options: Any) -> Tensor:
+        return super().forward(pool(features), **options)

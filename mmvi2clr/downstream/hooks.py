@@ -1,0 +1,73 @@
+from typing import Any
+
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+from mmvi2clr.checkpoint import KEY
+from mmvi2clr.downstream.checks import check_features, check_inputs
+from mmvi2clr.downstream.encoder import SCOPES, configured_encoder, stored_encoder
+from mmvi2clr.engine.checkpoint_hook import loaded_file, unwrap
+from mmvi2clr.errors import InputError
+from mmvi2clr.models.weights import load_tensors, tensors_of
+
+
+@HOOKS.register_module()
+class HandOverHook(Hook):
+    """Makes `load_from` load the whole 'video' or 'image' encoder as the backbone, or stop.
+
+    MMEngine would skip whatever does not fit. The head is loaded too if it is for these classes.
+    """
+
+    def __init__(self, stream: str = 'video') -> None:
+        if stream not in SCOPES:
+            raise InputError(f"HandOverHook's stream is {stream!r}; give 'video' or 'image'.")
+        self.stream = stream
+        self._has_backbone = self._has_head = False
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+        self._has_backbone = self._has_head = True
+        if runner.cfg.get('resume'):
+            return
+        model, origin = unwrap(runner.model), loaded_file(runner)
+        load_tensors(model.backbone, tensors_of(checkpoint, self.stream), origin)
+        if stored := stored_encoder(checkpoint, self.stream):
+            wanted = configured_encoder(runner.cfg, self.stream)
+            check_inputs(stored, wanted, origin)
+            check_features(model.backbone, stored, wanted, self.stream, origin)
+
+        state, saved = model.state_dict(), checkpoint.get('state_dict', {})
+        head = [name for name in state if not name.startswith('backbone.')]
+        classes = checkpoint.get(KEY, {}).get('config', runner.cfg).get('classes')
+        self._has_head = classes == runner.cfg.get('classes') and all(
+            name in saved and saved[name].shape == state[name].shape for name in head
+        )
+        if self._has_head:
+            state.update({name: saved[name] for name in head})
+        else:
+            runner.logger.info(f'{origin} has no head for these classes: the head is new.')
+        checkpoint['state_dict'] = state
+
+    def before_train(self, runner: Any) -> None:
+        if not self._has_backbone:
+            runner.logger.warning('Loaded 0 backbone tensors: without load_from, it starts anew.')
+
+    def before_test(self, runner: Any) -> None:
+        if not self._has_head:
+            raise InputError(
+                f"{loaded_file(runner)}: has no classifier for this config's classes. Give a "
+                'checkpoint that fine-tuning wrote, with the config in its work directory.'
+            )
+
+
+@HOOKS.register_module()
+class FreezeBackboneHook(Hook):
+    """Keeps any backbone's weights and BatchNorm statistics as they are, for a linear probe.
+
+    On several ranks the config also needs `find_unused_parameters = True`.
+    """
+
+    def before_run(self, runner: Any) -> None:
+        unwrap(runner.model).backbone.requires_grad_(False)
+
+    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+        unwrap(runner.model).backbone.eval()
