@@ -16,6 +16,8 @@ from mmvi2clr.files import atomic_write
 CLUSTER_FORMAT_VERSION = 1
 COLLAPSED_SPREAD = 0.1
 COLLAPSED_SHARE = 0.5
+COLLAPSE_REMEDY = 'Lower the learning rate, lengthen the warm-up, or check that the videos differ.'
+_FEW_CLUSTERS, _NEARLY_ALL = 5, 0.9
 _FEW_VIDEOS = 20  # below this, one large cluster is no sign of anything
 
 
@@ -41,20 +43,14 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
     return {name: float(value) for name, value in figures.items()}
 
 
-def collapse_warning(figures: dict[str, float]) -> str | None:
+def collapse_symptom(figures: dict[str, float]) -> str | None:
     if figures['spread'] < COLLAPSED_SPREAD:
-        symptom = f'all videos get nearly the same embedding (spread {figures["spread"]:.3f})'
-    elif (
-        figures['videos'] >= _FEW_VIDEOS
-        and figures['max_size'] > COLLAPSED_SHARE * figures['videos']
-    ):
-        symptom = f'one cluster holds {figures["max_size"]:.0f} of {figures["videos"]:.0f} videos'
-    else:
-        return None
-    return (
-        f'The embedding has collapsed: {symptom}. If this lasts, the run is learning nothing. '
-        'Lower the learning rate, lengthen the warm-up, or check that the videos differ.'
-    )
+        return f'all videos get nearly the same embedding (spread {figures["spread"]:.3f})'
+    # Among a handful of clusters, one may well hold over half.
+    share = COLLAPSED_SHARE if figures['count'] > _FEW_CLUSTERS else _NEARLY_ALL
+    if figures['videos'] >= _FEW_VIDEOS and figures['max_size'] > share * figures['videos']:
+        return f'one cluster holds {figures["max_size"]:.0f} of {figures["videos"]:.0f} videos'
+    return None
 
 
 class ClusterLog:
@@ -80,10 +76,16 @@ class ClusterLog:
             + ('' if in_use else '; not used during the warm-up')
         )
         # An untrained network may well start out with little spread.
-        if epoch > 1 and (warning := collapse_warning(figures)):
-            self.runner.logger.warning(warning)
-        scalars = {f'clusters/{name}': value for name, value in figures.items()}
-        self.runner.visualizer.add_scalars({**scalars, 'clusters/in_use': int(in_use)}, step=epoch)
+        if epoch > 1 and (symptom := collapse_symptom(figures)):
+            self.runner.logger.warning(
+                f'The embedding has collapsed: {symptom}. If this lasts, the run is learning '
+                f'nothing. {COLLAPSE_REMEDY}'
+            )
+        # MMEngine does not pass the step on to W&B, so the epoch is a scalar too.
+        scalars = {**figures, 'in_use': int(in_use), 'epoch': epoch}
+        self.runner.visualizer.add_scalars(
+            {f'clusters/{name}': value for name, value in scalars.items()}, step=epoch
+        )
         self._write(epoch, clusters, partitions, figures, in_use)
 
     def _write(

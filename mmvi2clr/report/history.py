@@ -1,0 +1,88 @@
+"""The scalars of a run, epoch by epoch, pieced together from all its launches."""
+
+import json
+import math
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from statistics import fmean
+
+Series = dict[int, float]
+
+_MOST_QUERIES = 1_000_000
+
+
+@dataclass
+class History:
+    """`series[name][epoch]`, in the order of the epochs. Retrieval at 0 is before training.
+
+    `started` is the time stamp of the launch that began at the first epoch.
+    """
+
+    series: dict[str, Series] = field(default_factory=dict)
+    started: str = ''
+
+    def __getitem__(self, name: str) -> Series:
+        return self.series.get(name, {})
+
+    @property
+    def epoch(self) -> int:
+        """The latest epoch that has begun."""
+        return max((max(values) for values in self.series.values()), default=0)
+
+    @property
+    def warmup(self) -> int:
+        """How many epochs, so far, trained without the clusters."""
+        used = self['clusters/in_use']
+        ended = (epoch - 1 for epoch, in_use in used.items() if in_use)
+        return next(ended, self.epoch if used else 0)
+
+    @property
+    def num_queries(self) -> int:
+        """How many videos validation scored, found as the common denominator of its recalls."""
+        denominators = defaultdict(list)
+        for name, values in self.series.items():
+            for epoch, percent in values.items() if name.startswith('retrieval/') else ():
+                share = Fraction(percent / 100).limit_denominator(_MOST_QUERIES)
+                denominators[epoch].append(share.denominator)
+        return max((math.lcm(*each) for each in denominators.values()), default=0)
+
+    def latest(self, prefix: str) -> dict[str, float]:
+        return {
+            name.removeprefix(prefix): values[max(values)]
+            for name, values in self.series.items()
+            if name.startswith(prefix)
+        }
+
+
+def read_history(work_dir: Path) -> History:
+    """A launch replaces what earlier ones logged from its first epoch on."""
+    history = History()
+    for file in sorted(work_dir.glob('*/vis_data/scalars.json')):
+        launch = _read_launch(file)
+        trained = [min(each) for name, each in launch.items() if not name.startswith('retrieval/')]
+        if not trained:
+            continue
+        if min(trained) == 1:
+            history = History(started=file.parents[1].name)
+        for name, values in history.series.items():
+            kept = {epoch: value for epoch, value in values.items() if epoch < min(trained)}
+            launch[name] = kept | launch.get(name, {})
+        history.series = {name: values for name, values in launch.items() if values}
+    return history
+
+
+def _read_launch(file: Path) -> dict[str, Series]:
+    logged: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for line in file.read_bytes().splitlines():
+        with suppress(ValueError):  # the last line of a live or killed run may be half written
+            record = json.loads(line)
+            for name, value in record.items():
+                if name.startswith(('loss', 'clusters/', 'retrieval/')):
+                    logged[name][int(record.get('epoch', record['step']))].append(float(value))
+    return {
+        name: {epoch: fmean(values) for epoch, values in sorted(epochs.items())}
+        for name, epochs in logged.items()
+    }

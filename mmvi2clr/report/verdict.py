@@ -1,0 +1,131 @@
+"""What the numbers of a run do and do not show. Only labels can show that it is learning."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+from mmvi2clr.engine.cluster_log import COLLAPSE_REMEDY, collapse_symptom
+from mmvi2clr.report.history import History
+
+_COARSEST_NOISE = 20  # points of R@1; beyond it, no gain does not mean no learning
+_EARLY_SHARE = 0.5
+_EPOCHS_TO_JUDGE_LOSS = 10
+_LEAST_FALL = 0.01
+_STALL_REMEDY = (
+    'Check the learning rate, look at the clips that the model is fed, and compare with a '
+    'shipped config.'
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`state` is 'learning', 'stalled', 'collapsed' or 'unknown'."""
+
+    state: str
+    headline: str
+    reasons: list[str]
+
+
+def judge(history: History, max_epochs: int | None = None) -> Verdict:
+    if not history.series:
+        reason = 'No scalars are logged. The visualiser needs LocalVisBackend among its back ends.'
+        return Verdict('unknown', 'Cannot tell', [reason])
+    if any(not math.isfinite(loss) for loss in history.latest('loss').values()):
+        reasons = ['The loss is no longer finite.', 'Lower the learning rate, or use bf16.']
+        return Verdict('collapsed', 'Collapsed', reasons)
+    health = []
+    # An untrained network may well start out with little spread.
+    if max(history['clusters/spread'], default=0) > 1:
+        figures = history.latest('clusters/')
+        if symptom := collapse_symptom(figures):
+            reasons = [f'At the last clustering, {symptom}.', COLLAPSE_REMEDY]
+            return Verdict('collapsed', 'Collapsed', reasons)
+        health.append(
+            f'No sign of collapse: the spread is {figures["spread"]:.2f} of at most 1, and the '
+            f'largest cluster holds {figures["max_size"]:,.0f} of {figures["videos"]:,.0f} videos.'
+        )
+    verdict = _by_retrieval(history, max_epochs)
+    if verdict.state == 'unknown' and (flat := _flat_loss(history)):
+        verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
+    return Verdict(verdict.state, verdict.headline, verdict.reasons + health)
+
+
+def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
+    scores = history['retrieval/video_R@1']
+    if not scores:
+        reasons = [
+            'The run has no labelled validation videos. A falling loss and a plausible number of '
+            'clusters prove nothing: a run that learns nothing shows both.',
+            'See below whether the videos of a cluster share more than a background. To measure '
+            'it, label a few hundred and give them to `train --val-videos` or `evaluate`.',
+        ]
+        return Verdict('unknown', 'Cannot tell without labels', reasons)
+    if len(scores) == 1:
+        reason = f'Retrieval has been measured once, at R@1 {max(scores.values()):.1f}%.'
+        return Verdict('unknown', 'Too early to tell', [reason])
+
+    first, last, queries = min(scores), max(scores), history.num_queries
+
+    def noise(epoch: int) -> float:
+        return _noise(scores[epoch], scores[last], queries)
+
+    reasons = [
+        f'{_change(history, "video")} On {queries:,} validation videos, a change under '
+        f'{noise(first):.1f} points may be noise.'
+    ]
+    if history['retrieval/image_R@1']:
+        reasons.append(_change(history, 'image'))
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] - scores[last] > noise(best):
+        fallen = f'Video R@1 was {scores[best]:.1f}% {_when(best)}, and has fallen since.'
+        return Verdict('stalled', 'Stalled', [fallen, *reasons, _STALL_REMEDY])
+    if scores[last] - scores[first] > noise(first):
+        level = next(epoch for epoch in scores if scores[last] - scores[epoch] <= noise(epoch))
+        if level < last:
+            warmup = ', before the clusters were used' if level <= history.warmup else ''
+            reasons.append(
+                f'Video R@1 was already {scores[level]:.1f}% {_when(level)}{warmup}; what came '
+                'after is within noise.'
+            )
+        return Verdict('learning', 'Learning', reasons)
+    if noise(first) > _COARSEST_NOISE:
+        return Verdict('unknown', 'Cannot tell without more labels', reasons)
+    if scores[first] + noise(first) >= 100:
+        return Verdict('unknown', 'Cannot tell: the validation videos are too easy', reasons)
+    if max_epochs is None or last < _EARLY_SHARE * max_epochs:
+        return Verdict('unknown', 'Too early to tell', reasons)
+    if scores[last] - scores[first] > noise(first) / 2:
+        return Verdict('unknown', 'Cannot tell: the gain may be noise', reasons)
+    return Verdict('stalled', 'Stalled', [*reasons, _STALL_REMEDY])
+
+
+def _noise(before: float, after: float, queries: int) -> float:
+    """Two standard errors of a difference of percentages (Agresti and Caffo's, sound near 0)."""
+    shares = [(percent / 100 * queries + 1) / (queries + 2) for percent in (before, after)]
+    return 200 * math.sqrt(sum(share * (1 - share) for share in shares) / (queries + 2))
+
+
+def _when(epoch: int) -> str:
+    return f'after epoch {epoch}' if epoch else 'before training'
+
+
+def _change(history: History, encoder: str) -> str:
+    scores = history[f'retrieval/{encoder}_R@1']
+    first, last = (f'{scores[epoch]:.1f}% {_when(epoch)}' for epoch in (min(scores), max(scores)))
+    return f'The {encoder} encoder’s retrieval R@1 went from {first} to {last}.'
+
+
+def _flat_loss(history: History) -> str | None:
+    """Only the first phase is judged: the losses jump when the warm-up ends."""
+    end = history.warmup or history.epoch
+    losses = [(epoch, loss) for epoch, loss in history['loss'].items() if epoch <= end]
+    if len(losses) < _EPOCHS_TO_JUDGE_LOSS:
+        return None
+    # In the first two epochs the bank moves from clean to augmented views, whatever the weights do.
+    early, late = (fmean(loss for _, loss in span) for span in (losses[2:5], losses[-3:]))
+    if late < early * (1 - _LEAST_FALL):
+        return None
+    return (
+        f'The loss did not fall: {early:.2f} around epoch {losses[3][0]}, and {late:.2f} around '
+        f'epoch {losses[-2][0]}.'
+    )

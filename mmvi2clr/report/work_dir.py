@@ -1,0 +1,131 @@
+"""Reading what a run has left in its work directory, as plain data."""
+
+import csv
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mmvi2clr.checkpoint import KEY, latest_checkpoint, read_checkpoint
+from mmvi2clr.clustering.clusters import LEFT_OUT
+from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
+from mmvi2clr.engine.skipped import SKIPPED_FILE
+from mmvi2clr.errors import InputError
+from mmvi2clr.report.gallery import Collection
+from mmvi2clr.report.history import History, read_history
+
+
+@dataclass
+class Run:
+    """`collection` holds the clusters of `clustered_at`. `notes` say what could not be read."""
+
+    history: History
+    skipped: dict[str, str]
+    config: dict[str, Any] = field(default_factory=dict)
+    collection: Collection | None = None
+    clustered_at: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def read_run(work_dir: Path, videos: str | None = None, video_root: str | None = None) -> Run:
+    """`videos` and `video_root` say where the training videos are, if they have moved."""
+    if not work_dir.is_dir():
+        raise InputError(f'{work_dir}: no such folder. Give the work directory of a run.')
+    run = Run(read_history(work_dir), _read_skipped(work_dir / SKIPPED_FILE))
+    listed = read_videos(videos, video_root) if videos else None
+    if checkpoint := _own_checkpoint(work_dir, run):
+        run.config, run.clustered_at = checkpoint[KEY]['config'], checkpoint['meta']['epoch']
+        run.collection = _from_checkpoint(checkpoint[KEY], listed, video_root)
+    elif epochs := _clustered_epochs(work_dir, run.history):
+        run.clustered_at = max(epochs)
+        run.collection = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
+        run.notes.append(
+            'The map, the labels, the order by typicality and the augmented clips need a '
+            'checkpoint, and there is none yet.'
+        )
+    elif not run.history['clusters/count']:
+        raise InputError(
+            f'{work_dir}: holds no clusters and no pretraining checkpoint. Give the work directory '
+            'of a pretraining run, once its first epoch has begun.'
+        )
+    return run
+
+
+def clustered_features(state: dict[str, Any]) -> Tensor:
+    return state['bank']['joint']
+
+
+def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:
+    path = latest_checkpoint(work_dir)
+    if path is None:
+        return None
+    try:
+        checkpoint = read_checkpoint(path)
+    except InputError as error:
+        run.notes.append(str(error))
+        return None
+    # An earlier run in the same folder may have left it.
+    is_ours = checkpoint.get('meta', {}).get('time', '') >= run.history.started
+    return checkpoint if is_ours and 'partitions' in checkpoint.get(KEY, {}) else None
+
+
+def _from_checkpoint(
+    state: dict[str, Any], listed: VideoList | None, video_root: str | None
+) -> Collection:
+    dataset = state['config']['train_dataloader']['dataset']
+    source = Path(dataset['ann_file'])
+    root = video_root or (dataset.get('data_prefix') or {}).get('video')
+    if listed is None:
+        try:
+            listed = read_videos(source, root)
+        except (InputError, OSError):  # the page says that the previews are missing
+            root = root or str(source.parent if source.suffix else source)
+    rows = (state['partitions'][0] != LEFT_OUT).nonzero()[:, 0]
+    all_names = state['videos'].split('\0')
+    names = [all_names[row] for row in rows.tolist()]
+    return Collection(
+        root=root if listed is None else listed.root,
+        names=names,
+        partitions=state['partitions'][:, rows],
+        features=torch.nn.functional.normalize(clustered_features(state)[rows].float()),
+        labels=None if listed is None else _labels_by_name(listed, names),
+    )
+
+
+def _labels_by_name(listed: VideoList, names: list[str]) -> list[str] | None:
+    if listed.labels is None:
+        return None
+    texts = [listed.classes[n] if listed.classes else f'class {n}' for n in listed.labels.tolist()]
+    label_of = dict(zip(listed.names(), texts, strict=True))
+    return [label_of.get(name, 'no label') for name in names]
+
+
+def _clustered_epochs(work_dir: Path, history: History) -> list[int]:
+    numbers = (file.stem.removeprefix('epoch_') for file in work_dir.glob('clusters/epoch_*.npz'))
+    epochs = [int(number) for number in numbers if number.isdecimal()]
+    return [epoch for epoch in epochs if not history.series or epoch in history['clusters/count']]
+
+
+def _from_cluster_file(path: Path) -> Collection:
+    try:
+        with np.load(path) as file:
+            version, paths, partitions = (
+                file[name] for name in ('format_version', 'paths', 'partitions')
+            )
+    except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f'{path}: damaged, or not a file of clusters.') from error
+    if version > CLUSTER_FORMAT_VERSION:
+        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
+    return Collection.of_paths(paths.tolist(), torch.from_numpy(partitions).long())
+
+
+def _read_skipped(path: Path) -> dict[str, str]:
+    if not path.exists():
+        return {}
+    with path.open(encoding='utf-8', errors='surrogateescape', newline='') as file:
+        return {row[0]: row[-1] for row in csv.reader(file, 'excel-tab') if row}
