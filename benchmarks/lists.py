@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from measure import hardware, in_fresh_process, measure
+from measure import hardware, in_fresh_process, measure, private_mb
 
 from mmvi2clr.datasets.lists import read_videos
 
@@ -34,11 +34,6 @@ def mmaction() -> Callable:
         return lambda index: tuple(map(videos.get_data_info(index).get, ('filename', 'label')))
 
     return read
-
-
-def private_mb() -> float:
-    summary = Path('/proc/self/smaps_rollup').read_text()
-    return int(summary.split('Private_Dirty:')[1].split()[0]) / 1e3
 
 
 def cost(load_reader: Callable, file: Path, lines: int) -> tuple[float, float, float, str]:

@@ -58,5 +58,11 @@ def hardware(device: str = 'cpu') -> str:
     return f'{name[1] if name else "CPU"}, {threads} threads, torch {torch.__version__}'
 
 
+def private_mb(process: int | str = 'self') -> float:
+    """The memory that a process shares with no other."""
+    summary = Path(f'/proc/{process}/smaps_rollup').read_text()
+    return int(summary.split('Private_Dirty:')[1].split()[0]) / 1e3
+
+
 def _resident_bytes(field: str) -> int:
     return 1024 * int(Path('/proc/self/status').read_text().split(f'{field}:')[1].split()[0])

@@ -6,7 +6,7 @@ import sys
 
 from tests.runs import ROOT, free_port
 
-TIMEOUT = 300
+TIMEOUT = 180
 
 
 def dist_train(folders, config, *flags, environments=None):
