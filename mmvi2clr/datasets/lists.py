@@ -1,5 +1,6 @@
 """A list file or a folder, as a compact table of videos."""
 
+import hashlib
 import logging
 import os
 import re
@@ -52,6 +53,10 @@ class VideoList:
 
     def path(self, index: int) -> str:
         return os.path.join(self.root, self.name(index))
+
+    def digest(self) -> bytes:
+        """Equal for lists with the same entries in the same order, whatever their roots."""
+        return hashlib.sha256(self._text + self._spans.tobytes()).digest()
 
 
 def read_videos(

@@ -6,6 +6,9 @@ from mmengine import dist
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
+from mmvi2clr.datasets.dataset import VideoClips
+from mmvi2clr.errors import InputError
+
 
 @HOOKS.register_module()
 class EpochSeedHook(Hook):
@@ -20,6 +23,7 @@ class EpochSeedHook(Hook):
         # After a resume this is the checkpoint's seed, which the sampler was built too early for.
         self._seed = dist.all_gather_object(runner.seed)[0]
         runner.train_dataloader.sampler.seed = self._seed
+        _require_one_list(runner.train_dataloader.dataset)
 
     def before_train_epoch(self, runner: Any) -> None:
         runner.train_dataloader.sampler.set_epoch(runner.epoch)
@@ -29,3 +33,16 @@ class EpochSeedHook(Hook):
         if batch_idx == 0:
             entropy = np.random.SeedSequence([self._seed, runner.epoch, runner.rank])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+
+def _require_one_list(dataset: Any) -> None:
+    """Ranks shuffle and exchange videos by number, which must mean one video to all of them."""
+    if not isinstance(dataset, VideoClips):
+        return
+    lists = dist.all_gather_object((len(dataset), dataset.videos.digest()))
+    for rank, listed in enumerate(lists):
+        if listed != lists[0]:
+            raise InputError(
+                f'{dataset.source}: rank {rank} finds other videos there than rank 0 ({listed[0]} '
+                f'against {lists[0][0]}). Give every machine the same list, with relative paths.'
+            )
