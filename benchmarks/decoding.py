@@ -4,7 +4,7 @@
 
 MMAction2 reads the originals and crops, flips and jitters them in the worker. We read the originals
 and their prepared copies, and leave flip and colour to the training device. Our time and memory
-include the decoder process. Linux only.
+include the decoder process. All read the same frames. Linux only.
 """
 
 import argparse
@@ -13,7 +13,8 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import count
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,10 @@ from mmvi2clr.collection.prepare import prepare
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.sampling import plan_clips
 
 CLIP_LEN, SIZE = 32, 128
+DECODERS = ('decord', 'pyav')
 
 
 def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[[int], dict]:
@@ -47,18 +50,21 @@ def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[
         ]
 
     def read(seed: int) -> dict:
-        random.seed(seed)
-        np.random.seed(seed)
         results = {'filename': path, 'start_index': 0, 'modality': 'RGB'}
         for step in steps:
             results = step(results)
+            if augment and isinstance(step, mm.SampleFrames):
+                # The way from the last keyframe decides the cost, so all read the same frames.
+                spec = ClipSpec(CLIP_LEN, interval, SIZE)
+                (clip,) = plan_clips(spec, results['total_frames'], (SIZE, SIZE), seed)
+                results['frame_inds'] = np.array(clip.frames)
         return results
 
     return read
 
 
-def our_reader(path: str, interval: int) -> Callable[[int], np.ndarray]:
-    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE))
+def our_reader(path: str, interval: int, decoder: str) -> Callable[[int], np.ndarray]:
+    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE, decoder=decoder))
     return lambda seed: reader.read(path, seed)
 
 
@@ -82,10 +88,12 @@ def cost(make_reader: Callable, path: str, interval: int, clips: int) -> tuple[f
 
     def mean_seconds() -> float:
         times = []
-        for seed in count():
+        random.seed(0)
+        np.random.seed(0)
+        while True:
             started = cpu_seconds()
             try:
-                read(seed)
+                read(len(times))
             except OverflowError:  # MMAction2's ColorJitter on NumPy 2, for a negative hue shift.
                 continue
             times.append(cpu_seconds() - started)
@@ -115,13 +123,13 @@ def psnr(original: str, prepared: str, interval: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('folder', type=Path)
-    parser.add_argument('--clips', type=int, default=60)
+    parser.add_argument('--clips', type=int, default=40)
     parser.add_argument('--frame-interval', type=int, default=1)
     args = parser.parse_args()
     settings = args.frame_interval, args.clips
 
     print(f'{hardware()}; mean of {args.clips} clips at interval {args.frame_interval}')
-    print(f'{"video":24}{"reader":16}{"CPU ms":>8}{"peak MB":>9}{"ratio":>7}')
+    print(f'{"video":24}{"reader":24}{"CPU ms":>8}{"peak MB":>9}{"ratio":>7}')
     originals = read_videos(args.folder)
     with tempfile.TemporaryDirectory() as folder:
         copies = read_videos(prepare(args.folder, Path(folder)).list_file)
@@ -130,12 +138,15 @@ def main() -> None:
             original, copy = originals.path(index), copies.path(index)
             rows = {
                 'MMAction2': in_fresh_process(cost, mmaction_reader, original, *settings),
-                'ours': in_fresh_process(cost, our_reader, original, *settings),
-                'ours, prepared': in_fresh_process(cost, our_reader, copy, *settings),
             }
-            for reader, (ms, mb) in rows.items():
+            for (kind, path), decoder in product(
+                {'': original, 'prepared, ': copy}.items(), DECODERS
+            ):
+                reader = partial(our_reader, decoder=decoder)
+                rows[f'ours, {kind}{decoder}'] = in_fresh_process(cost, reader, path, *settings)
+            for title, (ms, mb) in rows.items():
                 ratio = rows['MMAction2'][0] / ms
-                print(f'{name[:23]:24}{reader:16}{ms:8.1f}{mb:9.0f}{ratio:7.1f}')
+                print(f'{name[:23]:24}{title:24}{ms:8.1f}{mb:9.0f}{ratio:7.1f}')
             print(
                 f'{"":24}the copy has a PSNR of {psnr(original, copy, args.frame_interval):.1f} dB '
                 f"and {os.path.getsize(copy) / os.path.getsize(original):.0%} of the file's size"

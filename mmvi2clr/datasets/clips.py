@@ -5,14 +5,14 @@ import math
 import operator
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel, run
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
 from mmvi2clr.datasets.decoding.video import Size, UnreadableVideo, Video
 from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, plan_clips
 from mmvi2clr.errors import InputError
@@ -63,6 +63,9 @@ class ClipReader:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {'_held': {}}
 
+    def _run(self, job: Callable[..., Result], path: str, *args: Any) -> Result:
+        return run(job, path, *args, timeout=self.timeout, decoder=self.spec.decoder)
+
     def read(self, path: str, seed: int | None) -> np.ndarray:
         """Random clips and crops for a seed; evenly spaced, central ones for None.
 
@@ -72,7 +75,7 @@ class ClipReader:
         held = self._held.get(path)
         if held is None:
             # A spawned worker lacks the cache, but decodes at its scale to the same result.
-            return run(_clips, path, self.spec, seed, self._held_pixels, timeout=self.timeout)
+            return self._run(_clips, path, self.spec, seed, self._held_pixels)
         size, frames = held.size, held.frames
         out = _empty_clips(self.spec)
         for clip, target in zip(plan_clips(self.spec, len(frames), size, seed), out, strict=True):
@@ -96,7 +99,7 @@ class ClipReader:
                     held[path] = video
                     total += video.frames.nbytes
                 else:
-                    total += run(_held_bytes, path, pixels, timeout=self.timeout)
+                    total += self._run(_held_bytes, path, pixels)
                     new[path] = key
             except (OSError, UnreadableVideo):
                 continue
@@ -106,7 +109,7 @@ class ClipReader:
                     'each clip is decoded when it is needed.'
                 )
                 return False
-        videos = in_parallel(lambda path: run(_whole, path, pixels, timeout=self.timeout), new)
+        videos = in_parallel(lambda path: self._run(_whole, path, pixels), new)
         for path, whole in zip(new, track(videos, 'Decoding into memory', len(new)), strict=True):
             if not isinstance(whole, UnreadableVideo):
                 held[path] = _shared[new[path]] = whole

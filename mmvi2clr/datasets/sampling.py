@@ -14,7 +14,10 @@ from mmvi2clr.errors import InputError
 
 @dataclass(frozen=True)
 class ClipSpec:
-    """`area` (a share of the frame) and `aspect` (width over height) bound the random crops."""
+    """`area` (a share of the frame) and `aspect` (width over height) bound the random crops.
+
+    `decoder` is 'decord' or 'pyav', for the videos that both read right.
+    """
 
     clip_len: int
     frame_interval: int
@@ -22,8 +25,11 @@ class ClipSpec:
     num_clips: int = 1
     area: tuple[float, float] = (0.2, 1.0)
     aspect: tuple[float, float] = (3 / 4, 4 / 3)
+    decoder: str = 'decord'
 
     def __post_init__(self) -> None:
+        if self.decoder not in ('decord', 'pyav'):
+            raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")
         for name in ('clip_len', 'frame_interval', 'size', 'num_clips'):
             value = getattr(self, name)
             if not isinstance(value, int) or value < 1:
@@ -90,7 +96,7 @@ def cut(frames: Iterable[np.ndarray], clip: Clip, out: Iterable[np.ndarray]) -> 
             window, side = (rows, columns), len(target)
             excess = max(rows.stop - rows.start, columns.stop - columns.start) / side
         crop = frame[window]
-        if excess <= 1:
+        if excess <= 1.5:  # Bilinear sampling still takes in every pixel.
             cv2.resize(crop, (side, side), target)
         elif excess <= 2:
             # OpenCV averages areas several times faster when the ratio is exactly two.

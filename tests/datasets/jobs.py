@@ -5,6 +5,8 @@ import signal
 import sys
 import time
 
+import numpy as np
+
 from mmvi2clr.datasets.decoding.process import heartbeat
 
 
@@ -14,6 +16,10 @@ def process_id(video):
 
 def heavy_modules(video):
     return sorted({'av', 'decord', 'mmaction', 'torch'} & set(sys.modules))
+
+
+def kind_and_frames(video, indices):
+    return type(video).__name__, np.stack(list(video.frames(indices, video.size)))
 
 
 def crash(video):

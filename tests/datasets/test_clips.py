@@ -133,7 +133,15 @@ def test_nothing_is_held_beyond_the_cap(square, caplog):
 
 
 @pytest.mark.parametrize(
-    'wrong', [{'clip_len': 0}, {'size': 1.5}, {'area': (0, 1)}, {'aspect': (2, 1)}, {'area': 0.5}]
+    'wrong',
+    [
+        {'clip_len': 0},
+        {'size': 1.5},
+        {'area': (0, 1)},
+        {'aspect': (2, 1)},
+        {'area': 0.5},
+        {'decoder': 'x'},
+    ],
 )
 def test_a_wrong_spec_is_refused_by_name(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):

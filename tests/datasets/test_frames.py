@@ -1,6 +1,7 @@
 import os
 import pickle
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from PIL import Image
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.decoding.containers import inspect
+from mmvi2clr.datasets.decoding.process import run
 from mmvi2clr.errors import InputError
+from tests.datasets import jobs
 from tests.datasets.numbered import draw, encode, numbers, patch, write_broken
 
 X265 = {'x265_params': 'log-level=none:keyint=12:pools=none', 'preset': 'ultrafast'}
@@ -97,6 +100,18 @@ def test_every_start_and_step_is_right_across_keyframes(tmp_path):
             for step in (1, 2, 11, 12):
                 indices = list(range(start, 40, step))[:4]
                 assert numbers(read_frames(path, indices)) == indices
+
+
+@pytest.mark.parametrize(
+    'name', [name for name in FORMATS if re.fullmatch(r'h264.*\.(mp4|mov)', name)]
+)
+def test_pyav_in_place_of_decord_skips_only_unwanted_frames(name, tmp_path):
+    path, rng = encode(tmp_path / name, **FORMATS[name]), random.Random(0)
+    for count in (1, 1, 2, 3, 8, 30, 100):
+        indices = sorted(rng.sample(range(100), count))
+        kind, frames = run(jobs.kind_and_frames, path, indices, timeout=60, decoder='pyav')
+        assert numbers(frames) == indices
+        assert kind == 'IndexedVideo' or not inspect(path)
 
 
 def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
@@ -200,6 +215,8 @@ def test_a_frame_that_cannot_be_decoded_is_not_replaced_by_another(tmp_path):
     path.write_bytes(data)
     with pytest.raises(UnreadableVideo, match='damaged'):
         read_frames(path, range(12, 24))
+    with pytest.raises(UnreadableVideo, match='damaged'):
+        run(jobs.kind_and_frames, str(path), [15], timeout=60, decoder='pyav')
 
 
 def test_awkward_real_videos_match_a_plain_decode_from_start_to_end(real_data):

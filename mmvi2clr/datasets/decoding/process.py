@@ -47,7 +47,9 @@ _to_parent: BinaryIO | None = None
 _last_heartbeat = 0.0
 
 
-def run(job: Callable[..., Result], path: str, *args: Any, timeout: float) -> Result:
+def run(
+    job: Callable[..., Result], path: str, *args: Any, timeout: float, decoder: str = 'decord'
+) -> Result:
     """Returns `job(video, *args)` from the child. `job` must be importable, and light to import.
 
     Raises `UnreadableVideo`, also when the child crashes or makes no progress for `timeout` s.
@@ -57,7 +59,7 @@ def run(job: Callable[..., Result], path: str, *args: Any, timeout: float) -> Re
         if child is None or not child.is_usable():
             child = _local.child = _Child()
         try:
-            succeeded, value = child.ask((job, os.path.abspath(path), *args), timeout)
+            succeeded, value = child.ask((job, os.path.abspath(path), decoder, *args), timeout)
         except TimeoutError:
             reason = f'the decoder hung for {timeout:g} s; leave it out, or raise the timeout'
             raise UnreadableVideo(path, reason) from None

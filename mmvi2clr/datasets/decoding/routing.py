@@ -21,11 +21,11 @@ from mmvi2clr.datasets.decoding.with_decord import DecordVideo
 Result = TypeVar('Result')
 
 
-def apply(job: Callable[..., Result], path: str, *args: Any) -> Result:
+def apply(job: Callable[..., Result], path: str, decoder: str, *args: Any) -> Result:
     """Calls `job(video, *args)`; again, with counted frames, if the file's index proves wrong."""
     try:
         try:
-            with closing(open_video(path)) as video:
+            with closing(open_video(path, decoder)) as video:
                 return job(video, *args)
         except Miscounted:
             with closing(_pyav().CountedVideo(path)) as video:
@@ -37,7 +37,8 @@ def apply(job: Callable[..., Result], path: str, *args: Any) -> Result:
         raise
 
 
-def open_video(path: str) -> Video:
+def open_video(path: str, decoder: str) -> Video:
+    """`decoder` is the one for plain H.264, which both read right."""
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
@@ -53,12 +54,14 @@ def open_video(path: str) -> Video:
         raise BadFile('it is missing; check the path') from error
     except OSError as error:
         raise BadFile(f'it cannot be opened ({error.strerror})') from error
-    return DecordVideo(path, track) if track else _pyav().IndexedVideo(path)
+    if track and decoder == 'decord':
+        return DecordVideo(path, track)
+    return _pyav().IndexedVideo(path, is_plain=track is not None)
 
 
 def _pyav() -> Any:
     if find_spec('av') is None:
-        raise BadFile('it is not sound, plain H.264 in MP4, so it needs PyAV: pip install av')
+        raise BadFile('it needs PyAV, as all but sound, plain H.264 in MP4 does: pip install av')
     from mmvi2clr.datasets.decoding import with_pyav
 
     return with_pyav

@@ -8,7 +8,7 @@ from mmvi2clr.datasets.decoding.containers import PlainH264
 from mmvi2clr.datasets.decoding.process import heartbeat
 from mmvi2clr.datasets.decoding.video import Miscounted, Size
 
-_BATCH_PIXELS = 1 << 20
+_BATCH_PIXELS = 1 << 22
 
 
 class DecordVideo:

@@ -1,7 +1,7 @@
 """Every other video, through PyAV: by timestamp where those can be trusted, else by counting."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import chain, dropwhile
 from typing import Any
 
@@ -80,11 +80,13 @@ class _PyAVVideo:
 class IndexedVideo(_PyAVVideo):
     """Numbers the frames by their packets' timestamps, and decodes from the nearest keyframe.
 
-    Raises `Miscounted` as soon as the timestamps prove unfit for that.
+    Raises `Miscounted` as soon as the timestamps prove unfit for that. If the container vouches
+    for them (`is_plain`), frames that are neither wanted nor referred to are never decoded.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, is_plain: bool = False) -> None:
         super().__init__(path)
+        self._is_plain = is_plain
         decoder = self._stream.codec_context
         if self._container.format.name == 'avi' and decoder.has_b_frames:
             raise Miscounted  # AVI stores no display times.
@@ -114,7 +116,7 @@ class IndexedVideo(_PyAVVideo):
             raise Miscounted
         self._measure(frame)
 
-    def _decode_from(self, key: int) -> Iterator[av.VideoFrame]:
+    def _decode_from(self, key: int, only: Set[int] | None = None) -> Iterator[av.VideoFrame]:
         # Seeking in MPEG streams is approximate: aim one keyframe early, and skip packets.
         second = round(1 / (self._stream.time_base or 1))
         aim = self._keys[key - 1] if key else self._keys[0] - second
@@ -124,18 +126,28 @@ class IndexedVideo(_PyAVVideo):
             self.close()
             self._open()
         time = self._keys[key]
-        packets = dropwhile(lambda packet: packet.pts != time, self._packets())
+        packets: Iterator[av.Packet] = dropwhile(lambda packet: packet.pts != time, self._packets())
+        if only:
+            return (
+                frame for frame in self._decode(self._sparing(packets, only)) if frame.pts in only
+            )
         return (frame for frame in self._decode(packets) if frame.pts is None or frame.pts >= time)
+
+    def _sparing(self, packets: Iterator[av.Packet], wanted: Set[int]) -> Iterator[av.Packet]:
+        for packet in packets:
+            self._stream.codec_context.skip_frame = 'DEFAULT' if packet.pts in wanted else 'NONREF'
+            yield packet
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         decoded: Iterator[av.VideoFrame] = iter(())
         position = -1  # Of the next frame to come out.
         keys = np.searchsorted(self._keys, self._times[list(indices)], 'right') - 1
         key_positions = np.searchsorted(self._times, self._keys)
+        only = set(self._times[list(indices)].tolist()) if self._is_plain else None
         for index, key in zip(indices, keys, strict=True):
             if key_positions[key] > position:
-                decoded, position = self._decode_from(key), key_positions[key]
-            for time in self._times[position : index + 1]:
+                decoded, position = self._decode_from(key, only), key_positions[key]
+            for time in self._times[index if only else position : index + 1]:
                 frame = next(decoded, None)
                 if frame is None or frame.pts != time:
                     raise Miscounted
