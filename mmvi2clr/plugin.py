@@ -8,6 +8,7 @@ _MODULES = (
     'datasets.dataset',
     'datasets.labelled',
     'datasets.sampler',
+    'downstream',
     'engine.checkpoint_hook',
     'engine.clustering_hook',
     'engine.health_hook',

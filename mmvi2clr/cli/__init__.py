@@ -13,10 +13,17 @@ from mmvi2clr import __version__
 from mmvi2clr.errors import InputError, TrainingError
 
 COMMANDS = (
-    'train',
     'demo',
-    'embed',
+    'train',
+    'test',
+    'configs',
+    'report',
     'evaluate',
+    'benchmark',
+    'export',
+    'embed',
+    'cluster',
+    'search',
     'scan',
     'prepare',
     'lists',
