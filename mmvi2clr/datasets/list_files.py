@@ -22,6 +22,7 @@ _FILE = re.compile(rf'(.*\.(?i:{_EXTENSIONS}))(?:\s*([,;])\s*|\s+|$)(.*)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"(?:\s*([,;])\s*|\s+|$)(.*)')
 _NOT_UTF8 = re.compile('[\0\udc80-\udcff]')
 _GAP = re.compile(r'\s*[,;]\s*|\s+')
+_SLASH = re.compile(r'[/\\]')
 _PATH_COLUMN = re.compile(
     r'(video|clip|file)s?|((video|clip|file|frame)[ _]?)?(path|name|file|dir)'
 )
@@ -46,6 +47,13 @@ def lines_of(file: Path, keep_indent: bool = False) -> Iterator[tuple[int, str]]
 
 def _not_utf8(file: Path, number: int) -> InputError:
     return InputError(f'{file}, line {number}: not UTF-8 text; save the list as UTF-8')
+
+
+def _not_a_video(file: Path, number: int, line: str) -> InputError:
+    return InputError(
+        f'{file}, line {number}: {line[:80]!r} names no video file or folder of frames; '
+        'remove the line, or start it with "# "'
+    )
 
 
 def entries_of(file: Path, root: str) -> Iterator[Entry]:
@@ -74,7 +82,7 @@ def _split(file: Path, root: str, first: str) -> Iterator[Entry]:
         has_data = any(cell.isdigit() or _FILE.match(cell) for cell in cells)
         if len(cells) > 1 and paths and not has_data:
             path = next((at for at in paths if 'path' in cells[at]), paths[0])
-            return _rows(file, delimiter, len(cells), path, labels[0] if labels else None)
+            return _rows(file, root, delimiter, len(cells), path, labels[0] if labels else None)
     path_title, *others = first.lower().replace('"', '').split() or ['']
     is_header = _PATH_COLUMN.fullmatch(path_title) and all(map(_LABEL_COLUMN.fullmatch, others))
     return _lines(file, root, skip=1 if is_header else 0)
@@ -85,7 +93,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def _rows(file: Path, delimiter: str, width: int, path: int, label: int | None) -> Iterator[Entry]:
+def _rows(
+    file: Path, root: str, delimiter: str, width: int, path: int, label: int | None
+) -> Iterator[Entry]:
+    has_files = False
     for number, line in islice(lines_of(file, keep_indent=True), 1, None):
         cells = _cells(line, delimiter)
         cells += [''] * (width - len(cells))
@@ -94,6 +105,10 @@ def _rows(file: Path, delimiter: str, width: int, path: int, label: int | None) 
                 f'{file}, line {number}: its cells do not match the header; '
                 'give each row a path, and quote cells that hold the separator'
             )
+        if _FILE.match(cells[path]):
+            has_files = True
+        elif has_files and not _SLASH.search(line) and not os.path.exists(f'{root}/{cells[path]}'):
+            raise _not_a_video(file, number, line)  # Such as a spreadsheet's row of totals.
         yield number, cells[path], '' if label is None else cells[label]
 
 
@@ -114,11 +129,8 @@ def _lines(file: Path, root: str, skip: int) -> Iterator[Entry]:
             (name, rest), separator = split, None
         elif line[0] == '#':
             continue
-        elif has_files and not usual and not re.search(r'[/\\]', line):
-            raise InputError(
-                f'{file}, line {number}: {line[:80]!r} names no video file or folder of frames; '
-                'remove the line, or start it with "# "'
-            )
+        elif has_files and not usual and not _SLASH.search(line):
+            raise _not_a_video(file, number, line)
         else:
             gaps = list(_GAP.finditer(line))[-fields:] if fields else []
             name, rest = (line[: gaps[0].start()], line[gaps[0].end() :]) if gaps else (line, '')

@@ -106,6 +106,7 @@ def test_class_names_take_the_training_order(folder):
         (f'{A},run,train\n', 'line 1: .*more than one label'),
         (f'{A}\trun\ttrain\n', 'line 1: .*more than one label'),
         (f'My videos\n{A}\n', 'line 1: .*names no video'),
+        (f'path,label\n{A},3\nTotal,3\n', 'line 3: .*names no video'),
         (f'id,path,label\n1,{A},3\n2,{B},0\n', 'line 3: .*do not match the header'),
         (f'{A} 3\n'.encode('utf-16'), 'line 1: not UTF-8'),
         (f'{A} 3\ncafé.mp4 0\n'.encode('cp1252'), 'line 2: not UTF-8'),
