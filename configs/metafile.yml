@@ -13,6 +13,10 @@ Models:
     In Collection: Vi2CLR
     Config: configs/vi2clr_r2plus1d_k400.py
     Metadata: {Architecture: [R(2+1)D-34, ResNet-50], Training Data: Kinetics-400}
+  - Name: vi2clr_r2plus1d_k400_paper
+    In Collection: Vi2CLR
+    Config: configs/vi2clr_r2plus1d_k400_paper.py
+    Metadata: {Architecture: [R(2+1)D-34, ResNet-50], Training Data: Kinetics-400}
   - Name: vi2clr_r2plus1d_ucf101
     In Collection: Vi2CLR
     Config: configs/vi2clr_r2plus1d_ucf101.py
