@@ -76,7 +76,7 @@ class Sorting:
 
 
 def cluster(
-    embeddings: Embeddings, *, k: int | None = None, duplicate_similarity: float = 0.98
+    embeddings: Embeddings, *, k: int | None = None, duplicate_similarity: float = 0.99
 ) -> Sorting:
     """FINCH's hierarchy of the videos, and exactly `k` clusters too if asked."""
     if k is not None and not 1 <= k <= len(embeddings.paths):

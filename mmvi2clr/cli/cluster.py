@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--duplicate-similarity',
         type=_similarity,
-        default=0.98,
+        default=0.99,
         metavar='S',
         help='videos at least this alike are near-duplicates (default: %(default)s)',
     )

@@ -79,7 +79,7 @@ def _from_checkpoint(
 ) -> Collection:
     dataset = state['config']['train_dataloader']['dataset']
     source = Path(dataset['ann_file'])
-    root = video_root or (dataset.get('data_prefix') or {}).get('video')
+    root = video_root or (dataset.get('data_prefix') or {}).get('video') or None
     if listed is None:
         try:
             listed = read_videos(source, root)
@@ -89,7 +89,7 @@ def _from_checkpoint(
     all_names = state['videos'].split('\0')
     names = [all_names[row] for row in rows.tolist()]
     return Collection(
-        root=root if listed is None else listed.root,
+        root=str(root if listed is None else listed.root),
         names=names,
         partitions=state['partitions'][:, rows],
         features=torch.nn.functional.normalize(clustered_features(state)[rows].float()),

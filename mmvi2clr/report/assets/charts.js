@@ -1,11 +1,8 @@
 const CHARTS = [
   {
-    title: 'Retrieval, %',
-    hint: 'How often a validation video’s nearest neighbours include one of its class.',
-    lines: {
-      'video R@1': 'retrieval/video_R@1', 'image R@1': 'retrieval/image_R@1',
-      'video R@5': 'retrieval/video_R@5',
-    },
+    title: 'Retrieval R@1, %',
+    hint: 'How often a validation video’s nearest neighbour is of its class, by each encoder.',
+    lines: { video: 'retrieval/video_R@1', image: 'retrieval/image_R@1' },
   },
   {
     title: 'Losses',

@@ -20,6 +20,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
 const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+const fileName = (path) => path.split('/').pop();
 const colourOf = (index) => COLOURS[index] ?? `hsl(${index * 137.5} 62% ${42 + (index % 3) * 10}%)`;
 const swatch = (colour, text) => html('span', {}, html('i', { style: `background: ${colour}` }), text);
 const pointIn = (drawing, event) =>
@@ -27,7 +28,7 @@ const pointIn = (drawing, event) =>
 
 function preview({ picture, frames, name = '' }) {
   const style = `--frames: ${frames}` + (frames === 1 ? '; animation: none' : '');
-  const content = picture ? html('img', { src: picture, alt: name, style }) : html('small', {}, name);
+  const content = picture ? html('img', { src: picture, alt: name, style }) : html('small', {}, fileName(name));
   return html('div', { class: 'preview', title: name }, content);
 }
 

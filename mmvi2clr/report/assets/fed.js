@@ -4,5 +4,5 @@ for (const { video, clip, frame, motion } of data.fed) {
   const figures = views.map(([view, what]) =>
     html('figure', {}, preview({ ...view, name: source.name }), html('figcaption', {}, what)));
   byId('fed').append(
-    html('div', { class: 'card' }, html('div', { class: 'three' }, figures), html('small', {}, source.name)));
+    html('div', { class: 'card' }, html('div', { class: 'three' }, figures), html('small', {}, fileName(source.name))));
 }

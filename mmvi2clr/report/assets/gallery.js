@@ -6,6 +6,7 @@ const overview = k ? coarsest : Math.max(0, levels.findLastIndex(({ count }) => 
 
 const addressOf = (level, cluster) => `#level=${level}` + (cluster === undefined ? '' : `&cluster=${cluster}`);
 const levelName = (level) => (k && level === coarsest ? `k = ${k}` : `level ${level}`);
+const nameOf = (level, cluster) => `Cluster ${cluster} at ${levelName(level)}`;
 
 function membersOf(level, cluster) {
   return videos
@@ -28,7 +29,7 @@ function clusterCard(level, cluster) {
 }
 
 function memberCard(video) {
-  return html('figure', {}, preview(video), html('figcaption', {}, video.name));
+  return html('figure', {}, preview(video), html('figcaption', {}, fileName(video.name)));
 }
 
 function paged(kind, items, draw, pageSize) {
@@ -63,7 +64,7 @@ function clusterView(level, cluster) {
   return [
     html('p', { class: 'quiet' }, [...describeCluster(level, cluster), sampled].filter(Boolean).join(' · ')),
     ...(splits ? clusterGrid(splits - 1, members, figuresAt(splits).parts) : []),
-    ...(splits ? [html('h3', { class: 'controls' }, 'All its videos')] : []),
+    ...(splits ? [html('h3', { class: 'controls' }, 'Its videos')] : []),
     paged('members', members, memberCard, splits ? 18 : 54),
   ];
 }
@@ -72,9 +73,9 @@ function trail(level, cluster) {
   const { clusters } = membersOf(level, cluster)[0], top = Math.max(level, overview);
   const steps = [html('a', { href: addressOf(top) }, 'All')];
   for (let above = top; above > level; above--) {
-    steps.push(html('a', { href: addressOf(above, clusters[above]) }, `Cluster ${clusters[above]}`));
+    steps.push(html('a', { href: addressOf(above, clusters[above]) }, nameOf(above, clusters[above])));
   }
-  return [...steps, html('strong', {}, `Cluster ${cluster} at ${levelName(level)}`)];
+  return [...steps, html('strong', {}, nameOf(level, cluster))];
 }
 
 function showGallery() {

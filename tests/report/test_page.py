@@ -1,0 +1,114 @@
+import base64
+import io
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from mmvi2clr.cli import main
+from mmvi2clr.clustering import finch
+from mmvi2clr.clustering.typical import typicality
+from mmvi2clr.report import previews
+from mmvi2clr.report.gallery import choose_videos
+from mmvi2clr.report.work_dir import clustered_features
+from tests.report.pages import copy_of, data_of, report
+from tests.runs import StopAfter, Stopped, load, micro_config, train
+
+
+def pixels(view):
+    image = Image.open(io.BytesIO(base64.b64decode(view['picture'].split(',')[1])))
+    return np.stack(np.hsplit(np.asarray(image.convert('RGB'), float), view['frames']))
+
+
+def test_the_page_holds_the_checkpoints_clusters_and_each_videos_own_preview(
+    finished_run, videos, tmp_path
+):
+    work_dir = copy_of(finished_run, tmp_path)
+    (work_dir / 'vi2clr_tiny.py').write_text('raise SystemExit')
+    data, state = data_of(report(work_dir)), load(work_dir / 'epoch_3.pth')['mmvi2clr']
+    shown = data['gallery']['videos']
+    assert [video['clusters'] for video in shown] == state['partitions'].T.tolist()
+    features = torch.nn.functional.normalize(clustered_features(state))
+    reader = previews.ClipReader(previews._PREVIEW)
+    for row, video in enumerate(shown):
+        assert video['label'] == video['name'].split('/')[0]
+        centre = features[state['partitions'][0] == video['clusters'][0]].mean(0)
+        assert video['typicality'][0] == pytest.approx(
+            float(features[row] @ centre / centre.norm()), abs=1e-3
+        )
+        assert abs(pixels(video) - reader.read(videos / video['name'], None)[0]).mean() < 6
+    for name in ('loss_center', 'loss_video', 'loss_image', 'clusters/count', 'clusters/phi_max'):
+        assert [epoch for epoch, _ in data['series'][name]] == [1, 2, 3]
+    assert [epoch for epoch, _ in data['series']['retrieval/video_R@1']] == [0, 3]
+    assert data['warmup'] == 1
+
+
+@pytest.mark.parametrize('motion', [0, 1])
+def test_training_views_follow_the_config(finished_run, videos, motion):
+    config = finished_run.cfg.to_dict()
+    config['model']['data_preprocessor'].update(motion_prob=motion, grey_prob=1)
+    (view,) = previews.training_views([str(videos / 'sway/sway_000.mp4')], config)
+    clip, frame = pixels(view['clip']), pixels(view['frame'])
+    assert clip.shape == (4, 24, 24, 3) and view['motion'] == motion
+    assert np.ptp(frame, axis=-1).mean() < 2
+    assert (abs(clip[2] - frame[0]).mean() > 6) == motion
+
+
+def test_a_report_during_a_run_and_before_its_first_checkpoint(videos, tmp_path):
+    cfg = micro_config(videos, tmp_path, {'default_hooks.checkpoint.interval': 2})
+    with pytest.raises(Stopped):
+        train(cfg, [StopAfter(1)])
+    with next(tmp_path.glob('*/vis_data/scalars.json')).open('a') as live:
+        live.write('{"loss": 1.')
+    file = report(tmp_path)
+    gallery = data_of(file)['gallery']
+    assert sum('picture' in video for video in gallery['videos']) == 13 and not gallery['mapped']
+    assert 'there is none yet' in file.read_text()
+    assert 'Cannot tell without labels' in file.read_text()
+
+
+def test_moved_videos_are_reported_and_can_be_named(videos, tmp_path):
+    folder, work_dir = shutil.copytree(videos, tmp_path / 'before'), tmp_path / 'run'
+    train(micro_config(folder, work_dir, {'train_cfg.max_epochs': 1}))
+    folder = folder.rename(tmp_path / 'after')
+    assert '13 of 13 videos have no preview' in report(work_dir).read_text()
+    gallery = data_of(report(work_dir, '--videos', folder))['gallery']
+    assert gallery['labelled'] and all('picture' in video for video in gallery['videos'])
+
+
+def test_an_earlier_runs_checkpoint_is_not_shown_as_this_runs(finished_run, tmp_path):
+    work_dir = copy_of(finished_run, tmp_path)
+    scalars = next(work_dir.glob('*/vis_data/scalars.json'))
+    later = work_dir / '99991231_000000/vis_data/scalars.json'
+    later.parent.mkdir(parents=True)
+    later.write_text(scalars.read_text().splitlines()[0])
+    page = report(work_dir).read_text()
+    assert 'As clustered at epoch 1.' in page and 'there is none yet' in page
+
+
+@pytest.mark.parametrize('name,cause', [('absent', 'no such folder'), ('', 'holds no clusters')])
+def test_a_wrong_folder_is_one_line(tmp_path, capsys, name, cause):
+    assert main(['report', str(tmp_path / name)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and not list(tmp_path.iterdir())
+
+
+def test_a_sample_holds_the_most_typical_video_of_every_coarse_cluster():
+    features = torch.randn(3000, 8, generator=torch.Generator().manual_seed(0))
+    partitions = finch(features := torch.nn.functional.normalize(features))
+    scores = torch.stack([typicality(features, labels) for labels in partitions])
+    chosen = choose_videos(partitions, scores, 200)
+    assert len(set(chosen)) == 200
+    coarse = [level for level, labels in enumerate(partitions) if labels.max() < 20]
+    assert coarse
+    for level in coarse:
+        for cluster in partitions[level].unique():
+            assert scores[level].where(partitions[level] == cluster, -2).argmax() in chosen
+
+
+def test_even_noise_fits_a_previews_share_of_the_page():
+    noise = np.random.default_rng(0).integers(0, 256, (10, 96, 96, 3), np.uint8)
+    assert len(previews.strip(noise)['picture']) > 40_000
+    assert len(previews.strip(noise, 15_000)['picture']) < 20_100
