@@ -34,7 +34,7 @@ def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[
     from mmaction.datasets import transforms as mm
     from mmengine.logging import MMLogger
 
-    MMLogger.get_instance('mmengine', log_level='ERROR')
+    MMLogger.get_current_instance().setLevel('ERROR')
     steps = [
         mm.DecordInit(),
         mm.SampleFrames(CLIP_LEN, interval, test_mode=not augment),

@@ -75,7 +75,8 @@ def paused_runner(config: str, videos: int, clusters: int, folder: str, options:
         {
             'work_dir': folder,
             'experiment_name': uuid.uuid4().hex,
-            'log_level': 'WARNING',
+            'log_level': 'ERROR',
+            'train_dataloader.num_workers': 0,
             'randomness.seed': 0,
             'default_hooks.checkpoint.interval': 1,
             'default_hooks.clustering': {'source': 'bank', 'interval': 1, 'warmup': 0},
