@@ -29,7 +29,8 @@ train_dataloader = dict(
     dataset=dict(
         ann_file='data/kinetics400/kinetics400_train_list_videos.txt',
         data_prefix=dict(video='data/kinetics400/videos_train'),
-        clip=dict(clip_len=32, frame_interval=1, size=128),
+        # On Kinetics' files PyAV is cheaper than decord, the default: see docs/scaling.md.
+        clip=dict(clip_len=32, frame_interval=1, size=128, decoder='pyav'),
     ),
 )
 train_cfg = dict(max_epochs=200, val_interval=10)

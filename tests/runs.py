@@ -8,10 +8,14 @@ from pathlib import Path
 
 import torch
 from mmengine.hooks import Hook
+from yapf.yapflib import yapf_api
 
 from mmvi2clr.config_files import load_config
 from mmvi2clr.engine import launch
 from mmvi2clr.engine.options import use_videos
+
+# MMEngine lays out the config's text several times a run, which takes longer than these runs.
+yapf_api.FormatCode = lambda text, **_: (text, False)
 
 ROOT = Path(__file__).resolve().parents[1]
 MICRO = {
