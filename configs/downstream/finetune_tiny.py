@@ -12,5 +12,5 @@ val_dataloader = dict(num_workers=0)
 test_dataloader = dict(num_workers=0)
 
 train_cfg = dict(max_epochs=12, val_interval=12)
-optim_wrapper = dict(optimizer=dict(lr=1e-3))
+optim_wrapper = dict(optimizer=dict(lr=4e-3))
 default_hooks = dict(checkpoint=dict(interval=4))

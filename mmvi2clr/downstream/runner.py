@@ -47,16 +47,17 @@ class DownstreamRunner(Runner):
 
 
 @CheckpointLoader.register_scheme(prefixes=_WEIGHTS_SCHEME)
-def _load_weights(filename: str, map_location: Any = None) -> dict[str, Any]:
+def load_from_plain_data(filename: str, map_location: Any = None) -> dict[str, Any]:
     return read_weights(filename.removeprefix(_WEIGHTS_SCHEME))
 
 
 def _complete(cfg: Config) -> None:
     head = cfg.model.cls_head
     path = _starting_point(cfg)
-    incomplete = cfg.model.backbone is None or head.num_classes is None
-    checkpoint = read_weights(path) if path and incomplete else {}
-    if cfg.model.backbone is None:
+    shapes = [reader.get(name) for reader in clip_readers(cfg) for name in CLIP_SHAPE]
+    lacks_encoder = None in (cfg.model.backbone, head.in_channels, *shapes)
+    checkpoint = read_weights(path) if path and (lacks_encoder or not head.num_classes) else {}
+    if lacks_encoder:
         encoder = stored_encoder(checkpoint, 'video')
         _use_encoder(cfg, encoder or _default_encoder(cfg, path), path or cfg.default_encoder)
     if head.num_classes is None:
@@ -97,8 +98,9 @@ def _use_encoder(cfg: Config, encoder: Encoder, origin: str) -> None:
     if set(encoder.clip) != set(CLIP_SHAPE):
         raise InputError(f'{origin}: holds no video encoder. Give a file from `export --video`.')
     model, clip = cfg.model, encoder.clip
-    model.backbone = inert(encoder.backbone, origin)
-    model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
+    if model.backbone is None:
+        model.backbone = inert(encoder.backbone, origin)
+        model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
     for reader in clip_readers(cfg):
         reader.update({name: value for name, value in clip.items() if reader.get(name) is None})
     if model.cls_head.in_channels is None:

@@ -120,6 +120,17 @@ def test_the_backbone_must_come_from_somewhere(checkpoint, classifier, tmp_path)
         runner_of('finetune_videos', tmp_path, options | {'load_from': f'{tmp_path}/bare.pth'})
 
 
+def test_a_backbone_named_in_the_config_still_gets_its_clip_shape(
+    checkpoint, finished_run, tmp_path
+):
+    backbone = {'_delete_': True, **finished_run.cfg.model.backbone, 'norm_eval': True}
+    options = {'model.backbone': backbone, 'model.cls_head.num_classes': 3, 'load_from': checkpoint}
+    runner = runner_of('finetune_videos', tmp_path, options)
+    assert runner.model.backbone.norm_eval
+    assert runner.model.cls_head.in_channels == finished_run.model.widths['video']
+    assert runner.cfg.test_pipeline[0].size == 24
+
+
 class MakesAFolder:
     def __init__(self, path):
         self.path = path
