@@ -1,7 +1,9 @@
-"""Pretrain for a few minutes, and show retrieval before and after."""
+"""Pretrain for a few minutes, show retrieval before and after, and write the report."""
 
 import argparse
 from pathlib import Path
+
+from mmvi2clr.cli.arguments import positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -9,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--work-dir', type=Path, default=Path('work_dirs/demo'), help='for all output'
     )
-    parser.add_argument('--epochs', type=int, help='default: as many as take about two minutes')
+    parser.add_argument('--epochs', type=positive, help='default: as many as take a few minutes')
 
 
 def run(args: argparse.Namespace) -> None:

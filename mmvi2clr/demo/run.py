@@ -1,68 +1,99 @@
-"""A few minutes of pretraining, with retrieval before and after."""
+"""A few minutes of pretraining, with retrieval before and after, and the report."""
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.hooks import Hook
 
+from mmvi2clr.collection.listing import label_of, write_list
 from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.demo.videos import MOTIONS, write_collection
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import use_videos
+from mmvi2clr.report.history import read_history
+from mmvi2clr.report.page import write_report
 
-_SAMPLES = 20_000  # about two minutes on two cores
+_TRAIN_PER_CLASS, _VAL_PER_CLASS = 64, 25
+# Two stages pick up the generated motions within a few hundred steps. Four do not.
+_TWO_STAGES = {'num_stages': 2, 'dilations': (1, 1), 'out_indices': (1,)}
+_FOR_GENERATED = {
+    'model.backbone': {
+        **_TWO_STAGES,
+        'stage_blocks': (1, 1),
+        'spatial_strides': (1, 2),
+        'temporal_strides': (1, 2),
+        'inflate': (1, 1),
+        'non_local': (0, 0),
+    },
+    'model.image_backbone': {**_TWO_STAGES, 'strides': (1, 2)},
+    'train_dataloader.batch_size': 16,
+    'train_dataloader.dataset.clip.size': 32,
+    'default_hooks.clustering.warmup': 0.6,
+}
+_MOST_VIDEOS = 400
+_SAMPLES = 8_000  # clips to train on
 _MAX_EPOCHS = 100
-
-
-class _Scores(Hook):
-    def __init__(self) -> None:
-        self.history: list[dict[str, float]] = []
-
-    def after_val_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
-        self.history.append(metrics)
 
 
 def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None) -> None:
     cfg = load_config('vi2clr_tiny')
-    generated = videos is None
     if videos is None:
-        videos = str(write_collection(work_dir / 'videos' / 'train', per_class=64, seed=0))
-        val_videos: str | None = str(write_collection(work_dir / 'videos' / 'val', 25, seed=1))
-    collection = read_videos(videos)
-    if not generated:
-        val_videos = videos if collection.labels is not None else None
+        source = write_collection(work_dir / 'videos/train', _TRAIN_PER_CLASS, seed=0)
+        queries: Path | None = write_collection(work_dir / 'videos/val', _VAL_PER_CLASS, seed=1)
+        cfg.merge_from_dict(_FOR_GENERATED)
+    else:
+        source = queries = _few_enough(videos, work_dir)
+    collection = read_videos(source)
+    if collection.labels is None:
+        queries = None
 
-    epochs = epochs or max(2, min(_MAX_EPOCHS, _SAMPLES // len(collection)))
+    epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // len(collection))
+    batch_size = max(2, min(cfg.train_dataloader.batch_size, len(collection)))
     cfg.merge_from_dict(
         {
             'work_dir': str(work_dir),
             'randomness.seed': 0,
-            'train_cfg': {'max_epochs': epochs, 'val_interval': max(1, epochs // 4)},
-            'train_dataloader.batch_size': max(
-                2, min(cfg.train_dataloader.batch_size, len(collection))
-            ),
+            'train_cfg': {'max_epochs': epochs, 'val_interval': -(-epochs // 4)},
+            'train_dataloader.batch_size': batch_size,
             'log_level': 'WARNING',
         }
     )
-    use_videos(cfg, videos, val_videos, None)
-    scores = _Scores()
-    print(
-        f'Pretraining on {len(collection)} videos for {epochs} epochs, without labels.', flush=True
-    )
-    train(cfg, hooks=[scores, _Progress()])
+    use_videos(cfg, str(source), None if queries is None else str(queries), None)
+    print(f'Pretraining on {len(collection)} videos for {epochs} epochs, without their labels.')
+    train(cfg, hooks=[_Progress()])
 
-    if scores.history:
-        chance = f' (chance is {100 / len(MOTIONS):.0f})' if generated else ''
-        print(f'Retrieval R@1 in percent{chance}:')
-        for encoder in ('video', 'image'):
-            before, after = (scores.history[i][f'retrieval/{encoder}_R@1'] for i in (0, -1))
-            print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
-        if generated:
-            print('The classes differ by motion alone, which a single frame hardly shows.')
-    else:
-        print('Retrieval needs labels: give a folder with a subfolder per class to see it.')
+    _print_retrieval(work_dir, generated=videos is None)
+    verdict = write_report(work_dir, work_dir / 'report.html')
     print(f'Checkpoint: {work_dir / f"epoch_{epochs}.pth"}')
+    print(f'Verdict: {verdict.headline}')
+    print(f'Report: {work_dir / "report.html"}')
+
+
+def _few_enough(source: str, work_dir: Path) -> Path:
+    videos = read_videos(source)
+    if len(videos) <= _MOST_VIDEOS:
+        return Path(source)
+    print(f'The demo draws {_MOST_VIDEOS} of the {len(videos)} videos; `mmvi2clr train` uses all.')
+    rows = np.sort(np.random.default_rng(0).permutation(len(videos))[:_MOST_VIDEOS])
+    sample = work_dir / 'sample.txt'
+    write_list(sample, ((videos.path(row), label_of(videos, row)) for row in rows))
+    return sample
+
+
+def _print_retrieval(work_dir: Path, generated: bool) -> None:
+    history = read_history(work_dir)
+    if not history['retrieval/video_R@1']:
+        print('Retrieval needs labels: give a folder with a subfolder per class to see it.')
+        return
+    chance = f' (chance is {100 / len(MOTIONS):.0f})' if generated else ''
+    print(f'Retrieval R@1 in percent{chance}:')
+    for encoder in ('video', 'image'):
+        before, *_, after = history[f'retrieval/{encoder}_R@1'].values()
+        print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
+    if generated:
+        print('The classes differ by motion alone, which a single frame hardly shows.')
 
 
 class _Progress(Hook):

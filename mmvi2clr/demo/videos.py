@@ -1,47 +1,40 @@
-"""Small videos whose classes differ only in how a figure moves."""
+"""Small videos whose classes differ only in how a pattern moves."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mmvi2clr.datasets.writing import write_video
 from mmvi2clr.progress import track
 
-# Per frame: travel across and up (in frame widths), growth, and turn (in radians).
-MOTIONS = {
-    'sway': (1, 0, 0, 0),
-    'bounce': (0, 1, 0, 0),
-    'pulse': (0, 0, 1, 0),
-    'spin': (0, 0, 0, 1),
+# From the phase of the motion: how far the pattern has moved across and up, and its contrast.
+MOTIONS: dict[str, Callable[[np.ndarray], tuple[Any, Any, Any]]] = {
+    'sway': lambda phase: (phase, 0, 1),
+    'bounce': lambda phase: (0, phase, 1),
+    'pulse': lambda phase: (0, 0, np.sin(phase)),
+    'spin': lambda phase: (2 * np.sin(phase), 2 * np.cos(phase), 1),
 }
+_COLORS = ((60, 90, 130), (170, 150, 90))
 
 
 def draw_video(
     motion: str, random: np.random.Generator, frames: int = 48, size: int = 64
 ) -> np.ndarray:
-    """T × H × W × 3 uint8: a striped figure on a still background, both in random colours."""
-    import cv2
+    """T × H × W × 3 uint8: a chequered pattern of random scale, speed, tint and brightness.
 
-    across, up, growth, turn = MOTIONS[motion]
-    time = np.arange(frames, dtype=np.float32)[:, None, None]
-    wave = np.sin(2 * np.pi * time / random.uniform(20, 32) + random.uniform(0, 2 * np.pi))
-    y, x = np.mgrid[0 : 1 : size * 1j, 0 : 1 : size * 1j]
-    x = x - random.uniform(0.42, 0.58) - 0.22 * across * wave
-    y = y - random.uniform(0.42, 0.58) - 0.22 * up * wave
-    angle = random.uniform(0, np.pi) + turn * time * random.choice([-1, 1]) * random.uniform(
-        0.12, 0.2
-    )
-    scale = random.uniform(0.18, 0.26) * (1 + 0.5 * growth * wave)
-    along = (x * np.cos(angle) + y * np.sin(angle)) / scale
-    aside = (y * np.cos(angle) - x * np.sin(angle)) / scale
-    inside = np.maximum(abs(along), abs(aside) * random.uniform(1, 1.6)) < 1
-    stripes = np.sin(along * random.uniform(2, 5)) > 0
-
-    colors = random.uniform(0, 255, (2, 3))
-    figure = np.where(stripes[..., None], colors[0], colors[1])
-    patches = random.uniform(0, 255, 3) + random.normal(0, 45, (5, 5, 3))
-    background = cv2.resize(patches, (size, size), interpolation=cv2.INTER_CUBIC)
-    return np.where(inside[..., None], figure, background).clip(0, 255).astype(np.uint8)
+    The colours vary less than augmentation varies them. Otherwise they alone would tell the
+    videos apart, and the model would have no reason to look at the motion.
+    """
+    cycles = np.arange(frames)[:, None, None] / random.uniform(14, 28) + random.uniform()
+    across, up, contrast = MOTIONS[motion](2 * np.pi * random.choice([-1, 1]) * cycles)
+    axis = np.linspace(-1, 1, size) * random.uniform(7, 11)
+    x, y = axis + random.uniform(0, 2 * np.pi), axis[:, None] + random.uniform(0, 2 * np.pi)
+    pattern = contrast * (np.sin(x + across) + np.sin(y + up))
+    dark, light = (_COLORS + random.uniform(-10, 10, (2, 3))) * random.uniform(0.75, 1.25)
+    shades = np.linspace(dark, light, 256).astype(np.uint8)
+    return shades[(128 + 107 * pattern).clip(0, 255).astype(np.uint8)]
 
 
 def write_collection(folder: Path, per_class: int, seed: int) -> Path:
