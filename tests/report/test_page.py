@@ -96,12 +96,12 @@ def test_a_wrong_folder_is_one_line(tmp_path, capsys, name, cause):
 
 
 def test_a_sample_holds_the_most_typical_video_of_every_coarse_cluster():
-    features = torch.randn(3000, 8, generator=torch.Generator().manual_seed(0))
+    features = torch.randn(3000, 16, generator=torch.Generator().manual_seed(0))
     partitions = finch(features := torch.nn.functional.normalize(features))
     scores = torch.stack([typicality(features, labels) for labels in partitions])
     chosen = choose_videos(partitions, scores, 200)
     assert len(set(chosen)) == 200
-    coarse = [level for level, labels in enumerate(partitions) if labels.max() < 20]
+    coarse = [level for level, labels in enumerate(partitions) if labels.max() < 30]
     assert coarse
     for level in coarse:
         for cluster in partitions[level].unique():

@@ -57,7 +57,11 @@ def test_a_gain_from_the_warm_up_alone_is_not_credited_to_the_clusters():
 def test_a_run_made_to_collapse_is_called_collapsed(videos, finished_run, tmp_path):
     # This weight decay leaves nothing of the weights, and the biases go on learning.
     decay = {'optim_wrapper.optimizer.weight_decay': 0.9 / 0.01, 'optim_wrapper.optimizer.lr': 0.01}
-    options = {**decay, 'optim_wrapper.paramwise_cfg': {'bias_decay_mult': 0}}
+    options = {
+        **decay,
+        'train_cfg.max_epochs': 8,
+        'optim_wrapper.paramwise_cfg': {'bias_decay_mult': 0},
+    }
     train(micro_config(videos, tmp_path / 'run', options))
     assert 'class="card collapsed"' in report(tmp_path / 'run').read_text()
     healthy = report(copy_of(finished_run, tmp_path)).read_text()
