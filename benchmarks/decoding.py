@@ -18,9 +18,11 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import torch
 from measure import hardware, in_fresh_process, measure
 
 from mmvi2clr.collection.prepare import prepare
+from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.datasets.lists import read_videos
@@ -120,6 +122,16 @@ def psnr(original: str, prepared: str, interval: int) -> float:
     return 10 * np.log10(255**2 / np.square(scaled.astype(np.float32) - copies).mean())
 
 
+def augmentation_ms() -> float:
+    """CPU milliseconds a clip for what the K400 config leaves to the training device."""
+    from mmengine.registry import MODELS
+    from simulated import CONFIG, random_batch
+
+    augment = MODELS.build(load_config(CONFIG).model.data_preprocessor)
+    batch = random_batch(torch.arange(4), (1, CLIP_LEN, SIZE, SIZE, 3))
+    return measure(lambda: augment(batch, True), repeats=5).cpu_seconds * 1e3 / 4
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('folder', type=Path)
@@ -151,6 +163,9 @@ def main() -> None:
                 f'{"":24}the copy has a PSNR of {psnr(original, copy, args.frame_interval):.1f} dB '
                 f"and {os.path.getsize(copy) / os.path.getsize(original):.0%} of the file's size"
             )
+    print(
+        f'Our augmentation, if the training device is this CPU: {augmentation_ms():.1f} ms a clip'
+    )
 
 
 if __name__ == '__main__':
