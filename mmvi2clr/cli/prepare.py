@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.scan import add_collection_arguments, positive
+from mmvi2clr.cli.arguments import positive
+from mmvi2clr.cli.scan import add_collection_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from mmvi2clr.cli.arguments import add_video_root, positive
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_collection_arguments(parser)
@@ -17,12 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('source', type=Path, metavar='SRC', help='a folder or a list of videos')
-    parser.add_argument(
-        '--video-root',
-        type=Path,
-        metavar='DIR',
-        help="where the list's paths start (default: its own folder)",
-    )
+    add_video_root(parser)
     parser.add_argument(
         '--workers', type=positive, metavar='N', help='decoder processes (default: one per core)'
     )
@@ -33,12 +30,6 @@ def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='SECONDS',
         help='give up on a video after this long without progress (default: %(default)s)',
     )
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'{text!r} is not a whole number above 0')
-    return int(text)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -57,7 +57,7 @@ def failing_together() -> Iterator[None]:
         watcher.join()
         with suppress(torch.distributed.DistError):
             cause = f'rank {dist.get_rank()} failed: {type(error).__name__}: {error}'
-            store.compare_set(_FAILURE_KEY, '', cause.encode(errors='replace'))
+            store.compare_set(_FAILURE_KEY, '', cause.encode(errors='replace').decode())
             time.sleep(2 * _POLL_SECONDS)  # for the others to read it before the store closes
         raise
     finally:
