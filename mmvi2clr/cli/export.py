@@ -22,6 +22,8 @@ model = dict(
 
 _IMAGE = """\
 # For an MMPreTrain config: RGB images, pretrained at {clip[size]} x {clip[size]}.
+# Beside a current transformers package, mmpretrain 1.2.0 needs this line to import its models.
+custom_imports = dict(imports=['mmvi2clr'])
 load_from = {path!r}
 model = dict(
     backbone={backbone},
