@@ -8,7 +8,7 @@ from mmvi2clr.apis import embed, load_pretrained
 from mmvi2clr.apis.cluster import cluster
 from mmvi2clr.apis.search import search
 from mmvi2clr.cli import main
-from mmvi2clr.datasets import read_frames
+from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.datasets.decoding.process import run
 from mmvi2clr.datasets.writing import write_smaller
 from mmvi2clr.errors import InputError
@@ -50,13 +50,12 @@ def test_a_still_finds_its_video_by_the_image_encoder_alone(checkpoint, videos, 
     pretrained = load_pretrained(checkpoint)
     stored = embed(pretrained, videos, num_clips=1)
     stored.video[1:] = stored.video[:0:-1].copy()
-    clip = pretrained.clip
-    span = (clip['clip_len'] - 1) * clip['frame_interval']
-    middle = (48 - span) // 2 + clip['clip_len'] // 2 * clip['frame_interval']
+    reader = ClipReader(ClipSpec(**pretrained.clip))
     for path in stored.paths[[2, 9]]:
-        Image.fromarray(read_frames(path, [middle])[0]).save(tmp_path / 'still.png')
+        (clip,) = reader.read(path, None)
+        Image.fromarray(clip[len(clip) // 2]).save(tmp_path / 'still.png')
         best = search(pretrained, stored, tmp_path / 'still.png', num_clips=1)[0]
-        assert best.path == path
+        assert best.path == path and best.similarity > 0.99
 
 
 def test_features_of_another_checkpoint_are_refused(finished_run, checkpoint, videos):
