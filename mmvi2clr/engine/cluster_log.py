@@ -27,7 +27,7 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
     `agreement` is the NMI with the `previous` labels.
     """
     sizes = clusters.sizes.float()
-    figures = {
+    figures: dict[str, Any] = {
         'videos': sizes.sum(),
         'count': len(sizes),
         'median_size': sizes.median(),
@@ -96,7 +96,7 @@ class ClusterLog:
         if not np.array_equal(members, self._members):
             # Compressing the paths takes longer than clustering on a GPU, so it is done once.
             packed = io.BytesIO()
-            np.savez_compressed(packed, paths=[self.videos.path(index) for index in members])
+            np.savez_compressed(packed, paths=list(map(self.videos.path, members.tolist())))
             self._members, self._packed_paths = members, packed.getvalue()
         arrays = {
             'format_version': CLUSTER_FORMAT_VERSION,
