@@ -40,7 +40,7 @@ setup(
             'ruff',
             'tensorboard',
         ],
-        'benchmarks': ['faiss-cpu', 'finch-clust'],
+        'benchmarks': ['faiss-cpu', 'finch-clust[ann]'],
     },
     entry_points={'console_scripts': ['mmvi2clr = mmvi2clr.cli:main']},
 )

@@ -85,7 +85,7 @@ def run(source: str, args: argparse.Namespace) -> tuple[Stopwatch, Any]:
             'randomness.seed': 0,
             'train_cfg.max_epochs': 1 + args.epochs,
             'default_hooks.checkpoint': None,
-            'default_hooks.clustering': {'source': source, 'interval': 1, 'warmup': 0},
+            'default_hooks.clustering': {'source': source, 'warmup': 0, 'until': 1},
         }
         cfg.merge_from_dict(options | args.cfg_options)
         use_videos(cfg, args.videos, None, None)

@@ -58,6 +58,7 @@ def simulate(work_dir: Path, sources: list[Path], count: int) -> None:
         'videos': pack_names(names),
         'bank': {name: features.clone() for name in ('video', 'image', 'joint')},
         'partitions': torch.stack(partitions),
+        'clustered_stream': 'video',
     }
     meta = {'epoch': EPOCHS, 'time': '1'}
     torch.save(

@@ -79,7 +79,7 @@ def paused_runner(config: str, videos: int, clusters: int, folder: str, options:
             'train_dataloader.num_workers': 0,
             'randomness.seed': 0,
             'default_hooks.checkpoint.interval': 1,
-            'default_hooks.clustering': {'source': 'bank', 'interval': 1, 'warmup': 0},
+            'default_hooks.clustering': {'source': 'bank', 'level': 0, 'warmup': 0, 'until': 1},
             **options,
         }
     )

@@ -3,17 +3,18 @@ _base_ = ['./_base_/recipe.py']
 
 model = dict(
     backbone=dict(
-        type='ResNet2Plus1d',
+        # At this size, plain 3D convolutions learn much faster than (2+1)D ones.
+        type='ResNet3d',
         depth=18,
         base_channels=16,
         stage_blocks=(1, 1, 1, 1),
         pretrained2d=False,
-        conv_cfg=dict(type='Conv2plus1d'),
-        conv1_kernel=(3, 7, 7),
-        conv1_stride_t=1,
+        conv1_kernel=(3, 5, 5),
+        conv1_stride_t=2,
         pool1_stride_t=1,
-        spatial_strides=(1, 2, 2, 1),
-        temporal_strides=(1, 2, 2, 2),
+        with_pool2=False,
+        spatial_strides=(1, 2, 2, 2),
+        temporal_strides=(1, 2, 2, 1),
         zero_init_residual=False,
     ),
     image_backbone=dict(
@@ -21,7 +22,7 @@ model = dict(
         depth=18,
         stem_channels=16,
         base_channels=16,
-        strides=(1, 2, 2, 1),
+        strides=(1, 2, 2, 2),
         zero_init_residual=False,
     ),
     head=dict(hidden_channels=128, out_channels=64),
@@ -30,9 +31,9 @@ model = dict(
 train_dataloader = dict(
     batch_size=32,
     num_workers=0,
-    dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=48), cache_gb=4),
+    dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=32), cache_gb=4),
 )
-train_cfg = dict(max_epochs=120, val_interval=20)
+train_cfg = dict(max_epochs=160, val_interval=20)
 optim_wrapper = dict(optimizer=dict(type='AdamW', lr=2e-3, weight_decay=0.05, fused=True))
 auto_scale_lr = dict(enable=False, base_batch_size=32)
-default_hooks = dict(checkpoint=dict(interval=5))
+default_hooks = dict(checkpoint=dict(interval=20))

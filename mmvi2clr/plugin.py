@@ -12,6 +12,7 @@ _MODULES = (
     'engine.checkpoint_hook',
     'engine.clustering_hook',
     'engine.health_hook',
+    'engine.motion_hook',
     'engine.scheduler',
     'engine.seed_hook',
     'evaluation.metric',

@@ -5,25 +5,32 @@ model = dict(
     type='Vi2CLR',
     head=dict(type='ProjectionHead'),
     center_loss=dict(type='CenterNCE', loss_weight=1.0),
-    video_loss=dict(type='MILNCE', temperature=0.2, loss_weight=1.0),
-    image_loss=dict(type='MILNCE', temperature=0.2, loss_weight=1.0),
+    video_loss=dict(type='MILNCE', temperature=0.2, each_positive=True, loss_weight=1.0),
+    image_loss=dict(type='MILNCE', temperature=0.2, each_positive=True, loss_weight=1.0),
     num_positives=4,
     num_negatives=4096,
-    own_positive=True,
+    own_positive=False,
     bank_momentum=0.5,
     channels_last=True,
     data_preprocessor=dict(
         type='ClipPreprocessor',
         mean=[123.675, 116.28, 103.53],
         std=[58.395, 57.12, 57.375],
-        motion_prob=0.5,
     ),
 )
 
 default_hooks = dict(
     sampler_seed=dict(type='EpochSeedHook'),
+    motion=dict(type='MotionViewHook', hold=0.5, fade=0.35),
     clustering=dict(
-        type='ClusteringHook', source='bank', warmup=1 / 3, temperature=0.2, concentration_bound=1.5
+        type='ClusteringHook',
+        source='bank',
+        stream='video',
+        level=1,
+        warmup=0.5,
+        until=0.5,
+        temperature=0.2,
+        concentration_bound=1.5,
     ),
 )
 

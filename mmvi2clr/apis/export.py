@@ -15,7 +15,7 @@ from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.stored_config import inert
-from mmvi2clr.models.weights import describe_mismatch
+from mmvi2clr.models.weights import describe_mismatch, warn_of_motion_view
 
 _TORCHVISION_DEPTHS = (18, 34, 50, 101, 152)
 
@@ -38,6 +38,8 @@ def export(
     _check_targets(checkpoint, list(targets.values()))
     pretrained = load_pretrained(checkpoint, config)
     model = pretrained.model.cpu()
+    if video:
+        warn_of_motion_view(model.state_dict())
     contents: dict[str, Any] = {}
     usage = {}
     for kind in targets:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from mmvi2clr.evaluation.retrieval import nearest
+
 LEFT_OUT = -1
 
 
@@ -58,6 +60,17 @@ class Clusters:
         if count < len(drawn):
             drawn = drawn[torch.randint(len(drawn), (count,), device=drawn.device)]
         return drawn, self.labels[drawn] != self.labels[videos][:, None]
+
+
+def keep_partitions(partitions: Tensor, features: Tensor) -> Tensor:
+    """Earlier levels × N partitions, for today's readable videos: one that was left out joins
+    its nearest neighbour's clusters, and clusters that lost all their members are dropped."""
+    known = partitions[0] != LEFT_OUT
+    partitions = partitions.clone()
+    if not known.all():
+        neighbors = nearest(features[~known], features[known], 1)[:, 0]
+        partitions[:, ~known] = partitions[:, known][:, neighbors]
+    return torch.stack([labels.unique(return_inverse=True)[1] for labels in partitions])
 
 
 def _relative_concentration(radii: Tensor, sizes: Tensor) -> Tensor:

@@ -9,14 +9,14 @@ from torch import Tensor
 
 from mmvi2clr.checkpoint import KEY, pack_names
 from mmvi2clr.clustering import finch, kmeans, level_of
-from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
+from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters, keep_partitions
 from mmvi2clr.datasets.sampler import SeededSampler
 from mmvi2clr.engine.checkpoint_hook import require_same_tensors, unwrap
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
 from mmvi2clr.engine.embedding import calibrate_batch_norm, embed_batches, fixed_loader
 from mmvi2clr.engine.skipped import SkippedVideos
 from mmvi2clr.errors import InputError, TrainingError
-from mmvi2clr.models.bank import Bank
+from mmvi2clr.models.bank import STREAMS, Bank
 
 
 @HOOKS.register_module()
@@ -25,7 +25,8 @@ class ClusteringHook(Hook):
 
     `source` is 'bank' (what training wrote) or 'pass' (a fresh pass over fixed views). Either way
     one pass fills the bank before the first epoch. During the first `warmup` share of the epochs
-    the model gets one cluster per video. docs/configs.md explains the other arguments.
+    the model gets one cluster per video. After the share `until`, videos keep their clusters, and
+    only the centres and φ follow the bank. docs/configs.md explains the other arguments.
     """
 
     priority = 'ABOVE_NORMAL'  # before the timer starts, and before a checkpoint is written
@@ -33,8 +34,10 @@ class ClusteringHook(Hook):
     def __init__(
         self,
         source: str = 'bank',
+        stream: str = 'joint',
         interval: int = 1,
         warmup: float = 0.0,
+        until: float = 1.0,
         method: str = 'finch',
         level: int = 0,
         num_clusters: int | None = None,
@@ -45,15 +48,18 @@ class ClusteringHook(Hook):
     ) -> None:
         for holds, rule in (
             (source in ('bank', 'pass'), f"source is 'bank' or 'pass', not {source!r}"),
+            (stream in STREAMS, f'stream is one of {STREAMS}, not {stream!r}'),
             (method in ('finch', 'kmeans'), f"method is 'finch' or 'kmeans', not {method!r}"),
             (method != 'kmeans' or num_clusters, "method='kmeans' needs num_clusters"),
             (0 <= warmup <= 1, f'warmup is a share of the epochs, from 0 to 1, not {warmup}'),
+            (0 <= until <= 1, f'until is a share of the epochs, from 0 to 1, not {until}'),
             (interval >= 1, f'interval is at least 1, not {interval}'),
             (concentration_bound is None or concentration_bound >= 1, 'the bound is at least 1'),
         ):
             if not holds:
                 raise InputError(f'ClusteringHook: {rule}.')
-        self.source, self.interval, self.warmup = source, interval, warmup
+        self.source, self.stream = source, stream
+        self.interval, self.warmup, self.until = interval, warmup, until
         self.method, self.level, self.num_clusters = method, level, num_clusters
         self.temperature, self.concentration_bound = temperature, concentration_bound
         self.shuffle_assignments = shuffle_assignments
@@ -118,20 +124,29 @@ class ClusteringHook(Hook):
         start, bank = time.perf_counter(), model.bank
         if self._bank_is_empty or self.source == 'pass':
             self._embed_all(runner, model)
-        features = bank.rows['joint'][bank.usable]
+        features = bank.rows[self.stream][bank.usable]
         if not features.isfinite().all():
-            video = int((~bank.rows['joint'].isfinite().all(1)).nonzero()[0])
+            video = int((~bank.rows[self.stream].isfinite().all(1)).nonzero()[0])
             path = runner.train_dataloader.dataset.videos.path(video)
             raise TrainingError(
                 f'The embedding of {path} is not finite: the weights have diverged.'
             )
-        found = self._partition(features, seed=runner.epoch)
+        if self._partitions is None or runner.epoch <= int(self.until * runner.max_epochs):
+            found = self._partition(features, seed=runner.epoch)
+        else:
+            found = keep_partitions(self._partitions.to(features.device)[:, bank.usable], features)
+            dist.broadcast(found)
+        if self.shuffle_assignments:
+            order = torch.randperm(
+                len(features), generator=torch.Generator().manual_seed(runner.epoch)
+            )
+            found = found[:, order.to(found.device)]
         partitions = found.new_full((len(found), len(bank.usable)), LEFT_OUT)
         partitions[:, bank.usable] = found
         model.clusters = self._clusters(bank, level_of(partitions, self.level))
         if dist.is_main_process():
             previous = None if self._partitions is None else level_of(self._partitions, self.level)
-            figures = describe(bank.rows['joint'], model.clusters, previous)
+            figures = describe(bank.rows[self.stream], model.clusters, previous)
             figures['seconds'] = time.perf_counter() - start
             self._log.record(figures, model.clusters, partitions, in_use)
         self._partitions = partitions
@@ -147,14 +162,10 @@ class ClusteringHook(Hook):
 
     def _partition(self, features: Tensor, seed: int) -> Tensor:
         if self.method == 'finch':
-            partitions = finch(features, distributed=dist.get_world_size() > 1)
-        else:
-            assert self.num_clusters
-            partitions = kmeans(features, min(self.num_clusters, len(features)), seed=seed)[None]
-            dist.broadcast(partitions)
-        if self.shuffle_assignments:
-            order = torch.randperm(len(features), generator=torch.Generator().manual_seed(seed))
-            partitions = partitions[:, order.to(partitions.device)]
+            return finch(features, distributed=dist.get_world_size() > 1)
+        assert self.num_clusters
+        partitions = kmeans(features, min(self.num_clusters, len(features)), seed=seed)[None]
+        dist.broadcast(partitions)
         return partitions
 
     def _clusters(self, bank: Bank, labels: Tensor) -> Clusters:
@@ -182,6 +193,7 @@ class ClusteringHook(Hook):
             bank=model.bank.state_dict(),
             clusters={name: field.cpu() for name, field in vars(model.clusters).items()},
             partitions=self._partitions.cpu(),
+            clustered_stream=self.stream,
             skipped=self._skipped.reasons,
         )
 

@@ -1,5 +1,3 @@
-import math
-
 import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
@@ -9,12 +7,19 @@ from mmvi2clr.losses.reduction import mean_of_valid
 
 @MODELS.register_module()
 class MILNCE(nn.Module):
-    """−log [Σ_P exp(r·p / τ) / (Σ_P exp(r·p / τ) + Σ_N exp(r·n / τ))], in fp32 or better."""
+    """−log [Σ_P exp(r·p / τ) / (Σ_P exp(r·p / τ) + Σ_N exp(r·n / τ))], in fp32 or better.
 
-    def __init__(self, temperature: float = 0.2, loss_weight: float = 1.0) -> None:
+    With `each_positive`, the mean of that over the positives taken one at a time, so that an easy
+    one cannot stand in for the rest.
+    """
+
+    def __init__(
+        self, temperature: float = 0.2, loss_weight: float = 1.0, each_positive: bool = False
+    ) -> None:
         super().__init__()
         self.temperature = temperature
         self.loss_weight = loss_weight
+        self.each_positive = each_positive
 
     def forward(
         self,
@@ -34,6 +39,9 @@ class MILNCE(nn.Module):
             positive = (scaled[:, None] * positives.to(dtype)).sum(2)
             negative = scaled @ negatives.to(dtype).T
             if is_negative is not None:
-                negative = negative.masked_fill(~is_negative, -math.inf)
-            losses = torch.cat([positive, negative], 1).logsumexp(1) - positive.logsumexp(1)
+                # Not -inf: a row without negatives would then have no finite gradient.
+                negative = negative.masked_fill(~is_negative, torch.finfo(dtype).min)
+            if not self.each_positive:
+                positive = positive.logsumexp(1, keepdim=True)
+            losses = (positive.logaddexp(negative.logsumexp(1, keepdim=True)) - positive).mean(1)
             return self.loss_weight * mean_of_valid(losses, valid)

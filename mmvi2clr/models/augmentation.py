@@ -66,8 +66,11 @@ def flip(clips: Tensor, probability: float) -> Tensor:
     return clips.flip(4).where(per_clip(chance(clips, probability)), clips)
 
 
-def motion_view(clips: Tensor, probability: float, gain: float) -> Tensor:
-    """Replaces some normalised clips by what moves in them: their difference from their mean."""
-    chosen = per_clip(chance(clips, probability))
-    scale = 1 + chosen * (gain - 1)
-    return torch.addcmul(clips.mean(2, keepdim=True) * (chosen * -gain), clips, scale)
+def motion_view(clips: Tensor, background: Tensor, swapped: Tensor | None) -> Tensor:
+    """What moves in each normalised clip, over `background` times a still: its mean over time.
+
+    A `swapped` clip gets another clip's still, which says nothing about its video.
+    """
+    own = clips.mean(2, keepdim=True)
+    still = own if swapped is None else own.roll(1, 0).where(per_clip(swapped), own)
+    return clips + (background * still - own)

@@ -13,8 +13,9 @@ from mmvi2clr.models import augmentation
 class ClipPreprocessor(BaseDataPreprocessor):
     """Moves uint8 clips to the device, augments them when training, and normalises them.
 
-    `jitter` is the strength of brightness, contrast, saturation and hue. The motion view
-    reaches the video encoder only: the image encoder gets the middle frame from before it.
+    `jitter` is the strength of brightness, contrast, saturation and hue. `background`, which
+    `MotionViewHook` sets, runs from 0 (the motion view) to 1 (the plain clip). It and `swap_prob`
+    reach the video encoder only: the image encoder gets the middle frame from before them.
     """
 
     def __init__(
@@ -27,8 +28,7 @@ class ClipPreprocessor(BaseDataPreprocessor):
         blur_prob: float = 0.0,
         blur_sigma: Sequence[float] = (0.1, 2.0),
         flip_prob: float = 0.5,
-        motion_prob: float = 0.0,
-        motion_gain: float = 3.0,
+        swap_prob: float = 0.0,
     ) -> None:
         super().__init__(non_blocking=True)
         self.register_buffer('mean', torch.tensor(mean).float().view(3, 1, 1, 1), False)
@@ -37,7 +37,9 @@ class ClipPreprocessor(BaseDataPreprocessor):
         self.jitter, self.jitter_prob, self.grey_prob = jitter, jitter_prob, grey_prob
         self.blur_prob, self.blur_sigma = blur_prob, blur_sigma
         self.flip_prob = flip_prob
-        self.motion_prob, self.motion_gain = motion_prob, motion_gain
+        self.swap_prob = swap_prob
+        # Saved, so that a checkpoint from mid-run embeds the kind of clip that it was trained on.
+        self.register_buffer('background', torch.ones(()))
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Tensor]:
         """Takes `inputs` of B × V × T × H × W × 3 (V clips a video), `index` and `readable`.
@@ -54,8 +56,8 @@ class ClipPreprocessor(BaseDataPreprocessor):
             clips = self._augment(clips) if training else clips.float()
             clips = torch.addcmul(-self.mean / self.std, clips, 1 / self.std)
             frames = clips[:, :, clips.shape[2] // 2].contiguous()
-            if training and self.motion_prob:
-                clips = augmentation.motion_view(clips, self.motion_prob, self.motion_gain)
+            swapped = augmentation.chance(clips, self.swap_prob) if training else None
+            clips = augmentation.motion_view(clips, self.background, swapped)
         return {'clips': clips, 'frames': frames, 'index': index, 'readable': readable}
 
     def _augment(self, clips: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Finding one backbone's tensors in a checkpoint, and loading all of them or none."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -38,10 +39,20 @@ def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
         for name, tensor in checkpoint.get('state_dict', checkpoint).items()
         if isinstance(tensor, Tensor)
     }
+    if stream == 'video':
+        warn_of_motion_view(saved)
     for prefix in ('image_backbone.', 'backbone.') if stream == 'image' else ('backbone.',):
         if found := {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}:
             return found
     return {k: v for k, v in saved.items() if not k.startswith(_TORCHVISION_HEADS)}
+
+
+def warn_of_motion_view(state: Mapping[str, Tensor]) -> None:
+    if state.get('data_preprocessor.background', 1) < 1:
+        logging.getLogger('mmvi2clr').warning(
+            'This checkpoint is from before the background had faded in: its video encoder has '
+            'not seen plain clips yet, and does badly on them. Prefer the last checkpoint.'
+        )
 
 
 def load_tensors(backbone: nn.Module, tensors: Mapping[str, Tensor], origin: str | Path) -> None:

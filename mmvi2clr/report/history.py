@@ -80,7 +80,7 @@ def _read_launch(file: Path) -> dict[str, Series]:
         with suppress(ValueError):  # the last line of a live or killed run may be half written
             record = json.loads(line)
             for name, value in record.items():
-                if name.startswith(('loss', 'clusters/', 'retrieval/')):
+                if name.startswith(('loss', 'clusters/', 'motion/', 'retrieval/')):
                     logged[name][int(record.get('epoch', record['step']))].append(float(value))
     return {
         name: {epoch: fmean(values) for epoch, values in sorted(epochs.items())}

@@ -55,7 +55,8 @@ def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not (run.config and run.collection and readable):
         return []
     numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
-    views = training_views([run.collection.path(shown[n]['row']) for n in numbers], run.config)
+    paths = [run.collection.path(shown[n]['row']) for n in numbers]
+    views = training_views(paths, run.config, run.history.latest('motion/').get('background', 1))
     return [{'video': n, **view} for n, view in zip(numbers, views, strict=True) if view]
 
 

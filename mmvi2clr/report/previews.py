@@ -45,13 +45,16 @@ def strip(frames: np.ndarray, max_bytes: int = 200_000) -> dict[str, Any]:
     return {'picture': f'data:image/webp;base64,{text}', 'frames': len(frames)}
 
 
-def training_views(paths: list[str], config: dict[str, Any]) -> list[dict[str, Any] | None]:
+def training_views(
+    paths: list[str], config: dict[str, Any], background: float
+) -> list[dict[str, Any] | None]:
     """Each video's `clip` and middle `frame` as training crops and augments them, if it can be."""
     options = dict(config['model'].get('data_preprocessor') or {})
     if options.pop('type', 'ClipPreprocessor') != 'ClipPreprocessor':
         return [None] * len(paths)  # a checkpoint never imports anything
     options.pop('_scope_', None)
     preprocessor = ClipPreprocessor(**options)
+    preprocessor.background.fill_(background)
     reader = ClipReader(ClipSpec(**config['train_dataloader']['dataset']['clip']), _TIMEOUT)
 
     def as_pixels(clip: torch.Tensor) -> np.ndarray:

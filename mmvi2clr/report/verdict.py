@@ -75,7 +75,12 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
     ]
     if history['retrieval/image_R@1']:
         reasons.append(_change(history, 'image'))
-    best = max(scores, key=scores.__getitem__)
+    # The task gets harder as the background fades in, so a fall counts only on like clips.
+    background = history['motion/background']
+    alike = [epoch for epoch in scores if background.get(max(1, epoch)) == background.get(last)]
+    if background.get(1, 1) < 1:
+        reasons.append('The run began on the motion view, which flatters the first scores.')
+    best = max(alike, key=scores.__getitem__)
     if scores[best] - scores[last] > noise(best):
         fallen = f'Video R@1 was {scores[best]:.1f}% {_when(best)}, and has fallen since.'
         return Verdict('stalled', 'Stalled', [fallen, *reasons, _STALL_REMEDY])
@@ -116,9 +121,11 @@ def _change(history: History, encoder: str) -> str:
 
 
 def _flat_loss(history: History) -> str | None:
-    """Only the first phase is judged: the losses jump when the warm-up ends."""
+    """Only the first phase is judged: the losses rise with the clusters and the background."""
     end = history.warmup or history.epoch
     losses = [(epoch, loss) for epoch, loss in history['loss'].items() if epoch <= end]
+    background = history['motion/background']
+    losses = [(epoch, loss) for epoch, loss in losses if background.get(epoch) == background.get(1)]
     if len(losses) < _EPOCHS_TO_JUDGE_LOSS:
         return None
     # In the first two epochs the bank moves from clean to augmented views, whatever the weights do.

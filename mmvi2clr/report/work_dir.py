@@ -57,7 +57,7 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
 
 
 def clustered_features(state: dict[str, Any]) -> Tensor:
-    return state['bank']['joint']
+    return state['bank'][state['clustered_stream']]
 
 
 def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:

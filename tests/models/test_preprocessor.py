@@ -29,9 +29,25 @@ def augmented(inputs, **options):
 
 
 def test_evaluation_only_normalises(inputs):
-    output = ClipPreprocessor(mean=(1, 2, 3), std=(2, 4, 8), motion_prob=1)(batch_of(inputs))
+    output = ClipPreprocessor(mean=(1, 2, 3), std=(2, 4, 8), swap_prob=1)(batch_of(inputs))
     torch.testing.assert_close(output['clips'][:, 1], (planar(inputs)[:, 1] - 2) / 4)
     assert torch.equal(output['frames'], output['clips'][:, :, 2])
+
+
+@pytest.mark.parametrize('training', [False, True])
+def test_the_background_scales_what_is_still_for_the_video_encoder_alone(inputs, training):
+    preprocessor, clips = ClipPreprocessor(**OFF), planar(inputs)
+    preprocessor.background.fill_(0.25)
+    output = preprocessor(batch_of(inputs), training)
+    close = dict(rtol=0, atol=0.05)
+    torch.testing.assert_close(output['clips'], clips - 0.75 * clips.mean(2, True), **close)
+    torch.testing.assert_close(output['frames'], clips[:, :, 2], **close)
+
+
+def test_a_swap_keeps_the_motion_over_another_clips_still(inputs):
+    swapped, clips = augmented(inputs, swap_prob=1)['clips'], planar(inputs)
+    torch.testing.assert_close(swapped.diff(dim=2), clips.diff(dim=2), rtol=0, atol=0.05)
+    torch.testing.assert_close(swapped.mean(2), clips.mean(2).roll(1, 0), rtol=0, atol=0.05)
 
 
 def test_flip_grey_and_blur_match_their_references(inputs):

@@ -48,8 +48,8 @@ def test_the_page_holds_the_checkpoints_clusters_and_each_videos_own_preview(
 @pytest.mark.parametrize('motion', [0, 1])
 def test_training_views_follow_the_config(finished_run, videos, motion):
     config = finished_run.cfg.to_dict()
-    config['model']['data_preprocessor'].update(motion_prob=motion, grey_prob=1)
-    (view,) = previews.training_views([str(videos / 'sway/sway_000.mp4')], config)
+    config['model']['data_preprocessor'].update(grey_prob=1)
+    (view,) = previews.training_views([str(videos / 'sway/sway_000.mp4')], config, 1 - motion)
     clip, frame = pixels(view['clip']), pixels(view['frame'])
     assert clip.shape == (4, 24, 24, 3) and view['motion'] == motion
     assert np.ptp(frame, axis=-1).mean() < 2

@@ -48,6 +48,14 @@ def test_the_verdict_claims_what_the_evidence_shows(run, max_epochs, headline):
     assert judge(run, max_epochs).headline == headline
 
 
+def test_a_dip_while_the_background_fades_in_is_no_stall():
+    run = history([100, 400, 300, 290])
+    run.series['motion/background'] = {epoch: float(epoch > 30) for epoch in range(1, 61)}
+    assert judge(run, 60).headline == 'Learning'
+    run.series['retrieval/video_R@1'][60] = 100 * 200 / 997
+    assert judge(run, 60).headline == 'Stalled'
+
+
 def test_a_gain_from_the_warm_up_alone_is_not_credited_to_the_clusters():
     reasons = ' '.join(judge(history([100, 340, 345, 350]), 60).reasons)
     assert 'after epoch 20, before the clusters were used' in reasons

@@ -1,0 +1,4 @@
+# Instance discrimination: the warm-up lasts the whole run.
+_base_ = ['../vi2clr_tiny.py']
+
+default_hooks = dict(clustering=dict(warmup=1.0))

@@ -1,0 +1,4 @@
+# VideoNCE alone.
+_base_ = ['../vi2clr_tiny.py']
+
+model = dict(center_loss=dict(loss_weight=0), image_loss=dict(loss_weight=0))
