@@ -18,7 +18,7 @@ from mmvi2clr.report.page import write_report
 _TRAIN_PER_CLASS, _VAL_PER_CLASS = 64, 25
 # Two stages pick up the generated motions within a few hundred steps. Four do not.
 _TWO_STAGES = {'num_stages': 2, 'dilations': (1, 1), 'out_indices': (1,)}
-_FOR_GENERATED = {
+FOR_GENERATED = {
     'model.backbone': {
         **_TWO_STAGES,
         'stage_blocks': (1, 1),
@@ -30,7 +30,6 @@ _FOR_GENERATED = {
     'model.image_backbone': {**_TWO_STAGES, 'strides': (1, 2)},
     'train_dataloader.batch_size': 16,
     'train_dataloader.dataset.clip.size': 32,
-    'default_hooks.clustering.warmup': 0.6,
 }
 _MOST_VIDEOS = 400
 _SAMPLES = 8_000  # clips to train on
@@ -42,7 +41,7 @@ def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None) -> N
     if videos is None:
         source = write_collection(work_dir / 'videos/train', _TRAIN_PER_CLASS, seed=0)
         queries: Path | None = write_collection(work_dir / 'videos/val', _VAL_PER_CLASS, seed=1)
-        cfg.merge_from_dict(_FOR_GENERATED)
+        cfg.merge_from_dict(FOR_GENERATED)
     else:
         source = queries = _few_enough(videos, work_dir)
     collection = read_videos(source)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
+from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters, keep_partitions
 
 LABELS = torch.tensor([2, 0, LEFT_OUT, 1, 0, 2, 2, 0, 0])
 
@@ -60,3 +60,9 @@ def test_concentration_is_bounded_among_near_duplicates():
 def test_identical_videos_get_the_plain_temperature():
     clusters = Clusters.of(normalize(torch.ones(6, 4)), torch.tensor([0, 0, 1, 1, 1, 2]), 0.2, None)
     assert clusters.concentration.tolist() == pytest.approx([0.2] * 3)
+
+
+def test_kept_partitions_take_in_a_returning_video_and_close_their_gaps():
+    features = torch.tensor([[1.0, 0], [0, 1], [0.1, 1], [-1, 0]])
+    kept = keep_partitions(torch.tensor([[0, 3, LEFT_OUT, 4], [0, 2, LEFT_OUT, 0]]), features)
+    assert kept.tolist() == [[0, 1, 1, 2], [0, 1, 1, 0]]

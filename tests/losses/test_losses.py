@@ -50,19 +50,22 @@ def test_center_nce_is_the_formula(batch, width, count):
 @pytest.mark.parametrize(
     'batch,width,mates,others', list(itertools.product([1, 5], [2, 32], [1, 4], [1, 30]))
 )
-def test_mil_nce_is_the_formula(batch, width, mates, others):
+@pytest.mark.parametrize('each_positive', [False, True])
+def test_mil_nce_is_the_formula(batch, width, mates, others, each_positive):
     positives, negatives = unit(batch, mates, width), unit(others, width)
     counted = torch.rand(batch, others) < 0.8
 
     def formula(rows):
         total = 0
         for r, own, counts in zip(rows, positives, counted, strict=True):
-            near = sum(torch.exp(r @ p / 0.1) for p in own)
             far = sum(torch.exp(r @ n / 0.1) for n in negatives[counts])
-            total = total - torch.log(near / (near + far))
+            bags = own[:, None] if each_positive else own[None]
+            for bag in bags:
+                near = sum(torch.exp(r @ p / 0.1) for p in bag)
+                total = total - torch.log(near / (near + far)) / len(bags)
         return 0.7 * total / batch
 
-    loss = MILNCE(temperature=0.1, loss_weight=0.7)
+    loss = MILNCE(temperature=0.1, loss_weight=0.7, each_positive=each_positive)
     assert_same_value_and_gradient(
         lambda rows: loss(rows, positives, negatives, counted), formula, unit(batch, width)
     )

@@ -1,0 +1,91 @@
+"""What the losses are given, epoch by epoch."""
+
+import numpy as np
+import pytest
+import torch
+from mmengine.hooks import Hook
+
+from mmvi2clr.apis import export
+from mmvi2clr.errors import InputError
+from mmvi2clr.report.history import read_history
+from tests.runs import StopAfter, Stopped, assert_same_training, load, micro_config, train
+
+
+def written_labels(work_dir, epoch):
+    return torch.from_numpy(np.load(f'{work_dir}/clusters/epoch_{epoch}.npz')['labels'])
+
+
+class CheckLosses(Hook):
+    """Traces the bank rows that each loss receives back to their videos."""
+
+    def __init__(self):
+        self.checked = 0
+
+    def before_train(self, runner):
+        model = runner.model
+
+        def check_center(_, args):
+            assert torch.equal(args[3], self.labels[self.index])
+            sums = torch.zeros_like(args[1]).index_add(0, self.labels, self.joint)
+            torch.testing.assert_close(args[1], torch.nn.functional.normalize(sums))
+            self.checked += 1
+
+        def check_mil(stream):
+            def check(_, args):
+                rows, own = model.bank.rows[stream], self.labels[self.index][:, None]
+                mates, others = (
+                    (x[..., None, :] == rows).all(-1).int().argmax(-1) for x in args[1:3]
+                )
+                assert (self.labels[mates] == own).all() and (mates != self.index[:, None]).all()
+                assert torch.equal(args[3], self.labels[others] != own)
+                self.checked += 1
+
+            return check
+
+        model.center_loss.register_forward_pre_hook(check_center)
+        model.video_loss.register_forward_pre_hook(check_mil('video'))
+        model.image_loss.register_forward_pre_hook(check_mil('image'))
+
+    def before_train_epoch(self, runner):
+        self.labels = written_labels(runner.work_dir, runner.epoch + 1)
+        self.joint = runner.model.bank.rows['joint'].clone()
+
+    def before_train_iter(self, runner, batch_idx, data_batch=None):
+        self.index = data_batch['index']
+
+
+def test_each_loss_trains_on_the_latest_assignments_with_persistent_workers(videos, tmp_path):
+    options = {'train_dataloader.num_workers': 1, 'default_hooks.clustering.warmup': 0}
+    runner = train(micro_config(videos, tmp_path, options), [hook := CheckLosses()])
+    assert runner.train_dataloader.persistent_workers and hook.checked == 3 * runner.iter
+    assert len({tuple(written_labels(tmp_path, epoch).tolist()) for epoch in (1, 2, 3)}) > 1
+
+
+def test_clusters_are_held_while_the_background_fades_in(videos, tmp_path, caplog):
+    options = {
+        'train_cfg.max_epochs': 8,
+        'default_hooks.motion': dict(hold=0.25, fade=0.5),
+        'default_hooks.clustering': dict(warmup=0.25, until=0.25),
+    }
+    whole, parts = tmp_path / 'whole', tmp_path / 'parts'
+    train(micro_config(videos, whole, options))
+    backgrounds = list(read_history(whole)['motion/background'].values())
+    assert backgrounds == [0, 0, 1 / 16, 4 / 16, 9 / 16, 1, 1, 1]
+    for epoch in range(4, 9):
+        assert torch.equal(written_labels(whole, epoch), written_labels(whole, 3))
+    before, after = (load(whole / f'epoch_{n}.pth')['mmvi2clr']['clusters'] for n in (7, 8))
+    assert not torch.equal(before['centers'], after['centers'])
+
+    with pytest.raises(Stopped):
+        train(micro_config(videos, parts, options), [StopAfter(4)])
+    export(whole / 'epoch_8.pth', video=tmp_path / 'video.pth')
+    assert 'has not seen plain clips' not in caplog.text
+    export(parts / 'epoch_4.pth', video=tmp_path / 'video.pth')
+    assert 'has not seen plain clips' in caplog.text
+    train(micro_config(videos, parts, {**options, 'resume': True}))
+    assert_same_training(whole / 'epoch_8.pth', parts / 'epoch_8.pth')
+
+
+def test_a_fade_that_outlasts_the_run_is_refused(videos, tmp_path):
+    with pytest.raises(InputError, match='at most 1 together'):
+        train(micro_config(videos, tmp_path, {'default_hooks.motion.fade': 0.9}))
