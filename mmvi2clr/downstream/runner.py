@@ -40,6 +40,16 @@ class DownstreamRunner(Runner):
             _complete(cfg)
         return super().from_cfg(cfg)
 
+    @staticmethod
+    def build_dataloader(*args: Any, **options: Any) -> Any:
+        loader = Runner.build_dataloader(*args, **options)
+        count, is_training = len(loader.sampler), getattr(loader.sampler, 'shuffle', False)
+        batches = loader.batch_sampler
+        # BatchNorm cannot train on one sample once a small backbone has pooled it to a point.
+        if is_training and count > 1 and count % batches.batch_size == 1:
+            batches.drop_last = True
+        return loader
+
     def load_checkpoint(self, filename: str, *args: Any, **options: Any) -> dict[str, Any]:
         if not self.cfg.get('resume') and '://' not in str(filename):
             filename = f'{_WEIGHTS_SCHEME}{os.path.expanduser(filename)}'

@@ -16,6 +16,7 @@ from mmengine.registry import DATASETS, DefaultScope
 
 from mmvi2clr.apis import load_pretrained
 from mmvi2clr.apis.embed import fixed_clips
+from mmvi2clr.downstream.runner import DownstreamRunner
 from mmvi2clr.errors import InputError
 from tests.downstream.classifiers import SHORT, command, tensors_under
 from tests.runs import load, log_of, on_ranks
@@ -50,6 +51,16 @@ def test_fine_tuning_moves_the_backbone_a_little(classifier, checkpoint):
     )
     changes = [(after[k] - before[k]).abs().max() for k in before if k.endswith('weight')]
     assert 0 < min(changes) <= max(changes) < 0.01
+
+
+def test_a_lone_last_video_is_left_out_of_training_but_not_of_scoring(classifier):
+    cfg = Config.fromfile(classifier / 'finetune_videos.py')
+    with DefaultScope.overwrite_default_scope('mmaction'):
+        train, val = map(
+            DownstreamRunner.build_dataloader, (cfg.train_dataloader, cfg.val_dataloader)
+        )
+    assert [len(batch) for batch in train.batch_sampler] == [4, 4, 4]
+    assert [len(batch) for batch in val.batch_sampler] == [2] * 6 + [1]
 
 
 def test_inference_agrees_with_testing_and_sees_what_pretraining_saw(
