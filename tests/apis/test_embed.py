@@ -102,10 +102,10 @@ def test_a_stored_config_imports_nothing(checkpoint, tmp_path, monkeypatch, chan
 
 def test_a_config_brings_in_the_users_backbone(checkpoint, tmp_path, monkeypatch):
     (tmp_path / 'my_parts.py').write_text(
-        'from mmaction.models import ResNet2Plus1d\n'
+        'from mmaction.models import ResNet3d\n'
         'from mmaction.registry import MODELS\n'
         '@MODELS.register_module()\n'
-        'class Mine(ResNet2Plus1d): pass\n'
+        'class Mine(ResNet3d): pass\n'
     )
     (tmp_path / 'mine.py').write_text("custom_imports = dict(imports=['my_parts'])")
     monkeypatch.syspath_prepend(tmp_path)

@@ -83,7 +83,7 @@ def test_an_earlier_runs_checkpoint_is_not_shown_as_this_runs(finished_run, tmp_
     scalars = next(work_dir.glob('*/vis_data/scalars.json'))
     later = work_dir / '99991231_000000/vis_data/scalars.json'
     later.parent.mkdir(parents=True)
-    later.write_text(scalars.read_text().splitlines()[0])
+    later.write_text(next(line for line in scalars.read_text().splitlines() if 'clusters/' in line))
     page = report(work_dir).read_text()
     assert 'As clustered at epoch 1.' in page and 'there is none yet' in page
 
