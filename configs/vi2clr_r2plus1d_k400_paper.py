@@ -1,11 +1,15 @@
 # R(2+1)D-34 and ResNet-50 on Kinetics-400, by the paper's Algorithm 1.
-# A fresh pass before every epoch, the joint embedding, no warm-up and no motion view. The paper
+# A fresh pass before every epoch, the joint embedding, no warm-up and plain clips. The paper
 # leaves the level and phi open: the finest level is used, and phi stays bounded.
 # On a small collection this learns far less than the recommended recipe: see docs/method.md.
 _base_ = ['./vi2clr_r2plus1d_k400.py']
 
-model = dict(video_loss=dict(each_positive=False), image_loss=dict(each_positive=False))
+model = dict(
+    video_loss=dict(each_positive=False),
+    image_loss=dict(each_positive=False),
+    data_preprocessor=dict(swap_prob=0.0),
+)
 default_hooks = dict(
     motion=dict(hold=0.0, fade=0.0),
-    clustering=dict(source='pass', stream='joint', level=0, warmup=0.0, until=1.0),
+    clustering=dict(source='pass', stream='joint', warmup=0.0, until=1.0),
 )

@@ -22,7 +22,10 @@ model = dict(
         depth=18,
         stem_channels=16,
         base_channels=16,
-        strides=(1, 2, 2, 2),
+        num_stages=3,
+        strides=(1, 2, 2),
+        dilations=(1, 1, 1),
+        out_indices=(2,),
         zero_init_residual=False,
     ),
     head=dict(hidden_channels=128, out_channels=64),
@@ -31,9 +34,9 @@ model = dict(
 train_dataloader = dict(
     batch_size=32,
     num_workers=0,
-    dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=32), cache_gb=4),
+    dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=48), cache_gb=4),
 )
-train_cfg = dict(max_epochs=160, val_interval=20)
+train_cfg = dict(max_epochs=200, val_interval=20)
 optim_wrapper = dict(optimizer=dict(type='AdamW', lr=2e-3, weight_decay=0.05, fused=True))
 auto_scale_lr = dict(enable=False, base_batch_size=32)
 default_hooks = dict(checkpoint=dict(interval=20))

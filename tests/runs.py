@@ -31,8 +31,7 @@ MICRO = {
     'train_dataloader.dataset.cache_gb': 0,
     'train_cfg.max_epochs': 3,
     'default_hooks.checkpoint.interval': 1,
-    # 13 videos have no second level, and most tests want new clusters in every epoch.
-    'default_hooks.clustering.level': 0,
+    # Most tests want new clusters in every epoch.
     'default_hooks.clustering.until': 1,
     'default_hooks.clustering.warmup': 0.34,
     'randomness.seed': 1,

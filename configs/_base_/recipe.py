@@ -16,6 +16,7 @@ model = dict(
         type='ClipPreprocessor',
         mean=[123.675, 116.28, 103.53],
         std=[58.395, 57.12, 57.375],
+        swap_prob=0.5,
     ),
 )
 
@@ -26,7 +27,7 @@ default_hooks = dict(
         type='ClusteringHook',
         source='bank',
         stream='video',
-        level=1,
+        level=0,
         warmup=0.5,
         until=0.5,
         temperature=0.2,

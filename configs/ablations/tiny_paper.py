@@ -1,8 +1,12 @@
 # The paper's Algorithm 1, as in vi2clr_r2plus1d_k400_paper.
 _base_ = ['../vi2clr_tiny.py']
 
-model = dict(video_loss=dict(each_positive=False), image_loss=dict(each_positive=False))
+model = dict(
+    video_loss=dict(each_positive=False),
+    image_loss=dict(each_positive=False),
+    data_preprocessor=dict(swap_prob=0.0),
+)
 default_hooks = dict(
     motion=dict(hold=0.0, fade=0.0),
-    clustering=dict(source='pass', stream='joint', level=0, warmup=0.0, until=1.0),
+    clustering=dict(source='pass', stream='joint', warmup=0.0, until=1.0),
 )
