@@ -4,12 +4,13 @@ _base_ = ['./runtime.py']
 model = dict(
     type='Vi2CLR',
     head=dict(type='ProjectionHead'),
-    center_loss=dict(type='CenterNCE', loss_weight=1.0),
+    center_loss=dict(type='CenterNCE', loss_weight=0.2),
     video_loss=dict(type='MILNCE', temperature=0.2, each_positive=True, loss_weight=1.0),
     image_loss=dict(type='MILNCE', temperature=0.2, each_positive=True, loss_weight=1.0),
-    num_positives=4,
+    num_positives=1,
     num_negatives=4096,
-    own_positive=False,
+    own_positive=True,
+    cross_weight=1.0,
     bank_momentum=0.5,
     channels_last=True,
     data_preprocessor=dict(

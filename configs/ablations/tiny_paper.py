@@ -2,8 +2,12 @@
 _base_ = ['../vi2clr_tiny.py']
 
 model = dict(
+    center_loss=dict(loss_weight=1.0),
     video_loss=dict(each_positive=False),
     image_loss=dict(each_positive=False),
+    num_positives=4,
+    own_positive=False,
+    cross_weight=0.0,
     data_preprocessor=dict(swap_prob=0.0),
 )
 default_hooks = dict(

@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from mmengine.model import BaseModel
 from mmengine.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
 from mmvi2clr.errors import InputError
@@ -31,6 +31,7 @@ class Vi2CLR(BaseModel):
         num_positives: int = 4,
         num_negatives: int = 4096,
         own_positive: bool = True,
+        cross_weight: float = 0.0,
         bank_momentum: float = 0.5,
         video_channels: int | None = None,
         image_channels: int | None = None,
@@ -57,7 +58,7 @@ class Vi2CLR(BaseModel):
         self.image_loss = MODELS.build(image_loss)
 
         self.num_positives, self.num_negatives = num_positives, num_negatives
-        self.own_positive = own_positive
+        self.own_positive, self.cross_weight = own_positive, cross_weight
         self.bank_momentum = bank_momentum
         self.bank: Bank | None = None
         self.clusters: Clusters | None = None
@@ -149,11 +150,16 @@ class Vi2CLR(BaseModel):
                 valid,
             )
         }
-        for stream, loss in (('video', self.video_loss), ('image', self.image_loss)):
-            rows = bank.rows[stream]
-            losses[f'loss_{stream}'] = loss(
-                outputs[stream], rows[positives], rows[negatives], is_negative, valid
-            )
+
+        def contrast(loss: nn.Module, stream: str, rows: Tensor) -> Tensor:
+            return loss(outputs[stream], rows[positives], rows[negatives], is_negative, valid)
+
+        losses['loss_video'] = contrast(self.video_loss, 'video', bank.rows['video'])
+        losses['loss_image'] = contrast(self.image_loss, 'image', bank.rows['image'])
+        if self.cross_weight:
+            # The video encoder teaches the image encoder, and gets no gradient back.
+            taught = contrast(self.image_loss, 'image', bank.rows['video'])
+            losses['loss_image'] = losses['loss_image'] + self.cross_weight * taught
         embeddings = {stream: outputs[stream].detach() for stream in STREAMS}
         bank.write(index, _mean_per_video(embeddings, len(index)), readable, self.bank_momentum)
         return losses

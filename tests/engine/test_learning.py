@@ -27,6 +27,7 @@ def final_recall(videos, work_dir, shuffle):
             'train_cfg': dict(max_epochs=24, val_interval=24),
             'optim_wrapper.optimizer.lr': 6e-3,
             'model.own_positive': False,
+            'model.num_positives': 4,
             'model.backbone.base_channels': 8,
             'model.image_backbone': dict(base_channels=8, stem_channels=8),
             'default_hooks.clustering': dict(warmup=0, shuffle_assignments=shuffle),

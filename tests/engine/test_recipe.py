@@ -1,5 +1,7 @@
 """What the losses are given, epoch by epoch."""
 
+from itertools import cycle, pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -30,13 +32,17 @@ class CheckLosses(Hook):
             torch.testing.assert_close(args[1], torch.nn.functional.normalize(sums))
             self.checked += 1
 
-        def check_mil(stream):
+        def check_mil(*streams):
+            calls = cycle(streams)
+
             def check(_, args):
-                rows, own = model.bank.rows[stream], self.labels[self.index][:, None]
-                mates, others = (
-                    (x[..., None, :] == rows).all(-1).int().argmax(-1) for x in args[1:3]
-                )
-                assert (self.labels[mates] == own).all() and (mates != self.index[:, None]).all()
+                rows, own = model.bank.rows[next(calls)], self.labels[self.index][:, None]
+                matches = [(x[..., None, :] == rows).all(-1) for x in args[1:3]]
+                assert all(match.any(-1).all() for match in matches)
+                mates, others = (match.int().argmax(-1) for match in matches)
+                assert (self.labels[mates] == own).all()
+                assert torch.equal(mates[:, 0], self.index)
+                assert (mates[:, 1:] != self.index[:, None]).all()
                 assert torch.equal(args[3], self.labels[others] != own)
                 self.checked += 1
 
@@ -44,7 +50,7 @@ class CheckLosses(Hook):
 
         model.center_loss.register_forward_pre_hook(check_center)
         model.video_loss.register_forward_pre_hook(check_mil('video'))
-        model.image_loss.register_forward_pre_hook(check_mil('image'))
+        model.image_loss.register_forward_pre_hook(check_mil('image', 'video'))
 
     def before_train_epoch(self, runner):
         self.labels = written_labels(runner.work_dir, runner.epoch + 1)
@@ -57,8 +63,23 @@ class CheckLosses(Hook):
 def test_each_loss_trains_on_the_latest_assignments_with_persistent_workers(videos, tmp_path):
     options = {'train_dataloader.num_workers': 1, 'default_hooks.clustering.warmup': 0}
     runner = train(micro_config(videos, tmp_path, options), [hook := CheckLosses()])
-    assert runner.train_dataloader.persistent_workers and hook.checked == 3 * runner.iter
+    assert runner.train_dataloader.persistent_workers and hook.checked == 4 * runner.iter
     assert len({tuple(written_labels(tmp_path, epoch).tolist()) for epoch in (1, 2, 3)}) > 1
+
+
+def test_the_cross_term_trains_the_image_encoder_alone(videos, tmp_path):
+    def weights(cross_weight):
+        options = {
+            'model.cross_weight': cross_weight,
+            'model.center_loss.loss_weight': 0,
+            'train_cfg.max_epochs': 1,
+        }
+        return train(micro_config(videos, tmp_path / str(cross_weight), options)).model.state_dict()
+
+    runs = [weights(cross_weight) for cross_weight in (0, 1, 2)]
+    for first, second in pairwise(runs):
+        changed = {name.split('.')[0] for name in first if not first[name].equal(second[name])}
+        assert 'image_backbone' in changed and not changed & {'backbone', 'video_head'}
 
 
 def test_clusters_are_held_while_the_background_fades_in(videos, tmp_path, caplog):
