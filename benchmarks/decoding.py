@@ -30,6 +30,7 @@ from mmvi2clr.datasets.sampling import plan_clips
 
 CLIP_LEN, SIZE = 32, 128
 DECODERS = ('decord', 'pyav')
+ROUNDS = 3
 
 
 def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[[int], dict]:
@@ -140,7 +141,8 @@ def main() -> None:
     args = parser.parse_args()
     settings = args.frame_interval, args.clips
 
-    print(f'{hardware()}; mean of {args.clips} clips at interval {args.frame_interval}')
+    print(hardware())
+    print(f'Best of {ROUNDS} means of {args.clips} clips at interval {args.frame_interval}')
     print(f'{"video":24}{"reader":24}{"CPU ms":>8}{"peak MB":>9}{"ratio":>7}')
     originals = read_videos(args.folder)
     with tempfile.TemporaryDirectory() as folder:
@@ -148,14 +150,17 @@ def main() -> None:
         assert len(copies) == len(originals), 'some videos are unreadable'
         for index, name in enumerate(originals.names()):
             original, copy = originals.path(index), copies.path(index)
-            rows = {
-                'MMAction2': in_fresh_process(cost, mmaction_reader, original, *settings),
-            }
+            readers = {'MMAction2': (mmaction_reader, original)}
             for (kind, path), decoder in product(
                 {'': original, 'prepared, ': copy}.items(), DECODERS
             ):
-                reader = partial(our_reader, decoder=decoder)
-                rows[f'ours, {kind}{decoder}'] = in_fresh_process(cost, reader, path, *settings)
+                readers[f'ours, {kind}{decoder}'] = partial(our_reader, decoder=decoder), path
+            # Taking turns keeps a slow spell of the machine from landing on one reader.
+            rounds = [
+                {title: in_fresh_process(cost, *each, *settings) for title, each in readers.items()}
+                for _ in range(ROUNDS)
+            ]
+            rows = {title: min(each[title] for each in rounds) for title in readers}
             for title, (ms, mb) in rows.items():
                 ratio = rows['MMAction2'][0] / ms
                 print(f'{name[:23]:24}{title:24}{ms:8.1f}{mb:9.0f}{ratio:7.1f}')

@@ -37,9 +37,10 @@ def mmaction() -> Callable:
 
 
 def cost(load_reader: Callable, file: Path, lines: int) -> tuple[float, float, float, str]:
-    """CPU seconds, peak megabytes, a worker's growth in megabytes, and a digest of the entries."""
+    """CPU seconds (best of three), peak MB, a worker's growth in MB, and the entries' digest."""
     read = load_reader()
     run = measure(lambda: read(file))
+    seconds = min(run.cpu_seconds, *(measure(lambda: read(file)).cpu_seconds for _ in range(2)))
     context = multiprocessing.get_context('fork')
     results = context.SimpleQueue()
 
@@ -53,7 +54,7 @@ def cost(load_reader: Callable, file: Path, lines: int) -> tuple[float, float, f
     worker.start()
     worker.join()
     assert worker.exitcode == 0
-    return run.cpu_seconds, run.extra_gb * 1e3, *results.get()
+    return seconds, run.extra_gb * 1e3, *results.get()
 
 
 def entry(index: int) -> str:

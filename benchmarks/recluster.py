@@ -97,7 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('videos', help='a folder or a list')
     parser.add_argument('--config', default='vi2clr_tiny')
-    parser.add_argument('--epochs', type=int, default=5, help='timed ones, for each source')
+    parser.add_argument('--epochs', type=int, default=20, help='timed ones, for each source')
     add_cfg_options(parser)
     args = parser.parse_args()
     bank, runner = run('bank', args)  # While it lives, the next run shares its decoded videos.

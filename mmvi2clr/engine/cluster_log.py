@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
+import torch
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
@@ -37,10 +37,21 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
         'spread': features[clusters.members].var(0, correction=0).sum().sqrt(),
     }
     if previous is not None:
-        now, before = clusters.labels.cpu(), previous.cpu()
+        now, before = clusters.labels, previous.to(clusters.labels.device)
         both = (now != LEFT_OUT) & (before != LEFT_OUT)
-        figures['agreement'] = normalized_mutual_info_score(before[both], now[both])
+        figures['agreement'] = _agreement(before[both], now[both])
     return {name: float(value) for name, value in figures.items()}
+
+
+def _agreement(first: Tensor, second: Tensor) -> float:
+    """scikit-learn's NMI, whose checks alone would take a fifth of a small reclustering."""
+
+    def entropy(labels: Tensor) -> float:
+        counts = labels.unique(return_counts=True)[1]
+        return float(torch.special.entr(counts.double() / len(labels)).sum())
+
+    apart = entropy(first) + entropy(second)
+    return 2 - 2 * entropy((first << 32) + second) / apart if apart else 1.0
 
 
 def collapse_symptom(figures: dict[str, float]) -> str | None:
