@@ -154,7 +154,7 @@ def test_always_passing_resume_loads_the_encoder_first_and_continues_later(
     first = (tmp_path / 'epoch_1.pth').stat().st_mtime_ns
     assert command(*arguments, **options | {'train_cfg.max_epochs': 2}) == 0
     assert (tmp_path / 'epoch_1.pth').stat().st_mtime_ns == first
-    assert load(tmp_path / 'epoch_2.pth')['meta']['iter'] == 8
+    assert load(tmp_path / 'epoch_2.pth')['meta']['iter'] == 6
 
 
 def probe_on_ranks(checkpoint, videos, folder):

@@ -1,5 +1,6 @@
 """Pretraining must learn from its clusters. A warm-up and a video's own entry among its positives
-would teach something even beside meaningless clusters, so neither is used here."""
+would teach something even beside meaningless clusters, so neither is used here. Nor is the finest
+level, where a video's own entry is much of its cluster's centre."""
 
 import pytest
 
@@ -9,7 +10,7 @@ from mmvi2clr.demo.videos import write_collection
 from mmvi2clr.engine.options import use_videos
 from tests.runs import train
 
-LEARNED = 74  # R@1 on plain clips, where an untrained network scores about 63
+LEARNED = 80  # R@1 on plain clips, where an untrained network scores about 63
 
 
 @pytest.fixture(scope='module')
@@ -30,7 +31,7 @@ def final_recall(videos, work_dir, shuffle):
             'model.num_positives': 4,
             'model.backbone.base_channels': 8,
             'model.image_backbone': dict(base_channels=8, stem_channels=8),
-            'default_hooks.clustering': dict(warmup=0, shuffle_assignments=shuffle),
+            'default_hooks.clustering': dict(warmup=0, level=1, shuffle_assignments=shuffle),
         }
     )
     use_videos(cfg, str(videos), str(videos), None)
