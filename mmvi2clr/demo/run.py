@@ -91,6 +91,7 @@ def _print_retrieval(work_dir: Path, generated: bool) -> None:
     for encoder in ('video', 'image'):
         before, *_, after = history[f'retrieval/{encoder}_R@1'].values()
         print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
+    print('The run began on the motion view, which flatters the video encoder before training.')
     if generated:
         print('The classes differ by motion alone, which a single frame hardly shows.')
 

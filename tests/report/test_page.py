@@ -85,7 +85,7 @@ def test_an_earlier_runs_checkpoint_is_not_shown_as_this_runs(finished_run, tmp_
     later.parent.mkdir(parents=True)
     later.write_text(next(line for line in scalars.read_text().splitlines() if 'clusters/' in line))
     page = report(work_dir).read_text()
-    assert 'As clustered at epoch 1.' in page and 'there is none yet' in page
+    assert 'The clusters of epoch 1.' in page and 'there is none yet' in page
 
 
 @pytest.mark.parametrize('name,cause', [('absent', 'no such folder'), ('', 'holds no clusters')])

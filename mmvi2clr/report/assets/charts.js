@@ -11,7 +11,7 @@ const CHARTS = [
   },
   {
     title: 'Stability and spread',
-    hint: 'Stability is the NMI with the clustering before. A spread near 0 is a collapse.',
+    hint: 'Stability is the NMI with the clusters before, so 1 once they are held. A spread near 0 is a collapse.',
     lines: { stability: 'clusters/agreement', spread: 'clusters/spread' },
   },
   {
