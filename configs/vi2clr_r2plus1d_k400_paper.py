@@ -1,7 +1,7 @@
 # R(2+1)D-34 and ResNet-50 on Kinetics-400, by the paper's Algorithm 1.
 # A fresh pass before every epoch, the joint embedding, no warm-up and plain clips. The paper
 # leaves the level and phi open: the finest level is used, and phi stays bounded.
-# On a small collection this learns far less than the recommended recipe: see docs/method.md.
+# On a small collection this learns far less than the recommended recipe: see docs/results.md.
 _base_ = ['./vi2clr_r2plus1d_k400.py']
 
 model = dict(

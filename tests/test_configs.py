@@ -131,6 +131,20 @@ def test_a_published_benchmark_builds_and_matches_its_name(name):
         assert listed in cfg[f'{loader}_dataloader'].dataset.ann_file
 
 
+@pytest.mark.parametrize(
+    ('tiny', 'full'),
+    [('vi2clr_tiny', 'vi2clr_r2plus1d_k400'), ('tiny_paper', 'vi2clr_r2plus1d_k400_paper')],
+)
+def test_what_is_measured_at_the_tiny_size_is_the_full_sized_recipe(tiny, full):
+    def recipe(name):
+        cfg = load_config(name)
+        sized = ('backbone', 'image_backbone', 'head')
+        model = {key: value for key, value in cfg.model.items() if key not in sized}
+        return model, cfg.default_hooks.motion, cfg.default_hooks.clustering
+
+    assert recipe(tiny) == recipe(full)
+
+
 def test_the_other_downstream_configs_are_those_that_tests_train():
     assert set(DOWNSTREAM) - set(PUBLISHED) == {
         'finetune_tiny',
