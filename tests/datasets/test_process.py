@@ -58,7 +58,10 @@ def test_a_long_job_that_makes_progress_is_not_a_hang(still):
     run(jobs.plod, still, 1.5, timeout=1)
 
 
-def test_an_interrupted_read_leaves_no_reply_for_the_next(still):
+def test_an_interrupted_read_leaves_no_reply_for_the_next(still, request):
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     with pytest.raises(KeyboardInterrupt):
         run(jobs.interrupt_parent, still, timeout=60)
     assert numbers(read_frames(still, [0])) == [5]
