@@ -13,7 +13,7 @@ setup(
     package_dir={'mmvi2clr.configs': 'configs'},
     package_data={'mmvi2clr': ['report/assets/*'], 'mmvi2clr.configs': ['**/*.py', '*.yml']},
     install_requires=[
-        'av>=14',
+        'av>=17',  # the first whose scaler can be held to one thread
         'decord>=0.6',
         'importlib_metadata',  # mmaction2 and mmpretrain import it
         'jinja2',

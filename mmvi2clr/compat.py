@@ -1,4 +1,4 @@
-"""Workarounds for faults in the OpenMMLab stack, each with the release that would retire it.
+"""Workarounds for faults in OpenMMLab and PyAV, each with the release that would retire it.
 
 `import mmvi2clr` installs the import-time ones. Nothing heavy is imported here at module level.
 """
@@ -88,6 +88,14 @@ def require_opencv() -> None:
             f'OpenCV does not load ({error}). Run `apt-get install libgl1 libglib2.0-0`, or '
             '`pip install --force-reinstall --no-deps opencv-contrib-python-headless`.'
         ) from error
+
+
+def ignoring_bad_tags(pyav_version: str) -> dict[str, Any]:
+    """Options for `av.open`. Before 19 a tag that is not UTF-8 fails it, and 19 has no such option.
+
+    Retired by requiring PyAV 19, which needs Python 3.12.
+    """
+    return {'metadata_errors': 'ignore'} if int(pyav_version.split('.')[0]) < 19 else {}
 
 
 def start_cpu_process_group(launcher: str) -> None:

@@ -30,14 +30,15 @@ def write_video(
     reformatter = VideoReformatter()
     with atomic_write(os.fspath(path)) as file, av.open(file, 'w', format='mp4') as container:
         stream = container.add_stream('libx264', Fraction(fps).limit_denominator(1001), options)
-        stream.codec_context.thread_count = 1  # The same bytes on any machine.
+        encoder = stream.codec_context
+        encoder.thread_count = 1  # The same bytes on any machine.
         count = 0
         for count, pixels in enumerate(frames, 1):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), 'rgb24')
             if count == 1:
-                stream.width, stream.height = frame.width, frame.height
-                stream.pix_fmt = 'yuv444p' if frame.width % 2 or frame.height % 2 else 'yuv420p'
-            frame = reformatter.reformat(frame, format=stream.pix_fmt, threads=1)
+                encoder.width, encoder.height = frame.width, frame.height
+                encoder.pix_fmt = 'yuv444p' if frame.width % 2 or frame.height % 2 else 'yuv420p'
+            frame = reformatter.reformat(frame, format=encoder.pix_fmt, threads=1)
             container.mux(stream.encode(frame))
         if not count:
             raise InputError(f'{path}: there are no frames to write')

@@ -37,8 +37,9 @@ def encode(
     options = {'g': '12'} | {key.replace('_', '-'): value for key, value in options.items()}
     with av.open(str(path), 'w', container_options=container_options) as container:
         stream = container.add_stream(codec, 25, options)
-        (stream.width, stream.height), stream.pix_fmt = size, pix_fmt
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        (encoder.width, encoder.height), encoder.pix_fmt = size, pix_fmt
+        encoder.thread_count = 1
         for number in range(length):
             frame = av.VideoFrame.from_ndarray(picture(number, *size), 'rgb24')
             frame.pts, frame.time_base = time_of(number), Fraction(1, 25)

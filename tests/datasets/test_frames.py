@@ -134,6 +134,13 @@ def test_recordings_joined_end_to_end_stay_in_order(tmp_path):
     assert_holds(tmp_path / 'both.ts', range(60))
 
 
+def test_a_tag_that_is_not_utf8_is_harmless(tmp_path):
+    path = tmp_path / 'a.avi'
+    encode(path, 'mpeg4', length=20)
+    patch(path, b'ISFT', 4, '4s', 'café'.encode('latin-1'))
+    assert_holds(str(path), range(20))
+
+
 def test_data_after_the_last_box_is_not_truncation(tmp_path):
     path = encode(tmp_path / 'a.mp4', length=20)
     with open(path, 'ab') as file:

@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from mmvi2clr.compat import ignoring_bad_tags
 from mmvi2clr.datasets.decoding.process import heartbeat
 from mmvi2clr.datasets.decoding.video import DEFAULT_FPS, BadFile, Miscounted, Size, check_size
 
@@ -31,17 +32,18 @@ class _PyAVVideo:
         self._container = av.open(
             os.path.abspath(self._path),
             container_options={'protocol_whitelist': 'file'},
-            metadata_errors='ignore',
+            **ignoring_bad_tags(av.__version__),
         )
         cover = av.stream.Disposition.attached_pic
         streams = [each for each in self._container.streams.video if not each.disposition & cover]
         if not streams:
             raise BadFile('it has no video stream; leave it out')
         self._stream = streams[0]
-        if self._stream.codec_context is None:
+        decoder = self._stream.codec_context
+        if decoder is None:
             raise BadFile('FFmpeg has no decoder for its codec; convert it to H.264')
-        self._stream.codec_context.thread_count = 1
-        check_size(self._stream.width, self._stream.height)
+        decoder.thread_count = 1
+        check_size(decoder.width, decoder.height)
 
     def _packets(self) -> Iterator[av.Packet]:
         for packet in self._container.demux(self._stream):
