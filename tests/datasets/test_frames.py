@@ -236,6 +236,8 @@ def test_awkward_real_videos_match_a_plain_decode_from_start_to_end(real_data):
             continue
         assert reader.read(path, 0).std() > 0
         with av.open(str(path)) as container:
+            # With PyAV 17 a later test's fork hangs if it collects a decoder that has threads.
+            container.streams.video[0].codec_context.thread_count = 1
             frames = list(container.decode(video=0))
         indices = [len(frames) // 2, len(frames) - 1]
         for index, ours in zip(indices, read_frames(path, indices), strict=True):
