@@ -15,6 +15,7 @@ setup(
     install_requires=[
         'av>=17',  # the first whose scaler can be held to one thread
         'decord>=0.6',
+        'huggingface_hub',
         'importlib_metadata',  # mmaction2 and mmpretrain import it
         'jinja2',
         'matplotlib',
@@ -25,10 +26,13 @@ setup(
         'numpy',
         'pillow',
         'rich',
+        'safetensors',
         'scikit-learn>=1.5',
         'scipy',
+        'timm>=1.0',
         'torch>=2.6',
         'torchvision',
+        'transformers>=5',
     ],
     extras_require={
         'test': [

@@ -2,7 +2,7 @@
 
     python benchmarks/recluster.py VIDEOS [--config vi2clr_tiny]
 
-All that `ClusteringHook` does before and after an epoch is timed in a real run. The pass is
+All that `ClusteringHook` and `BankHook` do round an epoch is timed in a real run. The pass is
 compared with a bare forward pass over an equal loader, made after each epoch of the same run.
 """
 
@@ -23,9 +23,11 @@ from mmengine.hooks import Hook
 from mmvi2clr.cli.arguments import add_cfg_options
 from mmvi2clr.config_files import load_config
 from mmvi2clr.engine import launch
+from mmvi2clr.engine.bank_hook import BankHook
 from mmvi2clr.engine.clustering_hook import ClusteringHook
 from mmvi2clr.engine.embedding import fixed_loader
 from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.runners import hook_of
 
 
 def clocks() -> np.ndarray:
@@ -50,9 +52,9 @@ class Stopwatch(Hook):
         return call
 
     def before_train(self, runner: Any) -> None:
-        (hook,) = (each for each in runner.hooks if isinstance(each, ClusteringHook))
-        for name in ('before_train_epoch', 'after_train_epoch'):
-            setattr(hook, name, self.timed(runner, 'hook', getattr(hook, name)))
+        for hook in (hook_of(runner, ClusteringHook), hook_of(runner, BankHook)):
+            for name in ('before_train_epoch', 'after_train_epoch'):
+                setattr(hook, name, self.timed(runner, 'hook', getattr(hook, name)))
         loop = runner.train_loop
         loop.run_epoch = self.timed(runner, 'epoch', loop.run_epoch)
 

@@ -10,7 +10,7 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.config_files import load_config
-from mmvi2clr.engine import clustering_hook, launch
+from mmvi2clr.engine import bank_hook, clustering_hook, launch, setup_hooks
 from mmvi2clr.engine.options import use_videos
 
 CONFIG = 'vi2clr_r2plus1d_k400'
@@ -84,12 +84,12 @@ def paused_runner(config: str, videos: int, clusters: int, folder: str, options:
         }
     )
     use_videos(cfg, str(listed), None, None)
-    stand_ins = {
-        'calibrate_batch_norm': lambda *_: None,
-        'embed_batches': _embed_batches,
-        'finch': finch,
-    }
-    with patch.multiple(clustering_hook, **stand_ins), suppress(_Paused):
+    with (
+        patch.object(setup_hooks, 'calibrate_batch_norm', lambda *_: None),
+        patch.object(bank_hook, 'embed_batches', _embed_batches),
+        patch.object(clustering_hook, 'finch', finch),
+        suppress(_Paused),
+    ):
         launch.train(cfg, [pause := _Pause()])
     pause.runner.model.train()
     return pause.runner

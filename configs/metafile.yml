@@ -9,10 +9,17 @@ Models:
   - Name: vi2clr_tiny
     In Collection: Vi2CLR
     Config: configs/vi2clr_tiny.py
+  - Name: vi2clr_tiny_guided
+    In Collection: Vi2CLR
+    Config: configs/vi2clr_tiny_guided.py
   - Name: vi2clr_r2plus1d_k400
     In Collection: Vi2CLR
     Config: configs/vi2clr_r2plus1d_k400.py
     Metadata: {Architecture: [R(2+1)D-34, ResNet-50], Training Data: Kinetics-400}
+  - Name: vi2clr_r2plus1d_k400_guided
+    In Collection: Vi2CLR
+    Config: configs/vi2clr_r2plus1d_k400_guided.py
+    Metadata: {Architecture: [R(2+1)D-34, DINOv2-S], Training Data: Kinetics-400}
   - Name: vi2clr_r2plus1d_k400_paper
     In Collection: Vi2CLR
     Config: configs/vi2clr_r2plus1d_k400_paper.py

@@ -11,9 +11,11 @@ model = dict(
     num_positives=4,
     own_positive=False,
     cross_weight=0.0,
+    video_share=None,
+    bank=dict(type='Bank'),
     data_preprocessor=dict(swap_prob=0.0),
 )
 default_hooks = dict(
     motion=dict(hold=0.0, fade=0.0),
-    clustering=dict(source='pass', stream='joint', warmup=0.0, until=1.0),
+    clustering=dict(source='pass', warmup=0.0),
 )

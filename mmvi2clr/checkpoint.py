@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from mmvi2clr.errors import InputError
 
 KEY = 'mmvi2clr'
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+CLUSTER_FIELDS = ('labels', 'centers', 'concentration', 'sizes', 'members', 'starts', 'places')
 
 
 def read_checkpoint(path: str | Path) -> dict[str, Any]:
@@ -22,13 +25,15 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if not Path(path).is_file():
         raise InputError(f'{path}: no such checkpoint file.')
     try:
+        if Path(path).suffix == '.safetensors':
+            return load_file(path)
         checkpoint = torch.load(path, map_location='cpu', weights_only=True)
     except pickle.UnpicklingError as error:
         raise InputError(
             f'{path}: not a checkpoint of tensors and plain data, and opening it could run code. '
             "If you trust it, load it yourself and save only its 'state_dict'."
         ) from error
-    except (RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError) as error:
+    except (RuntimeError, EOFError, OSError, LookupError, ValueError, SafetensorError) as error:
         raise InputError(f'{path}: damaged, cut short, or not a checkpoint.') from error
     if not isinstance(checkpoint, dict):
         raise InputError(f'{path}: holds a {type(checkpoint).__name__}, not a checkpoint.')
@@ -46,6 +51,27 @@ def latest_checkpoint(work_dir: str | Path) -> Path | None:
     named = Path(pointer.read_text(encoding='utf-8').strip())
     beside = pointer.with_name(named.name)
     return beside if beside.exists() else named
+
+
+def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+    """Config options with which a run goes on as it began, if that was with a joint head.
+
+    Format 1 had no other kind. The shipped configs, which the run's own may inherit from, have
+    since changed these options.
+    """
+    config = checkpoint.get(KEY, {}).get('config', {})
+    model, hook = config.get('model', {}), config.get('default_hooks', {}).get('clustering', {})
+    if 'image_backbone' not in model or model.get('video_share') is not None:
+        return {}
+    return {
+        'model.video_share': None,
+        'model.bank': model.get('bank'),
+        **{
+            f'default_hooks.clustering.{key}': hook[key]
+            for key in ('stream', 'until')
+            if key in hook
+        },
+    }
 
 
 def plain(value: Any) -> Any:

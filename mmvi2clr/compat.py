@@ -143,3 +143,12 @@ def ignoring_pickled_logs() -> AbstractContextManager:
     from torch.serialization import safe_globals
 
     return safe_globals([(_Ignored, name) for name in _PICKLED_IN_LOGS])
+
+
+def register_hook_while_running(runner: Any, hook: Any) -> None:
+    """mmengine 0.11 inserts into the list that it is walking, and would call some hooks twice.
+
+    Retired by an mmengine that walks a copy.
+    """
+    runner._hooks = list(runner._hooks)
+    runner.register_hook(hook)

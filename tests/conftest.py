@@ -8,6 +8,28 @@ import torch
 def pytest_runtest_setup(item):
     if item.get_closest_marker('gpu') and not torch.cuda.is_available():
         pytest.skip('needs a CUDA device')
+    if item.get_closest_marker('hub') and not os.environ.get('MMVI2CLR_TEST_HUB'):
+        pytest.skip('downloads public weights; set MMVI2CLR_TEST_HUB=1')
+
+
+@pytest.fixture(scope='session', autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ['MMVI2CLR_CACHE'] = str(tmp_path_factory.mktemp('cache'))
+
+
+@pytest.fixture(scope='session')
+def teacher(tmp_path_factory):
+    """A folder like that of facebook/dinov2-small, with a very small random network."""
+    from transformers import Dinov2Config, Dinov2Model
+
+    folder = tmp_path_factory.mktemp('teacher')
+    sizes = dict(hidden_size=12, num_hidden_layers=1, num_attention_heads=2, image_size=28)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        Dinov2Model(Dinov2Config(**sizes)).save_pretrained(folder)
+    norm = '{"image_mean": [0.5, 0.4, 0.3], "image_std": [0.2, 0.2, 0.4]}'
+    (folder / 'preprocessor_config.json').write_text(norm)
+    return folder
 
 
 @pytest.fixture(scope='session')

@@ -31,8 +31,6 @@ MICRO = {
     'train_dataloader.dataset.cache_gb': 0,
     'train_cfg.max_epochs': 3,
     'default_hooks.checkpoint.interval': 1,
-    # Most tests want new clusters in every epoch.
-    'default_hooks.clustering.until': 1,
     'default_hooks.clustering.warmup': 0.34,
     'randomness.seed': 1,
 }
@@ -41,6 +39,19 @@ MICRO = {
 def micro_config(videos, work_dir, options=(), val_videos=None, name='vi2clr_tiny'):
     cfg = load_config(name)
     cfg.merge_from_dict({**MICRO, 'work_dir': str(work_dir), **dict(options)})
+    use_videos(cfg, str(videos), val_videos and str(val_videos), None)
+    return cfg
+
+
+def guided_config(videos, work_dir, teacher, options=(), val_videos=None):
+    small = {key: value for key, value in MICRO.items() if 'backbone' not in key}
+    small |= {
+        'model.backbone.channels': (4, 8, 8, 8, 16),
+        'model.image_weights': str(teacher),
+        'model.stills.size': 28,
+    }
+    cfg = load_config('vi2clr_tiny_guided')
+    cfg.merge_from_dict({**small, 'work_dir': str(work_dir), **dict(options)})
     use_videos(cfg, str(videos), val_videos and str(val_videos), None)
     return cfg
 

@@ -31,14 +31,15 @@ BACKBONES = {
     'vi2clr_tiny': 'finetune_tiny',
 }
 VIT = 'vi2clr_r2plus1d_vit_k400'
-OTHERS = sorted(set(shipped_configs()) - {*DOWNSTREAM, *BACKBONES, VIT})
+GUIDED = [name for name in shipped_configs() if 'guided' in name]
+OTHERS = sorted(set(shipped_configs()) - {*DOWNSTREAM, *BACKBONES, *GUIDED, VIT})
 NARROW = {
     'backbone': {'ResNet2Plus1d': {'base_channels': 4}},
     'image_backbone': {'ResNet': {'base_channels': 8, 'stem_channels': 8}},
 }
 
 
-def one_step(name, videos, folder, narrow=()):
+def one_step(name, videos, folder, narrow=(), options=()):
     """Pretrains for a step on small clips, with the `narrow` encoders slimmed if ResNets."""
     listed = folder / 'videos.txt'
     listed.write_text(''.join(f'{path}\n' for path in sorted(videos.glob('*/*_000.mp4'))))
@@ -52,6 +53,7 @@ def one_step(name, videos, folder, narrow=()):
             'train_dataloader.dataset.clip.clip_len': 8,
             'train_dataloader.dataset.clip.size': 32,
             'default_hooks.checkpoint.save_optimizer': False,
+            **dict(options),
         }
     )
     for part in narrow:
@@ -68,6 +70,40 @@ def one_step(name, videos, folder, narrow=()):
 @pytest.mark.parametrize('name', OTHERS)
 def test_a_config_with_no_new_backbone_takes_a_step(name, videos, tmp_path):
     one_step(name, videos, tmp_path, NARROW)[1].unlink()
+
+
+@pytest.mark.parametrize('name', GUIDED)
+def test_a_guided_config_takes_a_step_and_reaches_the_recogniser(name, videos, teacher, tmp_path):
+    options = {'model.image_weights': str(teacher)}
+    model, checkpoint = one_step(name, videos, tmp_path, ['backbone'], options)
+    options = {'load_from': str(checkpoint), 'model.cls_head.num_classes': 3}
+    recogniser = runner_of('finetune_videos', tmp_path / 'classifier', options).model
+    assert_same_encoder(model.backbone, recogniser.backbone, torch.randn(2, 3, 8, 32, 32))
+
+
+@pytest.mark.parametrize(
+    'name',
+    ['vi2clr_r2plus1d_k400', pytest.param('vi2clr_r2plus1d_k400_guided', marks=pytest.mark.hub)],
+)
+def test_a_full_sized_recipe_takes_steps_on_real_videos(name, real_data, tmp_path):
+    """The networks are whole. The clips are cut down to what a CPU can do."""
+    listed = tmp_path / 'videos.txt'
+    listed.write_text('\n'.join(map(str, sorted(real_data.glob('ucf10/*/*/*g08_c01.mp4'))[:4])))
+    cfg = load_config(name)
+    cfg.merge_from_dict(
+        {
+            'work_dir': str(tmp_path),
+            'train_cfg.max_epochs': 2,
+            'train_dataloader': dict(batch_size=2, num_workers=0),
+            'train_dataloader.dataset.clip': dict(clip_len=8, size=64),
+            'default_hooks.checkpoint': None,
+        }
+    )
+    use_videos(cfg, str(listed), None, None)
+    runner = train(cfg)
+    steps = {int(state['step']) for state in runner.optim_wrapper.optimizer.state.values()}
+    assert steps == {4} and runner.model.bank.usable.all()
+    assert 0 < runner.message_hub.get_scalar('train/loss').current() < 100
 
 
 @pytest.mark.parametrize('name', BACKBONES)
@@ -133,12 +169,16 @@ def test_a_published_benchmark_builds_and_matches_its_name(name):
 
 @pytest.mark.parametrize(
     ('tiny', 'full'),
-    [('vi2clr_tiny', 'vi2clr_r2plus1d_k400'), ('tiny_paper', 'vi2clr_r2plus1d_k400_paper')],
+    [
+        ('vi2clr_tiny', 'vi2clr_r2plus1d_k400'),
+        ('vi2clr_tiny_guided', 'vi2clr_r2plus1d_k400_guided'),
+        ('tiny_paper', 'vi2clr_r2plus1d_k400_paper'),
+    ],
 )
 def test_what_is_measured_at_the_tiny_size_is_the_full_sized_recipe(tiny, full):
     def recipe(name):
         cfg = load_config(name)
-        sized = ('backbone', 'image_backbone', 'head')
+        sized = ('backbone', 'image_backbone', 'head', 'stills')
         model = {key: value for key, value in cfg.model.items() if key not in sized}
         return model, cfg.default_hooks.motion, cfg.default_hooks.clustering
 

@@ -4,7 +4,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from mmvi2clr.config_files import SHIPPED, load_config
+from mmvi2clr.engine.options import use_videos
+from tests.runs import assert_same_training, load, train
 
 
 @pytest.fixture
@@ -25,3 +30,34 @@ def test_the_program_of_release_1_runs(release):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == 'ok'
+
+
+def test_a_run_begun_with_held_clusters_resumes_with_them(release, monkeypatch):
+    """Its config says nothing of clustering here, and what it inherits from has changed."""
+    monkeypatch.chdir(release)
+    shutil.copytree(SHIPPED, 'configs')
+    cfg = load_config('my_config.py')
+    cfg.merge_from_dict({'default_hooks.clustering': dict(stream='joint', until=1.0)})
+    cfg.merge_from_dict({'work_dir': 'run', 'resume': True, 'load_from': 'run/epoch_4.pth'})
+    use_videos(cfg, 'videos', None, None)
+    train(cfg)
+    before, after = (np.load(f'run/clusters/epoch_{n}.npz')['partitions'] for n in (4, 6))
+    assert np.array_equal(before, after)
+
+    # The checkpoints that this release added to the run go on in the same way.
+    cfg = load_config('my_config.py')
+    cfg.merge_from_dict({'work_dir': 'again', 'resume': True, 'load_from': 'run/epoch_5.pth'})
+    use_videos(cfg, 'videos', None, None)
+    train(cfg)
+    assert_same_training('run/epoch_6.pth', 'again/epoch_6.pth')
+
+
+def test_a_checkpoint_of_release_1_starts_a_new_run(release, monkeypatch):
+    monkeypatch.chdir(release)
+    shutil.copytree(SHIPPED, 'configs')
+    cfg = load_config('my_config.py')
+    cfg.merge_from_dict({'work_dir': 'new', 'load_from': 'run/epoch_4.pth'})
+    cfg.merge_from_dict({'train_cfg.max_epochs': 1, 'optim_wrapper.optimizer.lr': 0})
+    use_videos(cfg, 'videos', None, None)
+    stored = load('run/epoch_4.pth')['state_dict']['backbone.conv1.conv.weight']
+    assert train(cfg).model.backbone.conv1.conv.weight.equal(stored)

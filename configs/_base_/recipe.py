@@ -11,6 +11,8 @@ model = dict(
     num_negatives=4096,
     own_positive=True,
     cross_weight=1.0,
+    video_share=0.8,
+    bank=dict(type='SceneFreeBank'),
     bank_momentum=0.5,
     channels_last=True,
     data_preprocessor=dict(
@@ -27,10 +29,10 @@ default_hooks = dict(
     clustering=dict(
         type='ClusteringHook',
         source='bank',
-        stream='video',
+        stream='joint',
         level=0,
         warmup=0.5,
-        until=0.5,
+        until=1.0,
         temperature=0.2,
         concentration_bound=1.5,
     ),

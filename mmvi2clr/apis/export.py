@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mmvi2clr.apis.pretrained import load_pretrained
-from mmvi2clr.checkpoint import FORMAT_VERSION, KEY
+from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.encoder import configured_encoder
 from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write, check_writable
@@ -17,6 +17,7 @@ from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.stored_config import inert
 from mmvi2clr.models.weights import describe_mismatch, warn_of_motion_view
 
+FORMAT_VERSION = 1
 _TORCHVISION_DEPTHS = (18, 34, 50, 101, 152)
 
 

@@ -1,27 +1,24 @@
 """The space in which `cluster` and `search` compare videos."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from mmvi2clr.apis.embed import Embeddings
 from mmvi2clr.evaluation.retrieval import standardize
+from mmvi2clr.models.joint import side_by_side
 
-BOTH_ENCODERS = ('video', 'image')
+ENCODERS = ('video', 'image')
 
 
-def unit_rows(
-    embeddings: Embeddings, collection: Embeddings, encoders: Sequence[str] = BOTH_ENCODERS
-) -> Tensor:
-    """Rows whose dot product is the encoders' mean cosine similarity.
+def unit_rows(embeddings: Embeddings, collection: Embeddings, still: bool = False) -> Tensor:
+    """Rows whose dot product is the encoders' cosine similarities, weighted by their shares. To
+    compare with a `still`, the image encoder has the whole share.
 
     Backbone features share a large mean, which would make all videos alike, so they are
     standardised by the statistics of `collection`.
     """
-    parts = []
-    for encoder in encoders:
-        rows, reference = (torch.tensor(getattr(e, encoder)) for e in (embeddings, collection))
-        parts.append(normalize(standardize(rows, reference)))
-    return normalize(torch.cat(parts, 1))
+    video, image = (
+        standardize(*(torch.tensor(getattr(each, encoder)) for each in (embeddings, collection)))
+        for encoder in ENCODERS
+    )
+    return side_by_side(video, image, 0 if still else collection.video_share)

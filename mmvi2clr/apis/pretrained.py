@@ -24,9 +24,10 @@ class Pretrained:
 
     @property
     def clip(self) -> dict[str, int]:
-        """`clip_len`, `frame_interval` and `size`."""
+        """`clip_len`, `frame_interval` and `size`, and `image_size` if it is set."""
         clip = self.config['train_dataloader']['dataset']['clip']
-        return {name: clip[name] for name in ('clip_len', 'frame_interval', 'size')}
+        shape = ('clip_len', 'frame_interval', 'size', 'image_size')
+        return {name: clip[name] for name in shape if clip.get(name)}
 
 
 def load_pretrained(checkpoint: str | Path, config: str | Path | None = None) -> Pretrained:

@@ -1,4 +1,4 @@
-"""Running what is not yet done of configs × seeds."""
+"""Running what is not yet done of data sets × configs × seeds."""
 
 import logging
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ import torch
 
 from mmvi2clr.benchmark.runs import Run
 from mmvi2clr.benchmark.scores import Collection
-from mmvi2clr.benchmark.summary import Results, plot, table
+from mmvi2clr.benchmark.summary import Results, difference_table, plot, table
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
+from mmvi2clr.models.hub import PREFIX
 
 RANDOM = 'random_weights'
+_FROZEN_HOST = 'vi2clr_tiny_guided'  # whose stills a public encoder is shown
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -22,22 +24,22 @@ logger = logging.getLogger('mmvi2clr')
 def compare(
     configs: Sequence[str],
     seeds: Sequence[int],
-    collection: Collection,
+    collections: Sequence[Collection],
     folder: Path,
     options: dict[str, Any],
     jobs: int,
 ) -> str:
-    """Returns the table. It and the plot are rewritten in `folder` whenever a run ends."""
-    arms = {Path(config).stem: config for config in configs}
-    if len(arms) < len(configs) or RANDOM in arms:
-        raise InputError(f'Each config needs a file name of its own, other than {RANDOM}.')
-    arms[RANDOM] = configs[0]
+    """Returns the tables. They and the plot are rewritten in `folder` whenever a run ends.
+
+    An entry of `configs` may also be `hf-hub:NAME`, a public image encoder to score as it is.
+    """
+    sets = _named(collections)
     runs = [
-        Run(name, config, options, seed, collection, folder / name / f'seed_{seed}', name != RANDOM)
-        for seed in dict.fromkeys(seeds)
-        for name, config in arms.items()
+        run
+        for name, collection in sets.items()
+        for run in _plan(configs, seeds, collection, folder / name, options)
     ]
-    described = collection.check()
+    described = ', '.join(collection.check() for collection in collections)
     for run in runs:
         run.claim_folder()
     waiting = [run for run in runs if run.result() is None]
@@ -51,25 +53,65 @@ def compare(
         for done, future in enumerate(as_completed(started), 1):
             run, error = started[future], future.exception()
             outcome = f'failed: {error}' if error else 'done'
-            logger.info(f'[{done}/{len(waiting)}] {run.name}, seed {run.seed}: {outcome}')
+            logger.info(f'[{done}/{len(waiting)}] {run.folder.relative_to(folder)}: {outcome}')
             if error:  # one diverged arm must not cost the others
                 failures.append(f'{run.folder}: {error}')
-            _summarise(runs, folder)
+            _summarise(runs, sets, folder)
     finally:
         pool.shutdown(cancel_futures=True)
     if failures:
         raise TrainingError(f'{len(failures)} of {len(runs)} runs failed. {failures[0]}')
-    return _summarise(runs, folder)
+    return _summarise(runs, sets, folder)
 
 
-def _summarise(runs: list[Run], folder: Path) -> str:
-    results: Results = {}
-    for run in runs:
-        if result := run.result():
-            results.setdefault(run.name, []).append(result)
-    if not results:
+def _named(collections: Sequence[Collection]) -> dict[str, Collection]:
+    """By the folder of each list, or by each folder of videos. A single one needs no name."""
+    if len(collections) == 1:
+        return {'': collections[0]}
+    paths = [Path(collection.videos) for collection in collections]
+    names = [path.name if path.is_dir() else path.parent.name for path in paths]
+    if len(set(names)) < len(names):
+        names = [f'{number}_{path.stem}' for number, path in enumerate(paths, 1)]
+    return dict(zip(names, collections, strict=True))
+
+
+def _plan(
+    configs: Sequence[str],
+    seeds: Sequence[int],
+    collection: Collection,
+    folder: Path,
+    options: dict[str, Any],
+) -> list[Run]:
+    trained = [config for config in configs if not config.startswith(PREFIX)]
+    arms = {Path(config).stem: config for config in trained}
+    if len(arms) < len(trained) or RANDOM in arms:
+        raise InputError(f'Each config needs a file name of its own, other than {RANDOM}.')
+    arms |= {RANDOM: trained[0]} if trained else {}
+    runs = [
+        Run(name, config, options, seed, collection, folder / name / f'seed_{seed}', name != RANDOM)
+        for seed in dict.fromkeys(seeds)
+        for name, config in arms.items()
+    ]
+    for name in dict.fromkeys(config for config in configs if config not in trained):
+        home = folder / 'frozen' / name.removeprefix(PREFIX)
+        weights = {'model.image_weights': name}
+        runs.append(Run(name, _FROZEN_HOST, weights, None, collection, home, trained=False))
+    return runs
+
+
+def _summarise(runs: list[Run], sets: dict[str, Collection], folder: Path) -> str:
+    results: dict[str, Results] = {name: {} for name in sets}
+    for name, collection in sets.items():
+        for run in runs:
+            if run.collection is collection and (result := run.result()):
+                results[name].setdefault(run.name, {})[run.seed] = result
+    if not any(results.values()):
         return ''
-    text = table(results)
+    parts = [f'## {name}\n\n' * bool(name) + table(each) for name, each in results.items() if each]
+    with_sources = {name or 'all': (results[name], sets[name].sources()) for name in sets}
+    if differences := difference_table(runs[0].name, with_sources):
+        parts.append(f'## Differences, with 95% intervals\n\n{differences}')
+    text = '\n'.join(parts)
     with atomic_write(folder / 'table.md') as file:
         file.write(text.encode())
     plot(results, folder / 'plot.png')

@@ -12,12 +12,15 @@ from typing import Any
 
 import torch
 from mmengine import Config
+from mmengine.device import get_device
 from mmengine.hooks import Hook
+from mmengine.registry import MODELS
 
 from mmvi2clr.apis.evaluate import random_twin
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
 from mmvi2clr.benchmark.scores import Collection, score
-from mmvi2clr.checkpoint import latest_checkpoint, plain
+from mmvi2clr.checkpoint import KEY, latest_checkpoint, plain, read_checkpoint
+from mmvi2clr.clustering import level_of
 from mmvi2clr.config_files import load_config
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import is_pretraining, use_videos
@@ -29,12 +32,13 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Run:
-    """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored."""
+    """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored,
+    and without a seed only its frozen image encoder."""
 
     name: str
     config: str
     options: dict[str, Any]
-    seed: int
+    seed: int | None
     collection: Collection
     folder: Path
     trained: bool = True
@@ -43,7 +47,7 @@ class Run:
         cfg = load_config(self.config)
         if not is_pretraining(cfg):
             raise InputError(f'{self.config}: not a pretraining config.')
-        cfg.merge_from_dict({**self.options, 'randomness.seed': self.seed})
+        cfg.merge_from_dict({**self.options, 'randomness.seed': self.seed or 0})
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
         use_videos(cfg, self.collection.videos, None, self.collection.video_root)
         return cfg
@@ -63,7 +67,8 @@ class Run:
     def result(self) -> dict[str, Any] | None:
         file = self.folder / 'result.json'
         result = _read(file) if file.exists() else {}
-        return result if result.get('collection') == asdict(self.collection) else None
+        is_current = result.get('collection') == asdict(self.collection) and 'hits' in result
+        return result if is_current else None
 
     def execute(self, threads: int) -> None:
         with ProcessPoolExecutor(1, get_context('spawn')) as process:
@@ -81,17 +86,28 @@ class Run:
         if self.trained:
             cfg.merge_from_dict({'work_dir': str(self.folder), 'resume': True})
             train(cfg, [clock])
-            pretrained = load_pretrained(str(latest_checkpoint(self.folder)))
-            model = pretrained.model
+            checkpoint = str(latest_checkpoint(self.folder))
+            pretrained = load_pretrained(checkpoint)
+            level = cfg.default_hooks.get('clustering', {}).get('level', 0)
+            clusters = level_of(read_checkpoint(checkpoint)[KEY]['partitions'], level)
+            scored = score(pretrained.model, pretrained.clip, self.collection, clusters)
         else:
-            pretrained = Pretrained(None, cfg.to_dict())
-            model = random_twin(pretrained, self.collection.sides(pretrained.clip)[0], self.seed)
-        result = {
-            'collection': asdict(self.collection),
-            'seconds': clock.seconds,
-            'scores': score(model, pretrained.clip, self.collection),
-        }
+            scored = self._score_untrained(cfg)
+        result = {'collection': asdict(self.collection), 'seconds': clock.seconds, **scored}
         _write(self.folder / 'result.json', result)
+
+    def _score_untrained(self, cfg: Config) -> dict[str, Any]:
+        model = MODELS.build(cfg.model)
+        config = cfg.to_dict()
+        config['model'].update(model.settled)
+        untrained = Pretrained(None, config)
+        if self.seed is None:
+            model.init_weights()
+            return score(model.to(get_device()), untrained.clip, self.collection, streams=['image'])
+        # A frozen encoder's weights are its initial ones.
+        frozen = model.image_weights if model.stills else None
+        model = random_twin(untrained, self.collection.sides(untrained.clip)[0], self.seed, frozen)
+        return score(model, untrained.clip, self.collection)
 
 
 class _Clock(Hook):

@@ -1,31 +1,39 @@
 """What the benchmark measures on one network."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mmvi2clr.apis.embed import embed_dataset
+from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import shared_labels
+from mmvi2clr.datasets.sources import numbered, source_names
 from mmvi2clr.errors import InputError
-from mmvi2clr.evaluation.probes import group_scores, split_scores
+from mmvi2clr.evaluation.probes import group_hits, link_purity, split_scores
 
-ENCODERS = ('video', 'image')
+STREAMS = ('video', 'image', 'joint')
+UCF101_GROUPS = r'^v_.+_g\d+'
+UNREAD = '-'
 _CLIPS = 4
+_NO_CLIP = {'clip_len': 1, 'frame_interval': 1, 'size': 1}
 
 
 @dataclass(frozen=True)
 class Collection:
-    """Labelled videos. Those whose names share their match of `groups` come from one source."""
+    """Labelled videos. Those whose names share their match of `groups` come from one source.
+
+    Without `groups`, the lists' column of sources decides, or else UCF101's names.
+    """
 
     videos: str
     val_videos: str | None
     video_root: str | None
-    groups: str
+    groups: str | None
 
     def sides(self, clip: dict[str, int]) -> list[VideoClips]:
         return [
@@ -34,39 +42,54 @@ class Collection:
             if source
         ]
 
+    def sources(self) -> np.ndarray:
+        """Of the training videos, then of the validation videos."""
+        lists = [side.videos for side in self.sides(_NO_CLIP)]
+        groups = self.groups or (None if any(each.sources for each in lists) else UCF101_GROUPS)
+        return numbered(name for each in lists for name in source_names(each, groups))
+
     def check(self) -> str:
         """Raises now what scoring would raise after the first run, and describes the videos."""
-        sides = self.sides({'clip_len': 1, 'frame_interval': 1, 'size': 1})
+        sides, sources = self.sides(_NO_CLIP), self.sources()
         shared_labels(sides[0], sides[-1])
-        paths = [side.videos.path(index) for side in sides for index in range(len(side))]
-        count = len(self.group_numbers(paths).unique())
-        if count < 2:
-            raise InputError(f'--groups {self.groups!r} puts all videos in one group.')
-        return f'{len(paths)} videos in {count} groups'
-
-    def group_numbers(self, paths: list[str]) -> torch.Tensor:
-        try:
-            matches = [re.search(self.groups, Path(path).name) for path in paths]
-        except re.error as error:
-            raise InputError(f'--groups {self.groups!r}: {error}.') from error
-        names = [match[0] if match else path for match, path in zip(matches, paths, strict=True)]
-        return torch.from_numpy(np.unique(names, return_inverse=True)[1])
+        if not sources.any():
+            raise InputError(f'{self.videos}: --groups or its sources put all videos in one group.')
+        return f'{len(sources)} videos in {sources.max() + 1} groups'
 
 
-def score(model: Any, clip: dict[str, int], collection: Collection) -> dict[str, dict[str, float]]:
-    """Per encoder: cross-group R@1 and linear on all videos, and split R@1 if there is a split."""
+def score(
+    model: Any,
+    clip: dict[str, int],
+    collection: Collection,
+    clusters: Tensor | None = None,
+    streams: Sequence[str] = STREAMS,
+) -> dict[str, Any]:
+    """By stream, the `scores` and each listed video's `hits` ('1', '0' or `UNREAD`), and the
+    `link_purity` of the training videos' `clusters`."""
     sides = collection.sides(clip)
     embedded, rows = zip(*(embed_dataset(model, side, 0) for side in sides), strict=True)
-    labels = [
-        torch.from_numpy(of_side[readable])
-        for of_side, readable in zip(shared_labels(sides[0], sides[-1]), rows, strict=False)
-    ]
-    groups = collection.group_numbers([path for side in embedded for path in side.paths])
-    scores = {}
-    for encoder in ENCODERS:
-        features = [torch.from_numpy(getattr(side, encoder)) for side in embedded]
-        scores[encoder] = group_scores(torch.cat(features), torch.cat(labels), groups)
+    listed = torch.from_numpy(np.concatenate(shared_labels(sides[0], sides[-1])[: len(sides)]))
+    sources = torch.from_numpy(collection.sources())
+    read = np.concatenate([each + side * len(sides[0]) for side, each in enumerate(rows)])
+    labels = listed[read]
+
+    result: dict[str, Any] = {'scores': {}, 'hits': {}, 'link_purity': None}
+    for stream in streams:
+        features = [torch.from_numpy(getattr(side, stream)) for side in embedded]
+        # Rescaling the joint embedding would undo the streams' shares.
+        hits = group_hits(torch.cat(features), labels, sources[read], rescale=stream != 'joint')
+        scores = result['scores'][stream] = {n: 100 * float(h.mean()) for n, h in hits.items()}
+        result['hits'][stream] = {n: _as_text(h, read, len(listed)) for n, h in hits.items()}
         if len(sides) == 2:
-            split = split_scores(features[0], labels[0], features[1], labels[1])
-            scores[encoder]['split R@1'] = split['R@1']
-    return scores
+            train, val = labels.split([len(each) for each in features])
+            scores['split R@1'] = split_scores(features[0], train, features[1], val)['R@1']
+    if clusters is not None:
+        members = (clusters != LEFT_OUT).nonzero()[:, 0]
+        result['link_purity'] = link_purity(clusters[members], listed[members], sources[members])
+    return result
+
+
+def _as_text(hits: np.ndarray, read: np.ndarray, listed: int) -> str:
+    marks = np.full(listed, UNREAD)
+    marks[read] = np.where(hits, '1', '0')
+    return ''.join(marks)

@@ -42,6 +42,14 @@ def add_video_root(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_groups(parser: argparse.ArgumentParser, default: str = "a list's source column") -> None:
+    parser.add_argument(
+        '--groups',
+        metavar='REGEX',
+        help=f'the part of a file name that names its source recording (default: {default})',
+    )
+
+
 def add_embedding_options(parser: argparse.ArgumentParser) -> None:
     add_video_root(parser)
     parser.add_argument('--clips', type=positive, default=4, help='averaged per video (default: 4)')

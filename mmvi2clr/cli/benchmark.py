@@ -2,26 +2,29 @@
 
 import argparse
 import os
+from itertools import cycle
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_cfg_options, add_video_root, positive
+from mmvi2clr.cli.arguments import add_cfg_options, add_groups, positive
+from mmvi2clr.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('configs', nargs='+', metavar='CONFIG', help='files or shipped names')
     parser.add_argument(
-        '--videos', required=True, metavar='SRC', help='labelled videos; only scoring sees labels'
+        'configs',
+        nargs='+',
+        metavar='CONFIG',
+        help='files or shipped names, or hf-hub:NAME for a frozen image encoder',
     )
-    parser.add_argument(
-        '--val-videos', metavar='SRC', help='also scored; leave them out while choosing settings'
-    )
-    add_video_root(parser)
-    parser.add_argument(
-        '--groups',
-        default=r'^v_.+_g\d+',
-        metavar='REGEX',
-        help="the part of a file name that names its source video (default: UCF101's, %(default)s)",
-    )
+    for flag, metavar, text in (
+        ('--videos', 'SRC', 'labelled videos; only scoring sees labels. Repeat for more data sets'),
+        ('--val-videos', 'SRC', 'also scored, one for each; leave out while choosing settings'),
+        ('--video-root', 'DIR', "where a list's paths start, one for all or one for each"),
+    ):
+        parser.add_argument(
+            flag, action='append', required=flag == '--videos', metavar=metavar, help=text
+        )
+    add_groups(parser, "a list's source column, or else UCF101's names")
     parser.add_argument('--seeds', nargs='+', type=int, default=[0, 1, 2], help='default: 0 1 2')
     parser.add_argument('--jobs', type=positive, default=1, help='runs at a time (default: 1)')
     parser.add_argument('-o', '--output', type=Path, default='work_dirs/benchmark', metavar='DIR')
@@ -33,9 +36,15 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.benchmark.compare import compare
     from mmvi2clr.benchmark.scores import Collection
 
-    videos, val_videos, root = (
-        path and os.path.abspath(path) for path in (args.videos, args.val_videos, args.video_root)
-    )
-    collection = Collection(videos, val_videos, root, args.groups)
-    print(compare(args.configs, args.seeds, collection, args.output, args.cfg_options, args.jobs))
+    count = len(args.videos)
+    val_videos, roots = args.val_videos or [None] * count, args.video_root or [None]
+    if len(val_videos) != count or len(roots) not in (1, count):
+        raise InputError(
+            f'Give --val-videos and --video-root once for each of the {count} --videos.'
+        )
+    collections = []
+    for paths in zip(args.videos, val_videos, cycle(roots)):
+        videos, val, root = (path and os.path.abspath(path) for path in paths)
+        collections.append(Collection(videos, val, root, args.groups))
+    print(compare(args.configs, args.seeds, collections, args.output, args.cfg_options, args.jobs))
     print(f'Wrote {args.output / "table.md"} and {args.output / "plot.png"}.')

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from mmvi2clr.cli.arguments import add_embedding_options, embedding_options
+from mmvi2clr.cli.arguments import add_embedding_options, add_groups, embedding_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--videos', required=True, metavar='TRAIN', help='labelled gallery videos')
     parser.add_argument('--val-videos', required=True, metavar='VAL', help='labelled queries')
     parser.add_argument('--json', action='store_true', help='print JSON in place of a table')
+    add_groups(parser)
     add_embedding_options(parser)
 
 
@@ -25,7 +26,13 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import evaluate
 
     with redirect_stdout(stderr):  # MMEngine logs to standard output
-        result = evaluate(args.checkpoint, args.videos, args.val_videos, **embedding_options(args))
+        result = evaluate(
+            args.checkpoint,
+            args.videos,
+            args.val_videos,
+            groups=args.groups,
+            **embedding_options(args),
+        )
     if args.json:
         print(json.dumps(result, indent=2))
         return

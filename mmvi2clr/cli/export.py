@@ -23,7 +23,7 @@ model = dict(
 _IMAGE = """\
 # For an MMPreTrain config: RGB images, pretrained at {clip[size]} x {clip[size]}.
 # Beside a current transformers package, mmpretrain 1.2.0 needs this line to import its models.
-custom_imports = dict(imports=['mmvi2clr'])
+custom_imports = dict(imports=[{module!r}])
 load_from = {path!r}
 model = dict(
     backbone={backbone},
@@ -75,6 +75,7 @@ def run(args: argparse.Namespace) -> None:
                 **facts,
                 backbone=_as_config(backbone),
                 path=os.path.abspath(paths[kind]),
+                module=module,
                 imports=_IMPORTS.format(module=module),
             )
         )

@@ -1,11 +1,13 @@
 """One clustering as training uses it: who is where, the centres and their concentration."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from mmvi2clr.clustering.hierarchy import level_of
 from mmvi2clr.evaluation.retrieval import nearest
 
 LEFT_OUT = -1
@@ -42,8 +44,8 @@ class Clusters:
         if bound is not None:
             concentration = concentration.clamp(temperature / bound, temperature * bound)
         starts = sizes.cumsum(0) - sizes
-        fields = (labels, normalize(means), concentration, sizes, members, starts, places)
-        return cls(*(field.to(device) for field in fields))
+        parts = (labels, normalize(means), concentration, sizes, members, starts, places)
+        return cls(*(part.to(device) for part in parts))
 
     def draw_mates(self, videos: Tensor, count: int) -> Tensor:
         """B × count other members of each video's cluster, with replacement; itself if alone."""
@@ -60,6 +62,29 @@ class Clusters:
         if count < len(drawn):
             drawn = drawn[torch.randint(len(drawn), (count,), device=drawn.device)]
         return drawn, self.labels[drawn] != self.labels[videos][:, None]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """An epoch's clusters at every level. In the warm-up, each has one cluster per video."""
+
+    clusters: Clusters  # at the hook's level, with centres of the joint stream
+    partitions: Tensor  # levels × N
+    rows: Mapping[str, Tensor]  # the bank
+    temperature: float
+    bound: float | None
+    sources: Tensor | None = None  # N, equal for clips of one recording
+    _made: dict[tuple[int | None, str], Clusters] = field(default_factory=dict, repr=False)
+
+    def at(self, level: int | None = None, stream: str = 'joint') -> Clusters:
+        """Made on first use, and then the same for the whole epoch. None is the hook's level."""
+        if (level, stream) == (None, 'joint'):
+            return self.clusters
+        if (level, stream) not in self._made:
+            labels = self.clusters.labels if level is None else level_of(self.partitions, level)
+            made = Clusters.of(self.rows[stream], labels, self.temperature, self.bound)
+            self._made[level, stream] = made
+        return self._made[level, stream]
 
 
 def keep_partitions(partitions: Tensor, features: Tensor) -> Tensor:

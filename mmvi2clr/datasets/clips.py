@@ -82,6 +82,10 @@ class ClipReader:
             cut((frames[index] for index in clip.frames), clip, target)
         return out
 
+    def read_middles(self, path: str, seed: int | None) -> np.ndarray:
+        """The middle frames of `read`'s clips, with their crops, at the spec's `image_size`."""
+        return self._run(_middles, os.fspath(path), self.spec, None if seed is None else int(seed))
+
     def preload(self, paths: Iterable[str]) -> bool:
         """Holds the readable videos in memory if they all fit, and tells whether they did."""
         if self.cache_gb <= 0:
@@ -175,7 +179,18 @@ def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | No
         size = _held_size(video.size, held_pixels)
     else:
         size = _decoding_size(video.size, clips, spec.size)
-    out = _empty_clips(spec)
+    return _cut_out(video, clips, size, _empty_clips(spec))
+
+
+def _middles(video: Video, spec: ClipSpec, seed: int | None) -> np.ndarray:
+    side, middle = spec.image_size or spec.size, spec.clip_len // 2
+    clips = plan_clips(spec, video.length, video.size, seed)
+    clips = [clip._replace(frames=[clip.frames[middle]]) for clip in clips]
+    out = np.empty((spec.num_clips, 1, side, side, 3), np.uint8)
+    return _cut_out(video, clips, _decoding_size(video.size, clips, side), out)
+
+
+def _cut_out(video: Video, clips: list[Clip], size: Size, out: np.ndarray) -> np.ndarray:
     uses = defaultdict(list)
     for clip, targets in zip(clips, out, strict=True):
         for index, target in zip(clip.frames, targets, strict=True):

@@ -1,6 +1,6 @@
 """The pretraining data set: videos in, uint8 clips with their index out. It yields no labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +9,7 @@ from torch.utils.data import Dataset
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.sources import sources_of
 
 
 @DATASETS.register_module()
@@ -16,7 +17,8 @@ class VideoClips(Dataset):
     """Clips from the list or folder `ann_file`, whose paths start at `data_prefix['video']`.
 
     `dataset[index, seed]` is a random view, as `SeededSampler` asks for; `dataset[index]` is the
-    fixed, central one. `clip` holds the fields of `ClipSpec`.
+    fixed, central one. `clip` holds the fields of `ClipSpec`. `groups` finds a video's source in
+    its file name.
     """
 
     def __init__(
@@ -26,11 +28,17 @@ class VideoClips(Dataset):
         data_prefix: dict | None = None,
         cache_gb: float = 0.0,
         timeout: float = 60.0,
+        groups: str | None = None,
     ) -> None:
         self.source = str(ann_file)
         self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None)
+        self.sources = sources_of(self.videos, groups)
         self.clips = ClipSource(clip, timeout, cache_gb, map(self.videos.path, range(len(self))))
         self.metainfo: dict[str, Any] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.videos.path(index) for index in range(len(self))]
 
     def __len__(self) -> int:
         return len(self.videos)
@@ -41,18 +49,54 @@ class VideoClips(Dataset):
 
 
 class ClipSource:
-    """An unreadable video gives blank clips and its `error`, so that ranks stay in step."""
+    """An unreadable video gives blank clips and its `error`, so that ranks stay in step.
+
+    A frozen image stream supplies `image_features`, a row for each index, and its `errors`.
+    """
 
     def __init__(self, clip: dict, timeout: float, cache_gb: float, paths: Iterable[str]) -> None:
         self.spec = ClipSpec(**clip)
         self.reader = ClipReader(self.spec, timeout, cache_gb)
+        self.image_features: torch.Tensor | None = None
+        self.errors: dict[int, str] = {}
         if cache_gb:
             self.reader.preload(list(paths))
 
+    def readable_image_features(self) -> torch.Tensor:
+        assert self.image_features is not None
+        readable = torch.ones(len(self.image_features), dtype=torch.bool)
+        readable[list(self.errors)] = False
+        # With none, the run is about to stop and say so.
+        return self.image_features[readable] if readable.any() else self.image_features
+
     def sample(self, path: str, index: int, seed: int | None = None) -> dict[str, Any]:
-        try:
-            inputs, error = torch.from_numpy(self.reader.read(path, seed)), ''
-        except UnreadableVideo as unreadable:
-            shape = (self.spec.num_clips, self.spec.clip_len, self.spec.size, self.spec.size, 3)
-            inputs, error = torch.zeros(shape, dtype=torch.uint8), unreadable.reason
-        return {'inputs': inputs, 'index': index, 'readable': not error, 'error': error}
+        spec, reader = self.spec, self.reader
+        reads = {'inputs': (reader.read, spec.clip_len, spec.size)}
+        sample: dict[str, Any] = {'index': index}
+        if self.image_features is not None:
+            sample['image_features'] = self.image_features[index]
+        elif spec.image_size:
+            reads['frames'] = (reader.read_middles, 1, spec.image_size)
+        error = self.errors.get(index, '')
+        for name, (read, length, side) in reads.items():
+            try:
+                if not error:
+                    sample[name] = torch.from_numpy(read(path, seed))
+            except UnreadableVideo as unreadable:
+                error = unreadable.reason
+            if error:
+                sample[name] = torch.zeros(spec.num_clips, length, side, side, 3, dtype=torch.uint8)
+        return {**sample, 'readable': not error, 'error': error}
+
+
+class Samples(Dataset):
+    """The fixed views of `paths`."""
+
+    def __init__(self, clips: ClipSource, paths: Sequence[str]) -> None:
+        self.clips, self.paths = clips, paths
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.clips.sample(str(self.paths[index]), index)

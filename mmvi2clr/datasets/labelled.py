@@ -9,6 +9,7 @@ from torch.utils.data import Dataset
 
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.sources import numbered, source_names
 from mmvi2clr.errors import InputError
 
 
@@ -16,7 +17,7 @@ from mmvi2clr.errors import InputError
 class RetrievalClips(Dataset):
     """The videos of `ann_file` as queries, then at most `max_gallery` of `gallery_file`.
 
-    Without a labelled gallery, each query searches the other queries.
+    Without a labelled gallery, each query searches the other queries. None searches its source.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class RetrievalClips(Dataset):
         max_gallery: int = 20_000,
         cache_gb: float = 0.0,
         timeout: float = 60.0,
+        groups: str | None = None,
     ) -> None:
         gallery = None
         if gallery_file:
@@ -37,16 +39,17 @@ class RetrievalClips(Dataset):
         queries = read_videos(ann_file, (data_prefix or {}).get('video') or None, classes)
         _labels_of(queries, ann_file)
         self.num_queries = len(queries)
-        paths, labels = _entries(queries, len(queries))
+        paths, labels, sources = _entries(queries, len(queries), groups)
         if gallery is not None and _same_kind_of_labels(gallery, queries):
-            gallery_paths, gallery_labels = _entries(gallery, max_gallery)
+            gallery_paths, gallery_labels, gallery_sources = _entries(gallery, max_gallery, groups)
             # A query must not find itself.
             apart = ~np.isin(gallery_paths, paths)
             paths = np.concatenate([paths, gallery_paths[apart]])
             labels = np.concatenate([labels, gallery_labels[apart]])
+            sources = np.concatenate([sources, gallery_sources[apart]])
         if len(paths) == self.num_queries:
             print_log('No labelled gallery: validation videos will search each other.', 'current')
-        self.paths, self.labels = paths, labels
+        self.paths, self.labels, self.sources = paths, labels, numbered(sources)
         self.clips = ClipSource(clip, timeout, cache_gb, map(str, paths))
         self.metainfo: dict[str, Any] = {}
 
@@ -59,6 +62,7 @@ class RetrievalClips(Dataset):
             **self.clips.sample(path, index),
             'path': path,
             'label': int(self.labels[index]),
+            'source': int(self.sources[index]),
             'is_query': index < self.num_queries,
         }
 
@@ -89,7 +93,9 @@ def _same_kind_of_labels(gallery: VideoList, queries: VideoList) -> bool:
     return gallery.labels is not None and (gallery.classes is None) == (queries.classes is None)
 
 
-def _entries(videos: VideoList, limit: int) -> tuple[np.ndarray, np.ndarray]:
+def _entries(videos: VideoList, limit: int, groups: str | None) -> tuple[np.ndarray, ...]:
+    """The paths, labels and sources of at most `limit` videos."""
     assert videos.labels is not None
     chosen = np.sort(np.random.default_rng(0).permutation(len(videos))[:limit])
-    return np.array([videos.path(index) for index in chosen]), videos.labels[chosen]
+    paths, sources = [videos.path(index) for index in chosen], source_names(videos, groups)
+    return np.array(paths), videos.labels[chosen], np.array([sources[index] for index in chosen])

@@ -13,8 +13,8 @@ from mmvi2clr.errors import InputError
 MAX_LINE_LENGTH = 8192
 _SAMPLED_LINES = 200
 
-Entry = tuple[int, str, str]
-"""A line number, a video's name, and its label or ''."""
+Entry = tuple[int, str, str, str]
+"""A line number, a video's name, its label and its source. The last two may be ''."""
 
 _EXTENSIONS = '|'.join(sorted(VIDEO_EXTENSIONS | IMAGE_EXTENSIONS))
 # A path may hold spaces and commas, so it is the extension that shows where it ends.
@@ -27,6 +27,7 @@ _PATH_COLUMN = re.compile(
     r'(video|clip|file)s?|((video|clip|file|frame)[ _]?)?(path|name|file|dir)'
 )
 _LABEL_COLUMN = re.compile(r'(label|class|category|action|target)([ _]?(s|id|name|index))?')
+_SOURCE_COLUMN = re.compile(r'(source|group)([ _]?id)?')
 
 
 def lines_of(file: Path, keep_indent: bool = False) -> Iterator[tuple[int, str]]:
@@ -62,7 +63,7 @@ def entries_of(file: Path, root: str) -> Iterator[Entry]:
     if 'youtube_id' in first or re.fullmatch(r'.+_test_split\d\.txt', file.name):
         kind = 'kinetics' if 'youtube_id' in first else 'hmdb51'
         raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists {kind}`')
-    for number, name, label in _split(file, root, first):
+    for number, name, label, source in _split(file, root, first):
         if '\\' in name and not os.path.exists(os.path.join(root, name)):
             name = name.replace('\\', '/')
         if not (name.isascii() and label.isascii()):
@@ -70,7 +71,7 @@ def entries_of(file: Path, root: str) -> Iterator[Entry]:
             odd_name = _NOT_UTF8.search(name) and not os.path.exists(os.path.join(root, name))
             if odd_name or (_NOT_UTF8.search(label) and label not in name):
                 raise _not_utf8(file, number)
-        yield number, name, label
+        yield number, name, label, source
 
 
 def _split(file: Path, root: str, first: str) -> Iterator[Entry]:
@@ -79,10 +80,11 @@ def _split(file: Path, root: str, first: str) -> Iterator[Entry]:
         cells = [cell.lower() for cell in _cells(first, delimiter)]
         paths = [at for at, cell in enumerate(cells) if _PATH_COLUMN.fullmatch(cell)]
         labels = [at for at, cell in enumerate(cells) if _LABEL_COLUMN.fullmatch(cell)]
+        sources = [at for at, cell in enumerate(cells) if _SOURCE_COLUMN.fullmatch(cell)]
         has_data = any(cell.isdigit() or _FILE.match(cell) for cell in cells)
         if len(cells) > 1 and paths and not has_data:
             path = next((at for at in paths if 'path' in cells[at]), paths[0])
-            return _rows(file, root, delimiter, len(cells), path, labels[0] if labels else None)
+            return _rows(file, root, delimiter, len(cells), path, [labels[:1], sources[:1]])
     path_title, *others = first.lower().replace('"', '').split() or ['']
     is_header = _PATH_COLUMN.fullmatch(path_title) and all(map(_LABEL_COLUMN.fullmatch, others))
     return _lines(file, root, skip=1 if is_header else 0)
@@ -94,7 +96,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _rows(
-    file: Path, root: str, delimiter: str, width: int, path: int, label: int | None
+    file: Path, root: str, delimiter: str, width: int, path: int, optional: list[list[int]]
 ) -> Iterator[Entry]:
     has_files = False
     for number, line in islice(lines_of(file, keep_indent=True), 1, None):
@@ -109,7 +111,8 @@ def _rows(
             has_files = True
         elif has_files and not _SLASH.search(line) and not os.path.exists(f'{root}/{cells[path]}'):
             raise _not_a_video(file, number, line)  # Such as a spreadsheet's row of totals.
-        yield number, cells[path], '' if label is None else cells[label]
+        label, source = (cells[column[0]] if column else '' for column in optional)
+        yield number, cells[path], label, source
 
 
 def _lines(file: Path, root: str, skip: int) -> Iterator[Entry]:
@@ -137,7 +140,7 @@ def _lines(file: Path, root: str, skip: int) -> Iterator[Entry]:
             separator = None
         if rest and not rest.isdigit():
             rest = _label(rest, separator, os.path.join(root, name), f'{file}, line {number}')
-        yield number, name, rest
+        yield number, name, rest, ''
 
 
 def _split_on_disk(line: str, root: str) -> tuple[str, str] | None:

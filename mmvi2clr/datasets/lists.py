@@ -27,6 +27,7 @@ class VideoList:
     """Videos in a few flat buffers, which forked workers share without ever copying them.
 
     `labels` is int64 from 0, or None. `classes` names them, unless they were plain numbers.
+    `sources`, if the list has such a column, holds each video's number in the names beside it.
     """
 
     def __init__(
@@ -36,8 +37,9 @@ class VideoList:
         spans: np.ndarray,
         labels: np.ndarray | None,
         classes: list[str] | None,
+        sources: tuple[np.ndarray, list[str]] | None = None,
     ) -> None:
-        self.root, self.labels, self.classes = root, labels, classes
+        self.root, self.labels, self.classes, self.sources = root, labels, classes, sources
         self._text, self._spans = text, spans
 
     def __len__(self) -> int:
@@ -53,6 +55,9 @@ class VideoList:
 
     def path(self, index: int) -> str:
         return os.path.join(self.root, self.name(index))
+
+    def source(self, index: int) -> str:
+        return self.sources[1][self.sources[0][index]] if self.sources else ''
 
     def digest(self) -> bytes:
         """Equal for lists with the same entries in the same order, whatever their roots."""
@@ -77,19 +82,21 @@ def read_videos(
     else:
         root = os.path.abspath(source.parent if root is None else os.path.expanduser(root))
         if extension(source.name) in VIDEO_EXTENSIONS | IMAGE_EXTENSIONS:
-            root, entries = os.path.abspath(source.parent), [(0, source.name, '')]
+            root, entries = os.path.abspath(source.parent), [(0, source.name, '', '')]
         else:
             entries = entries_of(source, root)
         if re.fullmatch(r'(train|test)list0\d\.txt', source.name) and (
             ucf := ucf101_classes(source.parent)
         ):
             # As published, one list counts from 1 and the other has no labels.
-            entries = ((line, name, Path(name).parent.name) for line, name, _ in entries)
+            entries = ((line, name, Path(name).parent.name, '') for line, name, _, _ in entries)
             classes = classes or ucf
 
     text, ends, codes, lines, keys = bytearray(), array('q', [0]), *(array('q') for _ in range(3))
     first_seen: dict[str, tuple[int, int]] = {}  # Label: its code and line.
-    for line, name, label in entries:
+    origins, origin_codes = {'': 0}, array('i')
+    for line, name, label, origin in entries:
+        origin_codes.append(origins.setdefault(origin, len(origins)))
         text += name.encode(errors='surrogateescape')
         ends.append(len(text))
         codes.append(first_seen.setdefault(label, (len(first_seen), line))[0])
@@ -105,7 +112,8 @@ def read_videos(
     labels = None if numbers is None else numbers[np.asarray(codes)]
     kept = _without_repeats(source, videos, np.asarray(keys), lines, labels)
     labels = None if labels is None else labels[kept]
-    return VideoList(root, videos._text, spans[kept], labels, classes)
+    sources = (np.asarray(origin_codes)[kept], list(origins)) if len(origins) > 1 else None
+    return VideoList(root, videos._text, spans[kept], labels, classes, sources)
 
 
 def ucf101_classes(folder: Path) -> list[str] | None:
@@ -192,7 +200,8 @@ def _folder_entries(folder: Path) -> list[Entry]:
     # In any other layout, such as train/ and val/ side by side, the classes would be a guess.
     has_classes = '' not in parents and len({os.path.dirname(each) for each in parents}) == 1
     return [
-        (0, name, os.path.basename(os.path.dirname(name)) if has_classes else '') for name in names
+        (0, name, os.path.basename(os.path.dirname(name)) if has_classes else '', '')
+        for name in names
     ]
 
 

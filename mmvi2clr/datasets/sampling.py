@@ -16,7 +16,8 @@ from mmvi2clr.errors import InputError
 class ClipSpec:
     """`area` (a share of the frame) and `aspect` (width over height) bound the random crops.
 
-    `decoder` is 'decord' or 'pyav', for the videos that both read right.
+    `decoder` is 'decord' or 'pyav', for the videos that both read right. With `image_size`, the
+    image encoder gets each clip's middle frame at that size.
     """
 
     clip_len: int
@@ -26,19 +27,36 @@ class ClipSpec:
     area: tuple[float, float] = (0.2, 1.0)
     aspect: tuple[float, float] = (3 / 4, 4 / 3)
     decoder: str = 'decord'
+    image_size: int | None = None
 
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
             raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")
-        for name in ('clip_len', 'frame_interval', 'size', 'num_clips'):
-            value = getattr(self, name)
-            if not isinstance(value, int) or value < 1:
-                raise InputError(f'{name} is {value!r}; give a whole number of at least 1')
+        optional = ['image_size'] * (self.image_size is not None)
+        _require_counts(self, 'clip_len', 'frame_interval', 'size', 'num_clips', *optional)
         for name, most in (('area', 1), ('aspect', math.inf)):
             bounds = tuple(np.ravel(getattr(self, name)).tolist())
             if len(bounds) != 2 or not 0 < bounds[0] <= bounds[1] <= most:
                 raise InputError(f'{name} is {bounds}; give (low, high), 0 < low <= high <= {most}')
             object.__setattr__(self, name, bounds)  # Configs give lists.
+
+
+@dataclass(frozen=True)
+class Stills:
+    """What a frozen image encoder sees of a video: evenly spaced, central frames."""
+
+    count: int = 3
+    size: int = 224
+
+    def __post_init__(self) -> None:
+        _require_counts(self, 'count', 'size')
+
+
+def _require_counts(spec: object, *names: str) -> None:
+    for name in names:
+        value = getattr(spec, name)
+        if not isinstance(value, int) or value < 1:
+            raise InputError(f'{name} is {value!r}; give a whole number of at least 1')
 
 
 class Clip(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 from mmengine import ConfigDict
 
 from mmvi2clr.checkpoint import KEY
+from mmvi2clr.datasets.sampling import Stills
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 
 SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
@@ -45,6 +46,12 @@ def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
         clip = next(iter(clip_readers(config)), {})
         norm = {'mean': (0, 0, 0), 'std': (1, 1, 1)}
     norm |= model.get('data_preprocessor') or config.get('data_preprocessor') or {}
+    if stream == 'image' and 'image_backbone' in model:
+        norm |= {
+            name: norm[f'image_{name}'] for name in ('mean', 'std') if norm.get(f'image_{name}')
+        }
+        stills = Stills(**model['stills']) if model.get('stills') else None
+        clip = {'size': stills.size if stills else clip.get('image_size') or clip['size']}
     shape = CLIP_SHAPE if stream == 'video' else ('size',)
     return Encoder(
         backbone,

@@ -6,7 +6,7 @@ from mmengine.registry import HOOKS
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.checks import check_features, check_inputs
 from mmvi2clr.downstream.encoder import SCOPES, configured_encoder, stored_encoder
-from mmvi2clr.engine.checkpoint_hook import loaded_file, unwrap
+from mmvi2clr.engine.runners import loaded_file, unwrap
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.weights import load_tensors, tensors_of
 

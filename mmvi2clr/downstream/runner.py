@@ -19,7 +19,7 @@ from mmvi2clr.downstream.encoder import (
     video_datasets,
 )
 from mmvi2clr.downstream.videos import read_labelled
-from mmvi2clr.engine.checkpoint_hook import RESUME_SCHEME
+from mmvi2clr.engine.runners import RESUME_SCHEME
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.stored_config import inert

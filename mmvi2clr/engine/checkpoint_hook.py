@@ -6,15 +6,13 @@ from typing import Any
 from mmengine import dist
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import CheckpointHook
-from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import CheckpointLoader
 
 from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, plain, read_checkpoint
+from mmvi2clr.engine.runners import RESUME_SCHEME, loaded_file, require_same_tensors, unwrap
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
-
-RESUME_SCHEME = 'mmvi2clr-resume://'
 
 
 @register_backend('mmvi2clr_atomic')
@@ -72,9 +70,9 @@ class SafeCheckpointHook(CheckpointHook):
         hub = checkpoint['message_hub']
         hub['log_scalars'] = {}
         hub['resumed_keys'] = dict.fromkeys(hub['runtime_info'], True)
-        checkpoint.setdefault(KEY, {}).update(
-            format_version=FORMAT_VERSION, config=runner.cfg.to_dict()
-        )
+        config = runner.cfg.to_dict()
+        config['model'].update(getattr(unwrap(runner.model), 'settled', {}))
+        checkpoint.setdefault(KEY, {}).update(format_version=FORMAT_VERSION, config=config)
         checkpoint.update({k: plain(v) for k, v in checkpoint.items() if k != 'state_dict'})
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
@@ -85,23 +83,3 @@ class SafeCheckpointHook(CheckpointHook):
         require_same_tensors(runner, checkpoint)
         # An epoch has another length on another number of ranks, or with other videos.
         checkpoint['meta']['iter'] = checkpoint['meta']['epoch'] * len(runner.train_dataloader)
-
-
-def loaded_file(runner: Any) -> str:
-    return str(runner.cfg.get('load_from') or runner.work_dir).removeprefix(RESUME_SCHEME)
-
-
-def unwrap(model: Any) -> Any:
-    return model.module if is_model_wrapper(model) else model
-
-
-def require_same_tensors(runner: Any, checkpoint: dict) -> None:
-    """MMEngine would skip what is missing or misshapen, and train on with only a log line."""
-    saved = checkpoint.get('state_dict', checkpoint)
-    for name, tensor in unwrap(runner.model).state_dict().items():
-        if name not in saved or saved[name].shape != tensor.shape:
-            found = tuple(saved[name].shape) if name in saved else 'missing'
-            raise InputError(
-                f'{loaded_file(runner)}: {name} is {found} there and {tuple(tensor.shape)} in this '
-                'config. To start from one encoder, use model.video_weights or model.image_weights.'
-            )

@@ -9,10 +9,10 @@ from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
-from mmvi2clr.checkpoint import latest_checkpoint
-from mmvi2clr.engine.checkpoint_hook import RESUME_SCHEME
+from mmvi2clr.checkpoint import latest_checkpoint, read_checkpoint, recipe_begun_with
 from mmvi2clr.engine.options import fit_to_machine, is_pretraining
 from mmvi2clr.engine.ranks import failing_together, start_ranks
+from mmvi2clr.engine.runners import RESUME_SCHEME
 from mmvi2clr.errors import InputError
 
 
@@ -61,8 +61,16 @@ def _choose_checkpoint(cfg: Config) -> None:
     """Rank 0 decides, since the others may not share its work directory."""
     choice = [cfg.get('load_from') or latest_checkpoint(cfg.work_dir)]
     dist.broadcast_object_list(choice)
-    if choice[0] is not None:
-        cfg.load_from = RESUME_SCHEME + str(choice[0]).removeprefix(RESUME_SCHEME)
+    if choice[0] is None:
+        return
+    path = str(choice[0]).removeprefix(RESUME_SCHEME)
+    cfg.load_from = RESUME_SCHEME + path
+    if cfg.get('resume'):
+        recipe = [recipe_begun_with(read_checkpoint(path)) if dist.is_main_process() else {}]
+        dist.broadcast_object_list(recipe)
+        if recipe[0] and cfg.model.get('video_share') is not None:
+            logging.getLogger('mmvi2clr').info(f'{path}: goes on as it began, with {recipe[0]}.')
+            cfg.merge_from_dict(recipe[0])
 
 
 def _check_batches(runner: Runner) -> None:

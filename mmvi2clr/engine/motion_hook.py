@@ -3,7 +3,7 @@ from typing import Any
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from mmvi2clr.engine.checkpoint_hook import unwrap
+from mmvi2clr.engine.runners import unwrap
 from mmvi2clr.errors import InputError
 
 

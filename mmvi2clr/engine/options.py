@@ -39,6 +39,14 @@ def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: st
         validation.gallery_prefix = train.get('data_prefix')
 
 
+def use_groups(cfg: Config, groups: str) -> None:
+    """Gives the videos of a pretraining config their sources, by a pattern in their names."""
+    if not is_pretraining(cfg):
+        raise InputError(f'{cfg.filename}: --groups is for pretraining only.')
+    for loader in filter(None, (cfg.train_dataloader, cfg.get('val_dataloader'))):
+        loader.dataset.groups = groups
+
+
 def _use_labelled_videos(
     cfg: Config, videos: str | None, val_videos: str | None, root: str | None
 ) -> None:

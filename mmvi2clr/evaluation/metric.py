@@ -30,6 +30,7 @@ class EncoderRetrieval(BaseMetric):
                 self._named.add(path)
                 print_log(f'Validation skips {path}: {error}', 'current', logging.WARNING)
         columns = [data_batch[name] for name in ('index', 'label', 'is_query')]
+        columns.append(data_batch.get('source', data_batch['index']))
         columns += [data_samples[0][f'{name}_features'].cpu() for name in ('video', 'image')]
         self.results.append([column[data_batch['readable']] for column in columns])
 
@@ -41,16 +42,15 @@ class EncoderRetrieval(BaseMetric):
         return {f'{self.prefix}/{name}': value for name, value in metrics.items()}
 
     def compute_metrics(self, results: list[Tensor]) -> dict[str, float]:
-        labels, is_query, video, image = results
+        labels, is_query, sources, video, image = results
         if not is_query.any():
             raise TrainingError('None of the validation videos could be read; the log says why.')
         in_gallery = is_query if is_query.all() else ~is_query
-        rows = torch.arange(len(labels))
         metrics = {}
         for name, features in (('video', video), ('image', image)):
             features = standardize(features, features[in_gallery])
-            itself = (rows[is_query], rows[in_gallery])
-            neighbors = nearest(features[is_query], features[in_gallery], max(self.topk), itself)
+            own = (sources[is_query], sources[in_gallery])
+            neighbors = nearest(features[is_query], features[in_gallery], max(self.topk), own)
             recalls = recall_at(neighbors, labels[is_query], labels[in_gallery], self.topk)
             metrics.update({f'{name}_R@{k}': recall for k, recall in recalls.items()})
         return metrics

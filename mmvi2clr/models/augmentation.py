@@ -1,13 +1,14 @@
 """Augmentation of whole batches on the training device, drawn per clip and alike over its frames.
 
-Clips are B × 3 × T × H × W in 0..255. Nothing here branches on a tensor's value.
+Clips are B × 3 × T × H × W floats in 0..255. Nothing here branches on a tensor's value.
 """
 
 import math
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from mmengine.registry import MODELS
+from torch import Tensor, nn
 
 _LUMA = (0.299, 0.587, 0.114)
 _YIQ = (_LUMA, (0.596, -0.274, -0.322), (0.211, -0.523, 0.312))
@@ -30,47 +31,74 @@ def per_clip(values: Tensor) -> Tensor:
     return values.view(-1, 1, 1, 1, 1)
 
 
-def jitter_colors(
-    clips: Tensor, basis: Tensor, strengths: Sequence[float], jitter_prob: float, grey_prob: float
-) -> Tensor:
+@MODELS.register_module()
+class ClipColorJitter(nn.Module):
     """Brightness, contrast, saturation, hue and greying, folded into one affine map per clip."""
-    draws = (2 * torch.rand(4, len(clips), device=clips.device) - 1) * chance(clips, jitter_prob)
-    brightness, contrast, saturation = (1 + draws[i] * strengths[i] for i in range(3))
-    hue = draws[3] * (2 * math.pi * strengths[3])
-    saturation = saturation * ~chance(clips, grey_prob)
-    shares = torch.stack([torch.ones_like(hue), saturation * hue.cos(), saturation * hue.sin()], 1)
-    matrices = ((brightness * contrast)[:, None] * shares)[:, :, None, None].mul(basis).sum(1)
-    mean_grey = (clips.mean((2, 3, 4)) * basis[0, 0]).sum(1)
 
-    columns = matrices[..., None, None, None].unbind(2)
-    offset = per_clip(brightness * (1 - contrast) * mean_grey)
-    result = torch.addcmul(offset, columns[0], clips[:, :1])
-    result.addcmul_(columns[1], clips[:, 1:2]).addcmul_(columns[2], clips[:, 2:])
-    return result.clamp_(0, 255)
+    basis: Tensor
+
+    def __init__(
+        self,
+        strengths: Sequence[float] = (0.4, 0.4, 0.4, 0.1),
+        prob: float = 0.8,
+        grey_prob: float = 0.2,
+    ) -> None:
+        super().__init__()
+        self.strengths, self.prob, self.grey_prob = strengths, prob, grey_prob
+        self.register_buffer('basis', color_basis(), False)
+
+    def forward(self, clips: Tensor) -> Tensor:
+        draws = (2 * torch.rand(4, len(clips), device=clips.device) - 1) * chance(clips, self.prob)
+        brightness, contrast, saturation = (1 + draws[i] * self.strengths[i] for i in range(3))
+        hue = draws[3] * (2 * math.pi * self.strengths[3])
+        colour = saturation * ~chance(clips, self.grey_prob)
+        shares = torch.stack([torch.ones_like(hue), colour * hue.cos(), colour * hue.sin()], 1)
+        shares = (brightness * contrast)[:, None] * shares
+        matrices = shares[:, :, None, None].mul(self.basis).sum(1)
+        mean_grey = (clips.mean((2, 3, 4)) * self.basis[0, 0]).sum(1)
+
+        columns = matrices[..., None, None, None].unbind(2)
+        offset = per_clip(brightness * (1 - contrast) * mean_grey)
+        result = torch.addcmul(offset, columns[0], clips[:, :1])
+        result.addcmul_(columns[1], clips[:, 1:2]).addcmul_(columns[2], clips[:, 2:])
+        return result.clamp_(0, 255)
 
 
-def blur(clips: Tensor, probability: float, sigma: Sequence[float]) -> Tensor:
+@MODELS.register_module()
+class ClipBlur(nn.Module):
     """Gaussian blur of square clips, as a product with one banded matrix on either side."""
-    count, size = len(clips), clips.shape[-1]
-    sigmas = torch.empty(count, device=clips.device).uniform_(*sigma)
-    sigmas = sigmas.where(chance(clips, probability), 1e-3)
-    pixels = torch.arange(size, device=clips.device)
-    kernels = (-0.5 * ((pixels[:, None] - pixels) / sigmas[:, None, None]) ** 2).softmax(2)
-    # Tails too small to matter would be denormal numbers, which are very slow on a CPU.
-    kernels = kernels.masked_fill(kernels < 1e-6, 0)
-    across = clips.reshape(count, -1, size) @ kernels.mT
-    return (kernels[:, None] @ across.view(count, -1, size, size)).view(clips.shape)
+
+    def __init__(self, prob: float = 0.5, sigma: Sequence[float] = (0.1, 2.0)) -> None:
+        super().__init__()
+        self.prob, self.sigma = prob, sigma
+
+    def forward(self, clips: Tensor) -> Tensor:
+        count, size = len(clips), clips.shape[-1]
+        sigmas = torch.empty(count, device=clips.device).uniform_(*self.sigma)
+        sigmas = sigmas.where(chance(clips, self.prob), 1e-3)
+        pixels = torch.arange(size, device=clips.device)
+        kernels = (-0.5 * ((pixels[:, None] - pixels) / sigmas[:, None, None]) ** 2).softmax(2)
+        # Tails too small to matter would be denormal numbers, which are very slow on a CPU.
+        kernels = kernels.masked_fill(kernels < 1e-6, 0)
+        across = clips.reshape(count, -1, size) @ kernels.mT
+        return (kernels[:, None] @ across.view(count, -1, size, size)).view(clips.shape)
 
 
-def flip(clips: Tensor, probability: float) -> Tensor:
-    return clips.flip(4).where(per_clip(chance(clips, probability)), clips)
+@MODELS.register_module()
+class ClipFlip(nn.Module):
+    def __init__(self, prob: float = 0.5) -> None:
+        super().__init__()
+        self.prob = prob
+
+    def forward(self, clips: Tensor) -> Tensor:
+        return clips.flip(4).where(per_clip(chance(clips, self.prob)), clips)
 
 
-def motion_view(clips: Tensor, background: Tensor, swapped: Tensor | None) -> Tensor:
+def motion_view(clips: Tensor, background: Tensor, swapped: Tensor | None, views: int) -> Tensor:
     """What moves in each normalised clip, over `background` times a still: its mean over time.
 
-    A `swapped` clip gets another clip's still, which says nothing about its video.
+    A `swapped` clip gets another video's still. Each video has `views` clips, side by side.
     """
     own = clips.mean(2, keepdim=True)
-    still = own if swapped is None else own.roll(1, 0).where(per_clip(swapped), own)
+    still = own if swapped is None else own.roll(views, 0).where(per_clip(swapped), own)
     return clips + (background * still - own)

@@ -1,5 +1,8 @@
+import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
+
+_ROWS_AT_ONCE = 8192
 
 
 @MODELS.register_module()
@@ -18,3 +21,36 @@ class ProjectionHead(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return nn.functional.normalize(self.layers(features).float())
+
+
+class PrincipalHead(nn.Module):
+    """A frozen encoder's head, which does not learn: unit rows along the principal directions of
+    the standardised features of the training videos."""
+
+    mean: Tensor
+    deviation: Tensor
+    directions: Tensor
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.register_buffer('mean', torch.zeros(in_channels))
+        self.register_buffer('deviation', torch.ones(in_channels))
+        self.register_buffer('directions', torch.zeros(in_channels, out_channels))
+
+    def fit(self, features: Tensor) -> None:
+        deviation, mean = torch.std_mean(features, 0, correction=0)
+        self.mean.copy_(mean)
+        self.deviation.copy_(deviation.where(deviation > 0, 1))
+        scatter = self.mean.new_zeros(len(mean), len(mean), dtype=torch.float64)
+        for chunk in features.split(_ROWS_AT_ONCE):
+            rows = nn.functional.normalize(self.standardize(chunk.to(scatter.device))).double()
+            scatter += rows.T @ rows
+        found = torch.linalg.eigh(scatter).eigenvectors.flip(1)[:, : self.directions.shape[1]]
+        self.directions[:, : found.shape[1]] = found
+
+    def standardize(self, features: Tensor) -> Tensor:
+        return (features.float() - self.mean) / self.deviation
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            return nn.functional.normalize(self.standardize(features) @ self.directions)

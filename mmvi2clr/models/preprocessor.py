@@ -4,18 +4,18 @@ from typing import Any
 import torch
 from mmengine.model import BaseDataPreprocessor
 from mmengine.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
-from mmvi2clr.models import augmentation
+from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip, chance, motion_view
 
 
 @MODELS.register_module()
 class ClipPreprocessor(BaseDataPreprocessor):
     """Moves uint8 clips to the device, augments them when training, and normalises them.
 
-    `jitter` is the strength of brightness, contrast, saturation and hue. `background`, which
-    `MotionViewHook` sets, runs from 0 (the motion view) to 1 (the plain clip). It and `swap_prob`
-    reach the video encoder only: the image encoder gets the middle frame from before them.
+    `augmentations`, if given, take the place of the flip, the jitter and the blur. `background`,
+    which `MotionViewHook` sets, runs from 0 (the motion view) to 1 (the plain clip). It and
+    `swap_prob` reach the video encoder only: the image encoder gets the plain middle frame.
     """
 
     def __init__(
@@ -29,42 +29,61 @@ class ClipPreprocessor(BaseDataPreprocessor):
         blur_sigma: Sequence[float] = (0.1, 2.0),
         flip_prob: float = 0.5,
         swap_prob: float = 0.0,
+        augmentations: Sequence[dict] | None = None,
+        image_mean: Sequence[float] | None = None,
+        image_std: Sequence[float] | None = None,
     ) -> None:
         super().__init__(non_blocking=True)
-        self.register_buffer('mean', torch.tensor(mean).float().view(3, 1, 1, 1), False)
-        self.register_buffer('std', torch.tensor(std).float().view(3, 1, 1, 1), False)
-        self.register_buffer('color_basis', augmentation.color_basis(), False)
-        self.jitter, self.jitter_prob, self.grey_prob = jitter, jitter_prob, grey_prob
-        self.blur_prob, self.blur_sigma = blur_prob, blur_sigma
-        self.flip_prob = flip_prob
+        norms = {'mean': mean, 'std': std}
+        norms |= {'image_mean': image_mean or mean, 'image_std': image_std or std}
+        for name, values in norms.items():
+            self.register_buffer(name, torch.tensor(values).float().view(3, 1, 1, 1), False)
+        steps = [MODELS.build(step) for step in augmentations or ()]
+        if augmentations is None:
+            steps += [ClipColorJitter(jitter, jitter_prob, grey_prob)]
+            steps += [ClipBlur(blur_prob, blur_sigma)] * bool(blur_prob)
+        self.flip = ClipFlip(flip_prob) if augmentations is None else nn.Identity()
+        self.augment = nn.Sequential(*steps)
         self.swap_prob = swap_prob
         # Saved, so that a checkpoint from mid-run embeds the kind of clip that it was trained on.
         self.register_buffer('background', torch.ones(()))
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Tensor]:
-        """Takes `inputs` of B × V × T × H × W × 3 (V clips a video), `index` and `readable`.
+        """Takes `inputs` of B × V × T × H × W × 3 (V clips a video), `index` and `readable`. For
+        the image encoder it may also get `frames` (with T = 1), or the finished `image_features`.
 
-        Returns `clips` (BV × 3 × T × H × W), `frames` (BV × 3 × H × W), `index` and `readable`.
+        Returns `clips` (BV × 3 × T × H × W), `index`, `readable`, either `frames` (BV × 3 × H × W)
+        or `image_features` (BV × C), and when training `scene_free` (BV).
         """
-        inputs, index, readable = self.cast_data([data['inputs'], data['index'], data['readable']])
+        names = [name for name in ('inputs', 'frames', 'image_features') if name in data]
+        given = self.cast_data({name: data[name] for name in names})
+        batch = self.cast_data({name: data[name] for name in ('index', 'readable')})
+        readable, views = batch['readable'], given['inputs'].shape[1]
         if any(data['error']):
             # Blank clips would distort BatchNorm. The stand-ins' outputs are masked everywhere.
-            rows = torch.arange(len(inputs), device=inputs.device)
-            inputs = inputs[rows.where(readable, readable.int().argmax())]
-        with torch.autocast(inputs.device.type, enabled=False):
-            clips = inputs.flatten(0, 1).permute(0, 4, 1, 2, 3).contiguous()
-            clips = self._augment(clips) if training else clips.float()
+            rows = torch.arange(len(readable), device=readable.device)
+            rows = rows.where(readable, readable.int().argmax())
+            given = {name: tensor[rows] for name, tensor in given.items()}
+        with torch.autocast(readable.device.type, enabled=False):
+            clips = self._pixels(given['inputs'], training)
+            if 'image_features' in given:
+                batch['image_features'] = given['image_features'].repeat_interleave(views, 0)
+            else:
+                shown = self._pixels(given['frames'], training) if 'frames' in given else clips
+                batch['frames'] = self.for_image_encoder(shown[:, :, shown.shape[2] // 2])
             clips = torch.addcmul(-self.mean / self.std, clips, 1 / self.std)
-            frames = clips[:, :, clips.shape[2] // 2].contiguous()
-            swapped = augmentation.chance(clips, self.swap_prob) if training else None
-            clips = augmentation.motion_view(clips, self.background, swapped)
-        return {'clips': clips, 'frames': frames, 'index': index, 'readable': readable}
+            swapped = chance(clips, self.swap_prob) if training else None
+            batch['clips'] = motion_view(clips, self.background, swapped, views)
+        if swapped is not None:
+            batch['scene_free'] = swapped | (self.background == 0) | (self.swap_prob == 0)
+        return batch
 
-    def _augment(self, clips: Tensor) -> Tensor:
-        clips = augmentation.flip(clips, self.flip_prob).float()
-        clips = augmentation.jitter_colors(
-            clips, self.color_basis, self.jitter, self.jitter_prob, self.grey_prob
-        )
-        if self.blur_prob:
-            clips = augmentation.blur(clips, self.blur_prob, self.blur_sigma)
-        return clips
+    def for_image_encoder(self, frames: Tensor) -> Tensor:
+        """Normalises B × 3 × H × W in 0..255."""
+        mean, std = self.image_mean[..., 0], self.image_std[..., 0]
+        return torch.addcmul(-mean / std, frames, 1 / std).contiguous()
+
+    def _pixels(self, inputs: Tensor, training: bool) -> Tensor:
+        clips = inputs.flatten(0, 1).permute(0, 4, 1, 2, 3).contiguous()
+        # Flipping is cheaper on bytes.
+        return self.augment(self.flip(clips).float()) if training else clips.float()

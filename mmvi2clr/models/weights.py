@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from mmvi2clr.checkpoint import read_checkpoint
 from mmvi2clr.compat import ignoring_pickled_logs
 from mmvi2clr.errors import InputError
+from mmvi2clr.models.hub import HubEncoder, is_published, model_folder, read_folder
+from mmvi2clr.models.inflation import are_2d_for_3d, inflate
 
 _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
 # Older files lack this counter, and BatchNorm with a momentum never reads it.
@@ -19,11 +21,22 @@ _OPTIONAL = 'num_batches_tracked'
 
 def load_backbone(backbone: nn.Module, path: str, stream: str) -> None:
     """Loads the 'video' or 'image' encoder of a pretraining checkpoint, or the backbone of an
-    export, an MMAction2 or MMPreTrain checkpoint, or a file of bare keys such as torchvision's.
+    export, an MMAction2 or MMPreTrain checkpoint, a file of bare keys such as torchvision's, or
+    a published model. An image ResNet's weights are inflated for a video ResNet.
 
     Raises `InputError` if a tensor is missing, misshapen or left over.
     """
-    load_tensors(backbone, tensors_of(read_weights(path), stream), path)
+    remedy = ''
+    if not is_published(path):
+        tensors = tensors_of(read_weights(path), stream)
+    elif isinstance(backbone, HubEncoder):
+        tensors = backbone.published_tensors(path)
+    else:
+        tensors = tensors_of(read_folder(model_folder(path)), stream)
+        remedy = " For the network that they belong to, use dict(_delete_=True, type='HubEncoder')."
+    if are_2d_for_3d(tensors, backbone.state_dict()):
+        tensors, path = inflate(tensors, backbone.state_dict()), f'{path}, inflated to 3D'
+    load_tensors(backbone, tensors, path, remedy)
 
 
 def read_weights(path: str | Path) -> dict[str, Any]:
@@ -55,10 +68,12 @@ def warn_of_motion_view(state: Mapping[str, Tensor]) -> None:
         )
 
 
-def load_tensors(backbone: nn.Module, tensors: Mapping[str, Tensor], origin: str | Path) -> None:
+def load_tensors(
+    backbone: nn.Module, tensors: Mapping[str, Tensor], origin: str | Path, remedy: str = ''
+) -> None:
     name = type(backbone).__name__
     if mismatch := describe_mismatch(backbone, tensors):
-        raise InputError(f"{origin}: does not fit this config's {name}: {mismatch}.")
+        raise InputError(f"{origin}: does not fit this config's {name}: {mismatch}.{remedy}")
     backbone.load_state_dict({**backbone.state_dict(), **tensors})
     print_log(f'Loaded all {len(tensors)} backbone tensors of {name} from {origin}', 'current')
 

@@ -56,8 +56,8 @@ def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return []
     numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
     paths = [run.collection.path(shown[n]['row']) for n in numbers]
-    views = training_views(paths, run.config, run.history.latest('motion/').get('background', 1))
-    return [{'video': n, **view} for n, view in zip(numbers, views, strict=True) if view]
+    views = zip(numbers, training_views(paths, run.config), strict=True)
+    return [{'video': number, 'views': list(each.items())} for number, each in views if each]
 
 
 def _write(

@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmengine.registry import MODELS
 from PIL import Image
+from torch.utils.data import default_collate
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.decoding.process import in_parallel
+from mmvi2clr.errors import InputError
 from mmvi2clr.models.preprocessor import ClipPreprocessor
+from mmvi2clr.models.stored_config import inert
 from mmvi2clr.progress import track
 
 _PREVIEW = ClipSpec(clip_len=10, frame_interval=3, size=96)
@@ -45,36 +50,43 @@ def strip(frames: np.ndarray, max_bytes: int = 200_000) -> dict[str, Any]:
     return {'picture': f'data:image/webp;base64,{text}', 'frames': len(frames)}
 
 
-def training_views(
-    paths: list[str], config: dict[str, Any], background: float
-) -> list[dict[str, Any] | None]:
-    """Each video's `clip` and middle `frame` as training crops and augments them, if it can be."""
-    options = dict(config['model'].get('data_preprocessor') or {})
-    if options.pop('type', 'ClipPreprocessor') != 'ClipPreprocessor':
+def training_views(paths: list[str], config: dict[str, Any]) -> list[dict[str, Any] | None]:
+    """For each readable video, the views that the run trains on, by their captions."""
+    try:
+        settings = inert(config['model'].get('data_preprocessor') or {}, 'the checkpoint')
+    except InputError:
         return [None] * len(paths)  # a checkpoint never imports anything
-    options.pop('_scope_', None)
-    preprocessor = ClipPreprocessor(**options)
-    preprocessor.background.fill_(background)
-    reader = ClipReader(ClipSpec(**config['train_dataloader']['dataset']['clip']), _TIMEOUT)
+    preprocessor = MODELS.build({'type': 'ClipPreprocessor', **settings})
+    if type(preprocessor) is not ClipPreprocessor:
+        return [None] * len(paths)
+    clip = {**config['train_dataloader']['dataset']['clip'], 'num_clips': 1}
+    source = ClipSource(clip, _TIMEOUT, 0, ())
+    batch = default_collate([source.sample(path, seed, seed) for seed, path in enumerate(paths)])
+    motion = (config.get('default_hooks') or {}).get('motion') or {}
+    swaps = preprocessor.swap_prob > 0
 
-    def as_pixels(clip: torch.Tensor) -> np.ndarray:
-        pixels = (clip * preprocessor.std + preprocessor.mean).round().clamp(0, 255)
-        return pixels.byte().permute(1, 2, 3, 0).numpy()
-
-    def view(seed: int, clips: np.ndarray) -> dict[str, Any]:
-        batch = {'index': torch.zeros(1), 'readable': torch.ones(1).bool(), 'error': ['']}
+    def fed(background: float, swap_prob: float) -> dict[str, torch.Tensor]:
+        preprocessor.background.fill_(background)
+        preprocessor.swap_prob = swap_prob
         with torch.random.fork_rng([]):
-            torch.manual_seed(seed)
-            fed = preprocessor({**batch, 'inputs': torch.from_numpy(clips[None, :1])}, True)
-        clip, frame = fed['clips'][0], fed['frames'][0, :, None]
-        return {
-            'clip': strip(as_pixels(clip)),
-            'frame': strip(as_pixels(frame)),
-            'motion': not torch.allclose(clip[:, clip.shape[1] // 2], frame[:, 0], atol=1e-3),
-        }
+            torch.manual_seed(0)  # so that a video's views differ in their background alone
+            return preprocessor(batch, True)
 
-    read = in_parallel(lambda seed: reader.read(paths[seed], seed), range(len(paths)), workers=1)
+    plain = fed(1, 0)
+    clips = {'clip': plain['clips']}
+    if motion.get('hold') or motion.get('fade'):
+        clips['motion view'] = fed(0, 0)['clips']
+    if swaps:
+        clips['swapped background'] = fed(1, 1)['clips']
+    pixels = {name: each * preprocessor.std + preprocessor.mean for name, each in clips.items()}
+    if not config['model'].get('stills'):
+        frames = plain['frames'][:, :, None]
+        pixels['middle frame'] = frames * preprocessor.image_std + preprocessor.image_mean
+
+    def shown(clip: torch.Tensor) -> dict[str, Any]:
+        return strip(clip.round().clamp(0, 255).byte().permute(1, 2, 3, 0).numpy())
+
     return [
-        None if isinstance(clips, UnreadableVideo) else view(seed, clips)
-        for seed, clips in enumerate(read)
+        None if error else {name: shown(each[row]) for name, each in pixels.items()}
+        for row, error in enumerate(batch['error'])
     ]

@@ -13,8 +13,8 @@ from torch import Tensor
 from mmvi2clr.checkpoint import KEY, latest_checkpoint, read_checkpoint
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.engine.bad_videos_hook import SKIPPED_FILE
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
-from mmvi2clr.engine.skipped import SKIPPED_FILE
 from mmvi2clr.errors import InputError
 from mmvi2clr.report.gallery import Collection
 from mmvi2clr.report.history import History, read_history

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from mmvi2clr.apis import embed
+from mmvi2clr.benchmark.differences import averaged, paired
 from mmvi2clr.benchmark.runs import Run
 from mmvi2clr.benchmark.scores import Collection
 from mmvi2clr.benchmark.summary import table
@@ -81,8 +82,52 @@ def test_bad_groups_are_refused_before_any_training(videos, tmp_path, capsys, gr
 
 
 def test_the_table_gives_mean_and_spread():
-    seeds = [
-        {'seconds': 30 * score, 'scores': {'video': {'linear': score}, 'image': {'linear': 5}}}
-        for score in (1, 2, 3)
-    ]
-    assert table({'a': seeds}).splitlines()[2] == '| a | 3 | 2.0 ± 1.0 | 5.0 ± 0.0 | 1.0 |'
+    seeds = {
+        n: {
+            'seconds': 30 * n,
+            'link_purity': None,
+            'scores': {'video': {'x': n}, 'image': {'x': 5}},
+        }
+        for n in (1, 2, 3)
+    }
+    assert table({'a': seeds}).splitlines()[2] == '| a | 3 | 2.0 ± 1.0 | 5.0 ± 0.0 | – | 1.0 |'
+
+
+def test_an_interval_resamples_whole_sources():
+    ahead, behind = '1' * 100 + '0' * 300, '0' * 400
+    by_video = paired([(ahead, behind)], np.arange(400), seed=0)
+    by_source = paired([(ahead, behind)], np.arange(400) // 25, seed=0)
+    assert by_video.estimate == by_source.estimate == 25
+    for difference, draws in ((by_video, 400), (by_source, 16)):
+        assert difference.resampled.std() == pytest.approx(100 * (3 / 16 / draws) ** 0.5, rel=0.1)
+    both = averaged([by_source, paired([(ahead, behind)], np.arange(400) // 25, seed=1)])
+    assert both.resampled.std() == pytest.approx(by_source.resampled.std() / 2**0.5, rel=0.1)
+
+
+def test_a_difference_is_paired_and_leaves_out_what_one_side_could_not_read():
+    assert str(paired([('10-', '101'), ('011', '01-')], np.arange(3), 0)) == '+0.0 (+0.0 to +0.0)'
+
+
+def test_several_data_sets_and_a_frozen_encoder(videos, teacher, tmp_path, monkeypatch, in_process):
+    monkeypatch.setattr('huggingface_hub.snapshot_download', lambda *_, **__: str(teacher))
+    other = tmp_path / 'other/list.csv'
+    other.parent.mkdir()
+    rows = (f'{path},{path.parent.name},{path.stem[-1]}\n' for path in sorted(videos.glob('*/*')))
+    other.write_text('path,label,source\n' + ''.join(rows))
+    options = [f'{key}={value}' for key, value in {**MICRO, 'train_cfg.max_epochs': 1}.items()]
+    sets = ['--videos', str(videos), '--videos', str(other), '--seeds', '0', '-o', str(tmp_path)]
+    assert main(['benchmark', 'vi2clr_tiny', 'hf-hub:a/b', *sets, '--cfg-options', *options]) == 0
+
+    def result(*parts):
+        return json.loads(tmp_path.joinpath(*parts, 'result.json').read_text())
+
+    leads = []
+    for name in (videos.name, 'other'):
+        ours, frozen = result(name, 'vi2clr_tiny/seed_0'), result(name, 'frozen/a/b')
+        assert list(ours['scores']) == ['video', 'image', 'joint'] and ours['link_purity'] >= 0
+        assert list(frozen['scores']) == ['image']
+        scores = ours['scores']['video'], frozen['scores']['image']
+        leads.append(scores[0]['cross-group R@1'] - scores[1]['cross-group R@1'])
+    text = (tmp_path / 'table.md').read_text()
+    assert f'| hf-hub:a/b | other | {leads[1]:+.1f} (' in text
+    assert f'| hf-hub:a/b | mean | {np.mean(leads):+.1f} (' in text

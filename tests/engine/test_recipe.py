@@ -89,7 +89,7 @@ def test_clusters_are_held_while_the_background_fades_in(videos, tmp_path, caplo
         'default_hooks.clustering': dict(warmup=0.25, until=0.25),
     }
     whole, parts = tmp_path / 'whole', tmp_path / 'parts'
-    train(micro_config(videos, whole, options))
+    train(micro_config(videos, whole, options, name='tiny_held'))
     backgrounds = list(read_history(whole)['motion/background'].values())
     assert backgrounds == [0, 0, 1 / 16, 4 / 16, 9 / 16, 1, 1, 1]
     for epoch in range(4, 9):
@@ -98,13 +98,38 @@ def test_clusters_are_held_while_the_background_fades_in(videos, tmp_path, caplo
     assert not torch.equal(before['centers'], after['centers'])
 
     with pytest.raises(Stopped):
-        train(micro_config(videos, parts, options), [StopAfter(4)])
+        train(micro_config(videos, parts, options, name='tiny_held'), [StopAfter(4)])
     export(whole / 'epoch_8.pth', video=tmp_path / 'video.pth')
     assert 'has not seen plain clips' not in caplog.text
     export(parts / 'epoch_4.pth', video=tmp_path / 'video.pth')
     assert 'has not seen plain clips' in caplog.text
-    train(micro_config(videos, parts, {**options, 'resume': True}))
+    train(micro_config(videos, parts, {**options, 'resume': True}, name='tiny_held'))
     assert_same_training(whole / 'epoch_8.pth', parts / 'epoch_8.pth')
+
+
+class WatchScenes(Hook):
+    """Records, for each clip, whether it was scene-free and which of its bank rows moved."""
+
+    def before_train(self, runner):
+        self.seen = set()
+        runner.model.register_forward_pre_hook(self.note, with_kwargs=True)
+
+    def note(self, model, _, batch):
+        self.batch, self.before = batch, {n: rows.clone() for n, rows in model.bank.rows.items()}
+
+    def after_train_iter(self, runner, batch_idx, data_batch=None, outputs=None):
+        rows, index = runner.model.bank.rows, self.batch['index']
+        moved = [(rows[n][index] != self.before[n][index]).any(1) for n in ('video', 'joint')]
+        self.seen |= set(map(tuple, torch.stack([self.batch['scene_free'], *moved], 1).tolist()))
+
+
+@pytest.mark.parametrize(
+    'swap_prob,seen', [(0.5, {(True, True, True), (False, True, False)}), (0, {(True, True, True)})]
+)
+def test_a_clip_with_its_own_background_leaves_the_clustered_row(videos, tmp_path, swap_prob, seen):
+    options = {'model.data_preprocessor.swap_prob': swap_prob}
+    train(micro_config(videos, tmp_path, options), [watch := WatchScenes()])
+    assert watch.seen == seen
 
 
 def test_a_fade_that_outlasts_the_run_is_refused(videos, tmp_path):

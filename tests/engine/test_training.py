@@ -22,7 +22,7 @@ def test_each_epoch_writes_and_logs_its_clusters(finished_run, videos):
 def test_the_bank_at_the_end_of_an_epoch_gives_the_next_clusters(finished_run):
     bank = load(f'{finished_run.work_dir}/epoch_2.pth')['mmvi2clr']['bank']
     with np.load(f'{finished_run.work_dir}/clusters/epoch_3.npz') as file:
-        assert np.array_equal(file['partitions'], finch(bank['video']))
+        assert np.array_equal(file['partitions'], finch(bank['joint']))
 
 
 def test_validation_scores_both_encoders_before_and_after(finished_run):
@@ -69,7 +69,7 @@ class Sabotage(Hook):
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if runner.epoch >= 1:
             runner.model.bank_momentum = 0
-            for head in (runner.model.joint_head, runner.model.video_head):
+            for head in (runner.model.image_head, runner.model.video_head):
                 head.layers[3].bias.data.fill_(self.value)
 
 

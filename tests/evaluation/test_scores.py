@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from mmvi2clr.evaluation.metric import EncoderRetrieval
-from mmvi2clr.evaluation.probes import group_scores, split_scores
+from mmvi2clr.evaluation.probes import group_scores, link_purity, split_scores
 
 
 def blobs(count, seed):
@@ -55,3 +55,11 @@ def test_group_scores_give_nothing_for_knowing_the_source():
         min(group_scores(source_only + 3 * torch.randn(5, 64)[labels], labels, groups).values())
         > 95
     )
+
+
+def test_link_purity_is_the_mean_over_videos_of_their_links_to_other_sources():
+    clusters, labels, groups = torch.randint(6, (3, 60), generator=torch.Generator().manual_seed(0))
+    links = (clusters[:, None] == clusters) & (groups[:, None] != groups)
+    shares = [(labels[row] == own).float().mean() for row, own in zip(links, labels, strict=True)]
+    assert link_purity(clusters, labels, groups) == pytest.approx(100 * np.nanmean(shares))
+    assert link_purity(groups, labels, groups) is None

@@ -50,6 +50,24 @@ def test_a_swap_keeps_the_motion_over_another_clips_still(inputs):
     torch.testing.assert_close(swapped.mean(2), clips.mean(2).roll(1, 0), rtol=0, atol=0.05)
 
 
+@pytest.mark.parametrize('views', [2, 4])
+def test_a_swapped_still_is_never_from_the_same_video(views):
+    shades = torch.arange(3, dtype=torch.uint8).view(3, 1, 1, 1, 1, 1) * 100
+    output = augmented(shades.expand(3, views, 2, 4, 4, 3), swap_prob=1)
+    stills = output['clips'].mean((1, 2, 3, 4)).round().view(3, views)
+    assert stills.tolist() == [[200] * views, [0] * views, [100] * views]
+
+
+def test_the_image_encoder_has_its_own_normalisation_and_frames(inputs):
+    preprocessor = ClipPreprocessor(**OFF, image_mean=(1, 2, 3), image_std=(2, 4, 8))
+    output = preprocessor(batch_of(inputs))
+    torch.testing.assert_close(output['clips'], planar(inputs))
+    torch.testing.assert_close(output['frames'][:, 2], (planar(inputs)[:, 2, 2] - 3) / 8)
+    large = torch.full((8, 1, 1, 40, 40, 3), 9, dtype=torch.uint8)
+    frames = preprocessor({**batch_of(inputs), 'frames': large})['frames']
+    torch.testing.assert_close(frames[:, 0], torch.full((8, 40, 40), 4.0))
+
+
 def test_flip_grey_and_blur_match_their_references(inputs):
     clips = planar(inputs)
     close = dict(rtol=0, atol=0.05)

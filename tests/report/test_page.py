@@ -45,15 +45,23 @@ def test_the_page_holds_the_checkpoints_clusters_and_each_videos_own_preview(
     assert data['warmup'] == 1
 
 
-@pytest.mark.parametrize('motion', [0, 1])
-def test_training_views_follow_the_config(finished_run, videos, motion):
+def test_a_finished_run_shows_every_view_that_it_trained_on(finished_run, videos):
     config = finished_run.cfg.to_dict()
     config['model']['data_preprocessor'].update(grey_prob=1)
-    (view,) = previews.training_views([str(videos / 'sway/sway_000.mp4')], config, 1 - motion)
-    clip, frame = pixels(view['clip']), pixels(view['frame'])
-    assert clip.shape == (4, 24, 24, 3) and view['motion'] == motion
-    assert np.ptp(frame, axis=-1).mean() < 2
-    assert (abs(clip[2] - frame[0]).mean() > 6) == motion
+    paths = [
+        str(videos / name) for name in ('sway/sway_000.mp4', 'absent.mp4', 'spin/spin_000.mp4')
+    ]
+    swayed, absent, spun = previews.training_views(paths, config)
+    clip, motion, swapped, frame = map(pixels, swayed.values())
+    assert list(swayed) == ['clip', 'motion view', 'swapped background', 'middle frame']
+    assert absent is None and clip.shape == (4, 24, 24, 3) and np.ptp(frame, axis=-1).mean() < 2
+    assert abs(clip[2] - frame[0]).mean() < 6 < abs(motion[2] - frame[0]).mean()
+    assert abs(swapped.mean(0) - pixels(spun['clip']).mean(0)).mean() < 6
+    assert abs(swapped.mean(0) - clip.mean(0)).mean() > 6
+
+    config['model']['data_preprocessor'].update(swap_prob=0)
+    config['default_hooks']['motion'].update(hold=0, fade=0)
+    assert list(previews.training_views(paths, config)[0]) == ['clip', 'middle frame']
 
 
 def test_a_report_during_a_run_and_before_its_first_checkpoint(videos, tmp_path):

@@ -1,3 +1,6 @@
+const LOSS_NAMES = { center: 'CenterNCE', video: 'VideoNCE', image: 'ImgNCE' };
+const lossTerms = Object.keys(data.series).filter((key) => key.startsWith('loss_')).map((key) => key.slice(5));
+
 const CHARTS = [
   {
     title: 'Retrieval R@1, %',
@@ -7,7 +10,7 @@ const CHARTS = [
   {
     title: 'Losses',
     hint: 'They fall even in a run that learns nothing useful.',
-    lines: { CenterNCE: 'loss_center', VideoNCE: 'loss_video', ImgNCE: 'loss_image' },
+    lines: Object.fromEntries(lossTerms.map((term) => [LOSS_NAMES[term] ?? term, `loss_${term}`])),
   },
   {
     title: 'Stability and spread',
@@ -45,7 +48,7 @@ const multiples = (step, end) =>
 
 function drawChart({ title, hint, lines }, lastEpoch) {
   const drawn = Object.entries(lines)
-    .map(([name, key], index) => ({ name, points: data.series[key] ?? [], colour: COLOURS[index] }))
+    .map(([name, key], index) => ({ name, points: data.series[key] ?? [], colour: colourOf(index) }))
     .filter(({ points }) => points.length);
   if (!drawn.length) return null;
   const highest = Math.max(...drawn.flatMap(({ points }) => points.map(([, value]) => value))) || 1;

@@ -7,23 +7,47 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.dist import all_gather_object, is_main_process
+from mmengine.hooks import Hook
 from mmengine.logging import print_log
+from mmengine.registry import HOOKS
 
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.checkpoint import KEY
 from mmvi2clr.errors import TrainingError
 from mmvi2clr.files import atomic_write
 
 SKIPPED_FILE = 'skipped_videos.tsv'
 
 
-class SkippedVideos:
+@HOOKS.register_module()
+class BadVideosHook(Hook):
     """Names each unreadable video once, lists them all, and stops a run that has too many."""
 
-    def __init__(self, videos: VideoList, work_dir: str, max_share: float) -> None:
-        self.videos, self.max_share = videos, max_share
-        self.file = Path(work_dir, SKIPPED_FILE)
+    priority = 38  # before a checkpoint is written
+
+    def __init__(self, max_share: float = 0.1) -> None:
+        self.max_share = max_share
         self.reasons: dict[str, str] = {}
         self._recent: dict[int, str] = {}
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+        self.reasons = dict(checkpoint.get(KEY, {}).get('skipped', {}))
+
+    def before_train(self, runner: Any) -> None:
+        self.videos = runner.train_dataloader.dataset.videos
+        self.file = Path(runner.work_dir, SKIPPED_FILE)
+        paths = runner.train_dataloader.dataset.paths if self.reasons and runner.epoch else ()
+        self.reasons = {path: self.reasons[path] for path in paths if path in self.reasons}
+
+    def after_train_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        self.note(data_batch)
+
+    def after_train_epoch(self, runner: Any) -> None:
+        self.settle()
+
+    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+        checkpoint.setdefault(KEY, {})['skipped'] = self.reasons
 
     def note(self, batch: dict[str, Any]) -> None:
         for row, error in enumerate(batch['error']):

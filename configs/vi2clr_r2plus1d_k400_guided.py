@@ -1,0 +1,24 @@
+# R(2+1)D-34 on Kinetics-400, guided by a frozen DINOv2-S, on 8 GPUs.
+# The recipe is that of vi2clr_tiny_guided. It has not been tested by a full run at this size.
+_base_ = ['./vi2clr_r2plus1d_k400.py']
+
+model = dict(
+    image_backbone=dict(_delete_=True, type='HubEncoder'),
+    image_weights='hf-hub:facebook/dinov2-small',
+    freeze_image_backbone=True,
+    stills=dict(count=3, size=224),
+    video_share=0.3,
+    loss_terms=[
+        dict(type='DistillTerm'),
+        dict(type='MILTerm', stream='video'),
+        dict(type='MateTerm', stream='video_unit', weight=2.0),
+    ],
+    center_loss=dict(_delete_=True),
+    video_loss=dict(_delete_=True),
+    image_loss=dict(_delete_=True),
+    num_positives=0,
+    bank=dict(type='Bank'),
+    data_preprocessor=dict(swap_prob=0.25, jitter_prob=0.3, grey_prob=0.0),
+)
+default_hooks = dict(motion=dict(hold=0.2, fade=0.3), clustering=dict(level=1))
+train_dataloader = dict(dataset=dict(clip=dict(area=(0.5, 1.0))))

@@ -1,0 +1,46 @@
+"""Which videos were cut from one recording. Only the equality of sources is ever used."""
+
+import os
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.errors import InputError
+
+
+def source_names(videos: VideoList, groups: str | None) -> list[str]:
+    """The match of `groups` in each file name, or else the list's column of sources.
+
+    A video with neither is a source of its own.
+    """
+    paths = [videos.path(index) for index in range(len(videos))]
+    if groups is None:
+        return [videos.source(index) or path for index, path in enumerate(paths)]
+    try:
+        matches = [re.search(groups, os.path.basename(path)) for path in paths]
+    except re.error as error:
+        raise InputError(f'--groups {groups!r}: {error}.') from error
+    return [match[0] if match else path for match, path in zip(matches, paths, strict=True)]
+
+
+def numbered(names: Iterable[str]) -> np.ndarray:
+    """In the order in which they first appear, since a name may well contain the class."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+
+
+def sources_of(videos: VideoList, groups: str | None) -> np.ndarray | None:
+    """Each video's source as a number, or None if none are given."""
+    if groups is None:
+        return None if videos.sources is None else numbered(source_names(videos, None))
+    sources = numbered(source_names(videos, groups))
+    if len(videos) > 1 and not sources.any():
+        raise InputError(f'--groups {groups!r} puts all videos in one group.')
+    if sources.max() + 1 == len(videos):
+        raise InputError(
+            f'--groups {groups!r} finds no two videos of one source among names such as '
+            f'{os.path.basename(videos.name(0))}.'
+        )
+    return sources

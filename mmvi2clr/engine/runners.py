@@ -1,0 +1,37 @@
+"""What hooks ask of the runner."""
+
+from typing import Any, TypeVar
+
+from mmengine.model import is_model_wrapper
+
+from mmvi2clr.errors import InputError
+
+RESUME_SCHEME = 'mmvi2clr-resume://'
+# Calibration fills these in, and files of format 1 lack them.
+_MEASURED = 'statistics.'
+
+Kind = TypeVar('Kind')
+
+
+def unwrap(model: Any) -> Any:
+    return model.module if is_model_wrapper(model) else model
+
+
+def hook_of(runner: Any, kind: type[Kind]) -> Kind:
+    return next(hook for hook in runner.hooks if isinstance(hook, kind))
+
+
+def loaded_file(runner: Any) -> str:
+    return str(runner.cfg.get('load_from') or runner.work_dir).removeprefix(RESUME_SCHEME)
+
+
+def require_same_tensors(runner: Any, checkpoint: dict) -> None:
+    """MMEngine would skip what is missing or misshapen, and train on with only a log line."""
+    saved = checkpoint.get('state_dict', checkpoint)
+    for name, tensor in unwrap(runner.model).state_dict().items():
+        found = tuple(saved[name].shape) if name in saved else 'missing'
+        if found != tuple(tensor.shape) and not name.startswith(_MEASURED):
+            raise InputError(
+                f'{loaded_file(runner)}: {name} is {found} there and {tuple(tensor.shape)} in this '
+                'config. To start from one encoder, use model.video_weights or model.image_weights.'
+            )
