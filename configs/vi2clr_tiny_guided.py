@@ -8,7 +8,7 @@ model = dict(
     freeze_image_backbone=True,
     stills=dict(count=3, size=168),
     head=dict(out_channels=128),
-    video_share=0.3,
+    video_share=0.4,
     loss_terms=[
         dict(type='DistillTerm'),
         dict(type='MILTerm', stream='video'),
@@ -19,13 +19,9 @@ model = dict(
     image_loss=dict(_delete_=True),
     num_positives=0,
     bank=dict(type='Bank'),
-    data_preprocessor=dict(swap_prob=0.25, jitter_prob=0.3, grey_prob=0.0),
+    data_preprocessor=dict(jitter_prob=0.3, grey_prob=0.0),
 )
-default_hooks = dict(
-    motion=dict(hold=0.2, fade=0.3),
-    clustering=dict(level=1),
-    checkpoint=dict(interval=25, max_keep_ckpts=4),
-)
+default_hooks = dict(clustering=dict(level=1), checkpoint=dict(interval=25, max_keep_ckpts=4))
 train_dataloader = dict(dataset=dict(clip=dict(area=(0.5, 1.0))))
 train_cfg = dict(max_epochs=150, val_interval=25)
 optim_wrapper = dict(optimizer=dict(lr=4e-3))

@@ -104,7 +104,7 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
 ):
     embed(checkpoint, videos).save(tmp_path / 'all.npz')
     stored = Embeddings.load(tmp_path / 'all.npz')
-    np.testing.assert_allclose(np.square(stored.joint[:, :16]).sum(1), [0.3] * 13, rtol=1e-4)
+    np.testing.assert_allclose(np.square(stored.joint[:, :16]).sum(1), [0.4] * 13, rtol=1e-4)
     np.testing.assert_allclose(
         embed(checkpoint, stored.paths[4]).joint[0], stored.joint[4], atol=1e-3
     )
@@ -114,7 +114,7 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
         return rows @ rows[4]
 
-    expected = np.sort(0.3 * cosines(stored.video) + 0.7 * cosines(stored.image))[-2]
+    expected = np.sort(0.4 * cosines(stored.video) + 0.6 * cosines(stored.image))[-2]
     best = search(checkpoint, stored, stored.paths[4])[0]
     assert best.similarity == pytest.approx(expected, abs=1e-2)
 
