@@ -15,6 +15,7 @@ setup(
     install_requires=[
         'av>=17',  # the first whose scaler can be held to one thread
         'decord>=0.6',
+        'filelock',
         'huggingface_hub',
         'importlib_metadata',  # mmaction2 and mmpretrain import it
         'jinja2',

@@ -4,6 +4,7 @@ docs/formats.md lists the fields.
 """
 
 import pickle
+import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from mmvi2clr.errors import InputError
+from mmvi2clr.files import is_whole_archive
+from mmvi2clr.run_folder import checkpoint_file
 
 KEY = 'mmvi2clr'
 FORMAT_VERSION = 2
@@ -21,9 +24,15 @@ CLUSTER_FIELDS = ('labels', 'centers', 'concentration', 'sizes', 'members', 'sta
 
 
 def read_checkpoint(path: str | Path) -> dict[str, Any]:
-    """Opens any file of tensors and plain data, on the CPU, without running code from it."""
+    """Opens any file of tensors and plain data, on the CPU, without running code from it.
+
+    A work directory stands for its newest checkpoint.
+    """
+    path = checkpoint_file(path)
     if not Path(path).is_file():
         raise InputError(f'{path}: no such checkpoint file.')
+    if zipfile.is_zipfile(path) and not is_whole_archive(path):
+        raise InputError(f'{path}: damaged: its contents do not match its checksums.')
     try:
         if Path(path).suffix == '.safetensors':
             return load_file(path)
@@ -41,16 +50,6 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if version > FORMAT_VERSION:
         raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
     return checkpoint
-
-
-def latest_checkpoint(work_dir: str | Path) -> Path | None:
-    """The checkpoint that `last_checkpoint` names, even if the work directory has moved."""
-    pointer = Path(work_dir, 'last_checkpoint')
-    if not pointer.exists():
-        return None
-    named = Path(pointer.read_text(encoding='utf-8').strip())
-    beside = pointer.with_name(named.name)
-    return beside if beside.exists() else named
 
 
 def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:

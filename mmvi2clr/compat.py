@@ -17,6 +17,7 @@ from typing import Any
 
 from mmvi2clr.errors import InputError
 
+CPU_MODEL_WRAPPER = 'CpuDistributedDataParallel'
 _MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
 _PICKLED_IN_LOGS = (
     'builtins.getattr',
@@ -123,7 +124,7 @@ def cpu_model_wrapper() -> str:
         def __init__(self, module: Any, device_ids: Any = None, **options: Any) -> None:
             super().__init__(module, **{'broadcast_buffers': False, **options})
 
-    return CpuDistributedDataParallel.__name__
+    return CPU_MODEL_WRAPPER
 
 
 class _Ignored:
@@ -152,3 +153,32 @@ def register_hook_while_running(runner: Any, hook: Any) -> None:
     """
     runner._hooks = list(runner._hooks)
     runner.register_hook(hook)
+
+
+def unwritten_checkpoint(runner: Any, config_text: str, **options: Any) -> dict[str, Any]:
+    """What `runner.save_checkpoint` would write. mmengine 0.11 cannot build one without writing
+    it, laying out the config and calling git, which take longer than a short epoch.
+
+    Retired by an mmengine that has a method for it.
+    """
+    from unittest.mock import patch
+
+    built = []
+
+    def keep(checkpoint: dict[str, Any], *_: Any, **__: Any) -> None:
+        built.append(checkpoint)
+
+    with (
+        patch.multiple('mmengine.runner.runner', save_checkpoint=keep, get_git_hash=str),
+        patch.object(type(runner.cfg), 'pretty_text', config_text),
+    ):
+        runner.save_checkpoint('', '', **options)
+    return built.pop()
+
+
+def set_config_name(cfg: Any, filename: str) -> None:
+    """mmengine 0.11 names its dump after the config's file, even where that replaces the file.
+
+    Retired by an mmengine that takes a name for it.
+    """
+    object.__setattr__(cfg, '_filename', filename)

@@ -1,11 +1,15 @@
-"""Writing a file so that it is whole or absent, whenever the process dies."""
+"""Writing files so that they are whole or absent, and never over what they were made from."""
 
 import os
 import tempfile
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from mmvi2clr.errors import InputError
 
 
 @contextmanager
@@ -27,8 +31,36 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def check_writable(path: str | Path) -> None:
-    """Raises now the `OSError` that would otherwise come after hours of work."""
+@contextmanager
+def all_or_none(folder: Path) -> Iterator[Path]:
+    """A hidden folder to write in. Its files move to `folder` once all of them are written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix='.partial-', dir=folder) as staging:
+        yield Path(staging)
+        written = list(Path(staging).iterdir())
+        for path in written:
+            check_writable(folder / path.name)
+        for path in written:
+            path.replace(folder / path.name)
+
+
+def is_whole_archive(path: str | Path) -> bool:
+    """Whether a zip, as torch and NumPy write them, matches its checksums. They do not look."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # torch can be told to leave the checksums out.
+            return not any(entry.CRC for entry in archive.infolist()) or archive.testzip() is None
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, OSError) as error:
+        if isinstance(error, PermissionError):
+            raise
+        return False
+
+
+def check_writable(path: str | Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Raises now the error that would otherwise come after hours of work, or cost an input."""
+    for each in inputs if os.path.isfile(path) else ():
+        if each and os.path.exists(each) and os.path.samefile(path, each):
+            raise InputError(f'{path}: is an input of this command. Write to another file.')
     if Path(path).is_dir():
         raise IsADirectoryError(f'{path} is a folder; give a file name.')
     Path(path).parent.mkdir(parents=True, exist_ok=True)

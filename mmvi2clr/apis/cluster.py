@@ -19,7 +19,7 @@ from mmvi2clr.apis.likeness import unit_rows
 from mmvi2clr.clustering import finch, first_neighbors, merge_to_k
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.errors import InputError
-from mmvi2clr.files import atomic_write
+from mmvi2clr.files import all_or_none, atomic_write
 from mmvi2clr.report.gallery import Collection
 from mmvi2clr.report.page import write_gallery
 
@@ -48,8 +48,12 @@ class Sorting:
     duplicates: list[Duplicate]
 
     def save(self, folder: str | Path) -> None:
-        """Writes clusters.csv, typical.csv, duplicates.csv and gallery.html."""
-        folder, paths = Path(folder), self.embeddings.paths.tolist()
+        """Writes clusters.csv, typical.csv, duplicates.csv and gallery.html: all, or none."""
+        with all_or_none(Path(folder)) as staging:
+            self._write(staging)
+
+    def _write(self, folder: Path) -> None:
+        paths = self.embeddings.paths.tolist()
         cells = [_as_text(path) for path in paths]
         columns = [labels.tolist() for labels in self.clusters.values()]
         rows = zip(cells, *columns, strict=True)

@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -46,15 +45,14 @@ def evaluate(
     models = {'pretrained': pretrained.model, 'random': random_twin(pretrained, sides[0])}
     result: dict[str, dict] = {'video': {}, 'image': {}}
     for weights, model in models.items():
-        embedded = [embed_dataset(model, side, num_workers) for side in sides]
-        kept = (
-            None if sources is None else [s[e[1]] for s, e in zip(sources, embedded, strict=True)]
+        embedded, rows = zip(
+            *(embed_dataset(model, side, num_workers) for side in sides), strict=True
         )
+        train_labels, val_labels = (torch.from_numpy(labels[side][rows[side]]) for side in (0, 1))
+        kept = sources and [sources[side][rows[side]] for side in (0, 1)]
         for encoder, scores in result.items():
-            arrays: list[np.ndarray] = []
-            for (embeddings, rows), side_labels in zip(embedded, labels, strict=True):
-                arrays += [getattr(embeddings, encoder), side_labels[rows]]
-            scores[weights] = split_scores(*map(torch.from_numpy, arrays), sources=kept)
+            train, val = (torch.from_numpy(getattr(side, encoder)) for side in embedded)
+            scores[weights] = split_scores(train, train_labels, val, val_labels, kept)
     return result
 
 

@@ -16,6 +16,7 @@ from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.stored_config import inert
 from mmvi2clr.models.weights import describe_mismatch, warn_of_motion_view
+from mmvi2clr.run_folder import checkpoint_file
 
 FORMAT_VERSION = 1
 _TORCHVISION_DEPTHS = (18, 34, 50, 101, 152)
@@ -36,7 +37,8 @@ def export(
     """
     named = {'video': video, 'image': image, 'torchvision': torchvision}
     targets = {kind: path for kind, path in named.items() if path}
-    _check_targets(checkpoint, list(targets.values()))
+    checkpoint = checkpoint_file(checkpoint)
+    _check_targets(checkpoint, list(targets.values()), config)
     pretrained = load_pretrained(checkpoint, config)
     model = pretrained.model.cpu()
     if video:
@@ -64,7 +66,9 @@ def export(
     return usage
 
 
-def _check_targets(checkpoint: str | Path, targets: list[str | Path]) -> None:
+def _check_targets(
+    checkpoint: str | Path, targets: list[str | Path], config: str | Path | None
+) -> None:
     if not targets:
         raise InputError('Name a file to write, with --video, --image or --torchvision.')
     taken = {os.path.realpath(checkpoint)}
@@ -72,7 +76,7 @@ def _check_targets(checkpoint: str | Path, targets: list[str | Path]) -> None:
         if os.path.realpath(path) in taken:
             raise InputError(f'{path}: is named twice. Give each export a file of its own.')
         taken.add(os.path.realpath(path))
-        check_writable(path)
+        check_writable(path, [config])
 
 
 @torch.no_grad()

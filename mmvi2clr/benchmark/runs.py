@@ -19,13 +19,15 @@ from mmengine.registry import MODELS
 from mmvi2clr.apis.evaluate import random_twin
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
 from mmvi2clr.benchmark.scores import Collection, score
-from mmvi2clr.checkpoint import KEY, latest_checkpoint, plain, read_checkpoint
+from mmvi2clr.checkpoint import KEY, plain, read_checkpoint
 from mmvi2clr.clustering import level_of
 from mmvi2clr.config_files import load_config
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import is_pretraining, use_videos
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
+from mmvi2clr.run_folder import latest_checkpoint
+from mmvi2clr.settings.overrides import apply_options
 
 FORMAT_VERSION = 1
 
@@ -47,7 +49,7 @@ class Run:
         cfg = load_config(self.config)
         if not is_pretraining(cfg):
             raise InputError(f'{self.config}: not a pretraining config.')
-        cfg.merge_from_dict({**self.options, 'randomness.seed': self.seed or 0})
+        apply_options(cfg, {**self.options, 'randomness.seed': self.seed or 0})
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
         use_videos(cfg, self.collection.videos, None, self.collection.video_root)
         return cfg

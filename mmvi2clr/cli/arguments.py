@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import os
 from typing import Any
 
 
@@ -30,8 +31,9 @@ def add_launcher(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--launcher',
         choices=['none', 'pytorch', 'slurm', 'mpi'],
-        default='none',
-        help='how the ranks were started',
+        # Under torchrun, each rank would otherwise do all the work, and write the same files.
+        default='pytorch' if {'RANK', 'WORLD_SIZE', 'MASTER_ADDR'} <= os.environ.keys() else 'none',
+        help='how the ranks were started (default: pytorch under torchrun, else none)',
     )
     parser.add_argument('--local-rank', '--local_rank', type=int, help=argparse.SUPPRESS)
 

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         'checkpoint',
         nargs='?',
         metavar='CKPT',
-        help='a pretraining checkpoint; FILE.npz needs none',
+        help='a pretraining checkpoint or work directory; FILE.npz needs none',
     )
     parser.add_argument(
         'source', metavar='SRC', help='a folder or a list of videos, or a FILE.npz from `embed`'
@@ -41,16 +41,22 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f'{args.source}: give a checkpoint and videos, or a .npz from `embed`.')
     from mmvi2clr.apis import Embeddings, embed
     from mmvi2clr.apis.cluster import cluster
-    from mmvi2clr.files import check_writable
+    from mmvi2clr.datasets.lists import read_videos
+    from mmvi2clr.files import all_or_none, check_writable
 
-    check_writable(args.output / 'clusters.csv')
+    for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
+        check_writable(args.output / name, [args.source])
     if is_stored:
         embeddings = Embeddings.load(args.source)
     else:
+        if args.k and args.k > (count := len(read_videos(args.source, args.video_root))):
+            raise InputError(f'{args.source}: {count} videos cannot make {args.k} clusters.')
         embeddings = embed(args.checkpoint, args.source, **embedding_options(args))
-        embeddings.save(args.output / 'embeddings.npz')  # another k then needs no decoding
     sorting = cluster(embeddings, k=args.k, duplicate_similarity=args.duplicate_similarity)
-    sorting.save(args.output)
+    with all_or_none(args.output) as staging:
+        sorting.save(staging)
+        if not is_stored:
+            embeddings.save(staging / 'embeddings.npz')  # another k then needs no decoding
     counts = ', '.join(f'{len(rows)} ({name})' for name, rows in sorting.typical.items())
     print(
         f'Sorted {len(embeddings.paths)} videos, and skipped {len(embeddings.skipped)}.\n'

@@ -7,7 +7,9 @@ from mmvi2clr.cli.arguments import add_embedding_options, add_groups, embedding_
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('checkpoint', metavar='CKPT', help='a pretraining checkpoint')
+    parser.add_argument(
+        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
+    )
     parser.add_argument('--videos', required=True, metavar='TRAIN', help='labelled gallery videos')
     parser.add_argument('--val-videos', required=True, metavar='VAL', help='labelled queries')
     parser.add_argument('--json', action='store_true', help='print JSON in place of a table')

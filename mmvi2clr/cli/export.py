@@ -46,7 +46,9 @@ _NO_TORCHVISION_MODEL = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('checkpoint', metavar='CKPT', help='a pretraining checkpoint')
+    parser.add_argument(
+        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
+    )
     parser.add_argument('--video', metavar='FILE', help='the video encoder, for MMAction2')
     parser.add_argument('--image', metavar='FILE', help='the image encoder, for MMPreTrain')
     parser.add_argument(

@@ -9,7 +9,9 @@ from mmvi2clr.cli.arguments import add_embedding_options, embedding_options, pos
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('checkpoint', metavar='CKPT', help='a pretraining checkpoint')
+    parser.add_argument(
+        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
+    )
     parser.add_argument(
         'source', metavar='SRC', help='a folder or a list of videos, or a FILE.npz from `embed`'
     )

@@ -10,7 +10,9 @@ from mmvi2clr.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('config', help='the config in the work directory, or a shipped one')
-    parser.add_argument('checkpoint', metavar='CKPT', help='a checkpoint that fine-tuning wrote')
+    parser.add_argument(
+        'checkpoint', metavar='CKPT', help='a checkpoint or work directory of fine-tuning'
+    )
     parser.add_argument('--videos', metavar='SRC', help="labelled videos (default: the config's)")
     add_video_root(parser)
     parser.add_argument('--work-dir', help="for the log (default: test/ in the config's)")
@@ -25,8 +27,9 @@ def run(args: argparse.Namespace) -> None:
     cfg = load_config(args.config)
     from mmvi2clr.engine import launch, options
     from mmvi2clr.files import check_writable
+    from mmvi2clr.settings.overrides import apply_options
 
-    cfg.merge_from_dict(args.cfg_options)
+    apply_options(cfg, args.cfg_options)
     if options.is_pretraining(cfg):
         raise InputError(f'{args.config}: is a pretraining config. Use `mmvi2clr evaluate`.')
     # In the training run's own folder, MMEngine would overwrite the config of that run.

@@ -1,6 +1,7 @@
 """Pretrain or fine-tune from a config."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs='?',
         const='auto',
         metavar='CKPT',
-        help='continue from this checkpoint, or from the latest in the work directory',
+        help='continue from this checkpoint or folder, or from the latest in the work directory',
     )
     parser.add_argument('--amp', action='store_true', help='mixed precision, on GPUs')
     parser.add_argument('--no-validate', action='store_true', help='skip validation')
@@ -30,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--seed', type=int, help='the random seed (default: drawn and logged)')
     parser.add_argument('--diff-rank-seed', action='store_true', help='another seed on each rank')
     parser.add_argument('--deterministic', action='store_true', help='deterministic cuDNN kernels')
+    parser.add_argument(
+        '--dry-run',
+        action='store_true',
+        help='check everything, try a few steps, estimate time and space, and write nothing',
+    )
     add_cfg_options(parser)
     add_launcher(parser)
 
@@ -37,8 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def configure(args: argparse.Namespace) -> Any:
     cfg = load_config(args.config)
     from mmvi2clr.engine import options
+    from mmvi2clr.settings.overrides import apply_options
 
-    cfg.merge_from_dict(args.cfg_options)
+    apply_options(cfg, args.cfg_options)
     cfg.launcher = args.launcher
     cfg.work_dir = args.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(cfg.filename).stem}'
     options.use_videos(cfg, args.videos, args.val_videos, args.video_root)
@@ -62,6 +69,12 @@ def configure(args: argparse.Namespace) -> Any:
 
 def run(args: argparse.Namespace) -> None:
     cfg = configure(args)
+    from mmvi2clr.engine.dry_run import dry_run
     from mmvi2clr.engine.launch import train
 
-    train(cfg)
+    if not args.dry_run:
+        train(cfg)
+    elif args.launcher != 'pytorch':
+        print(dry_run(cfg))
+    elif os.environ.get('RANK', '0') == '0':
+        print(dry_run(cfg, int(os.environ.get('WORLD_SIZE', 1))))

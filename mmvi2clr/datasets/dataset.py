@@ -1,7 +1,7 @@
 """The pretraining data set: videos in, uint8 clips with their index out. It yields no labels."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from mmengine.registry import DATASETS
@@ -10,6 +10,8 @@ from torch.utils.data import Dataset
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.datasets.sources import sources_of
+from mmvi2clr.errors import InputError
+from mmvi2clr.settings.kinds import NotNegative, PassedTo
 
 
 @DATASETS.register_module()
@@ -23,13 +25,15 @@ class VideoClips(Dataset):
 
     def __init__(
         self,
-        ann_file: str,
-        clip: dict,
+        ann_file: str | None,
+        clip: Annotated[dict, PassedTo(ClipSpec)],
         data_prefix: dict | None = None,
-        cache_gb: float = 0.0,
+        cache_gb: NotNegative = 0.0,
         timeout: float = 60.0,
         groups: str | None = None,
     ) -> None:
+        if not ann_file:
+            raise InputError('The config names no videos. Give a folder or a list with --videos.')
         self.source = str(ann_file)
         self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None)
         self.sources = sources_of(self.videos, groups)

@@ -1,6 +1,6 @@
 """The validation data set: labelled queries, and the labelled gallery they search."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from mmengine.logging import print_log
@@ -9,8 +9,10 @@ from torch.utils.data import Dataset
 
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.datasets.sources import numbered, source_names
 from mmvi2clr.errors import InputError
+from mmvi2clr.settings.kinds import Count, PassedTo
 
 
 @DATASETS.register_module()
@@ -22,16 +24,18 @@ class RetrievalClips(Dataset):
 
     def __init__(
         self,
-        ann_file: str,
-        clip: dict,
+        ann_file: str | None,
+        clip: Annotated[dict, PassedTo(ClipSpec)],
         data_prefix: dict | None = None,
         gallery_file: str | None = None,
         gallery_prefix: dict | None = None,
-        max_gallery: int = 20_000,
+        max_gallery: Count = 20_000,
         cache_gb: float = 0.0,
         timeout: float = 60.0,
         groups: str | None = None,
     ) -> None:
+        if not ann_file:
+            raise InputError('The config names no validation videos. Give them with --val-videos.')
         gallery = None
         if gallery_file:
             gallery = read_videos(gallery_file, (gallery_prefix or {}).get('video') or None)

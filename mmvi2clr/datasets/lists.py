@@ -116,6 +116,13 @@ def read_videos(
     return VideoList(root, videos._text, spans[kept], labels, classes, sources)
 
 
+def files_read(source: str | os.PathLike[str], root: str | None = None) -> Iterator[str]:
+    """A list and its videos. The list is read only if the caller gets that far."""
+    yield os.fspath(source)
+    videos = read_videos(source, root)
+    yield from map(videos.path, range(len(videos)))
+
+
 def ucf101_classes(folder: Path) -> list[str] | None:
     index = folder / 'classInd.txt'
     return [line.split()[-1] for _, line in lines_of(index)] if index.is_file() else None

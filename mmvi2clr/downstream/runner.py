@@ -1,14 +1,15 @@
 """Completing a classifier's config from its checkpoint and its videos, under any launch script."""
 
 import copy
+import logging
 import os
 from typing import Any
 
-from mmengine import Config
+from mmengine import Config, ConfigDict
 from mmengine.registry import MODELS, RUNNERS
 from mmengine.runner import CheckpointLoader, Runner
 
-from mmvi2clr.checkpoint import KEY, latest_checkpoint
+from mmvi2clr.checkpoint import KEY
 from mmvi2clr.config_files import load_config
 from mmvi2clr.downstream.encoder import (
     CLIP_SHAPE,
@@ -24,6 +25,7 @@ from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.stored_config import inert
 from mmvi2clr.models.weights import read_weights
+from mmvi2clr.run_folder import latest_checkpoint
 
 _WEIGHTS_SCHEME = 'mmvi2clr-weights://'
 
@@ -36,6 +38,9 @@ class DownstreamRunner(Runner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> Runner:
         cfg = copy.deepcopy(cfg)
+        if 'max_epochs' in (cfg.get('train_cfg') or {}):
+            hooks = cfg.setdefault('default_hooks', ConfigDict())
+            hooks.setdefault('sampler_seed', ConfigDict(type='EpochSeedHook'))
         if video_datasets(cfg):
             _complete(cfg)
         return super().from_cfg(cfg)
@@ -70,12 +75,21 @@ def _complete(cfg: Config) -> None:
     if lacks_encoder:
         encoder = stored_encoder(checkpoint, 'video')
         _use_encoder(cfg, encoder or _default_encoder(cfg, path), path or cfg.default_encoder)
+    _warn_of_other_shapes(cfg)
     if head.num_classes is None:
         cfg.classes, head.num_classes = _find_classes(cfg, checkpoint)
     if cfg.get('val_dataloader') and not cfg.val_dataloader.dataset.ann_file:
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     for dataset in video_datasets(cfg):
         dataset.update(classes=cfg.get('classes'), num_classes=head.num_classes)
+
+
+def _warn_of_other_shapes(cfg: Config) -> None:
+    shapes = [{name: reader[name] for name in CLIP_SHAPE} for reader in clip_readers(cfg)]
+    if other := next((shape for shape in shapes if shape != shapes[0]), None):
+        logging.getLogger('mmvi2clr').warning(
+            f'Training reads clips of {shapes[0]}, but scoring reads {other}.'
+        )
 
 
 def _starting_point(cfg: Config) -> str | None:
@@ -111,7 +125,10 @@ def _use_encoder(cfg: Config, encoder: Encoder, origin: str) -> None:
     if model.backbone is None:
         model.backbone = inert(encoder.backbone, origin)
         model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
-    for reader in clip_readers(cfg):
+    readers = clip_readers(cfg)
+    # Scoring follows training, unless it is given a shape of its own.
+    clip = {name: (readers and readers[0].get(name)) or value for name, value in clip.items()}
+    for reader in readers:
         reader.update({name: value for name, value in clip.items() if reader.get(name) is None})
     if model.cls_head.in_channels is None:
         backbone = MODELS.build({'_scope_': 'mmaction', **model.backbone})

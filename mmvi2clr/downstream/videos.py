@@ -1,10 +1,12 @@
 """Labelled videos for MMAction2's recognisers, through the lists and decoders of pretraining."""
 
 import logging
+import random
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import torch
 from mmengine.dataset import Compose
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS, TRANSFORMS
@@ -13,6 +15,7 @@ from torch.utils.data import Dataset
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.errors import InputError
+from mmvi2clr.settings.kinds import PassedTo
 
 _NO_CLASS = -1
 _TRAINING_TRIES = 20
@@ -26,7 +29,11 @@ class ReadClips:
     """
 
     def __init__(
-        self, random: bool = False, cache_gb: float = 0.0, timeout: float = 60.0, **clip: Any
+        self,
+        random: bool = False,
+        cache_gb: float = 0.0,
+        timeout: float = 60.0,
+        **clip: Annotated[Any, PassedTo(ClipSpec)],
     ) -> None:
         self.random = random
         self.spec = ClipSpec(**clip)
@@ -68,6 +75,8 @@ class LabelledVideos(Dataset):
         self.videos, self.labels = read_labelled(ann_file, data_prefix, classes)
         _check_classes(ann_file, self.videos, classes, num_classes)
         self.test_mode = test_mode
+        # The run's seed and the epoch, where workers that persist see them change.
+        self.seed_and_epoch = torch.zeros(2, dtype=torch.long).share_memory_()
         self.metainfo = {'classes': list(classes)} if classes else {}
         self.pipeline = Compose(pipeline)
         for step in self.pipeline.transforms:
@@ -78,6 +87,10 @@ class LabelledVideos(Dataset):
         return len(self.videos)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
+        if not self.test_mode and self.seed_and_epoch[1]:
+            # MMAction2's transforms draw from the global generators.
+            np.random.seed([*self.seed_and_epoch.tolist(), index])
+            random.seed(np.random.bytes(8))
         for _ in range(_TRAINING_TRIES):
             entry = {'filename': self.videos.path(index), 'modality': 'RGB', 'start_index': 0}
             try:

@@ -14,8 +14,7 @@ from mmengine.registry import HOOKS
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.errors import TrainingError
 from mmvi2clr.files import atomic_write
-
-SKIPPED_FILE = 'skipped_videos.tsv'
+from mmvi2clr.run_folder import SKIPPED_FILE
 
 
 @HOOKS.register_module()

@@ -19,6 +19,7 @@ from mmvi2clr.engine.runners import hook_of, unwrap
 from mmvi2clr.engine.setup_hooks import BatchNormHook, FirstValidationHook, StillsHook
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.models.bank import STREAMS, Bank
+from mmvi2clr.settings.kinds import Count, Positive, Share, Whole
 
 
 @HOOKS.register_module()
@@ -41,12 +42,12 @@ class ClusteringHook(Hook):
         warmup: float = 0.0,
         until: float = 1.0,
         method: str = 'finch',
-        level: int = 0,
-        num_clusters: int | None = None,
-        temperature: float = 0.2,
+        level: Whole = 0,
+        num_clusters: Count | None = None,
+        temperature: Positive = 0.2,
         concentration_bound: float | None = 1.5,
         shuffle_assignments: bool = False,
-        max_bad_share: float = 0.1,
+        max_bad_share: Share = 0.1,
     ) -> None:
         for holds, rule in (
             (source in ('bank', 'pass'), f"source is 'bank' or 'pass', not {source!r}"),
@@ -68,12 +69,29 @@ class ClusteringHook(Hook):
         self.max_bad_share = max_bad_share
         self._partitions: Tensor | None = None
         self._clusters: Clusters | None = None
+        self._earlier: dict[str, Any] = {}
 
     def before_run(self, runner: Any) -> None:
         others = [StillsHook(), BatchNormHook(), BankHook(), FirstValidationHook()]
         for hook in (*others, BadVideosHook(self.max_bad_share)):
             if not any(isinstance(each, type(hook)) for each in runner.hooks):
                 register_hook_while_running(runner, hook)
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+        self._earlier = _earlier_schedule(checkpoint.get(KEY, {}))
+
+    def _schedule(self, runner: Any) -> tuple[int, int]:
+        """The epochs of warm-up, and the last that reclusters. A resume undoes neither."""
+        warmup, last = int(self.warmup * runner.max_epochs), int(self.until * runner.max_epochs)
+        if runner.epoch and (earlier := self._earlier):
+            if earlier['warmup_epochs'] < runner.epoch:
+                if runner.epoch < warmup:
+                    runner.logger.warning('The warm-up was over, and stays over.')
+                warmup = earlier['warmup_epochs']
+            if earlier['last_epoch'] < runner.epoch <= last and earlier['until'] == self.until:
+                last = earlier['last_epoch']
+                runner.logger.warning('The clusters were held, and stay held.')
+        return warmup, last
 
     def before_train(self, runner: Any) -> None:
         loader, device = runner.train_dataloader, unwrap(runner.model).bank.usable.device
@@ -84,6 +102,7 @@ class ClusteringHook(Hook):
         self._log = ClusterLog(runner, loader.dataset.videos)
         sources = getattr(loader.dataset, 'sources', None)
         self._sources = None if sources is None else torch.from_numpy(sources).to(device)
+        self._warmup_epochs, self._last_epoch = self._schedule(runner)
         if saved := hook_of(runner, BankHook).resumed:
             self._partitions = saved['partitions'].to(device)
             self._clusters = Clusters(
@@ -92,7 +111,7 @@ class ClusteringHook(Hook):
 
     def before_train_epoch(self, runner: Any) -> None:
         model, epoch = unwrap(runner.model), runner.epoch
-        bank, warmup_epochs = model.bank, int(self.warmup * runner.max_epochs)
+        bank, warmup_epochs = model.bank, self._warmup_epochs
         warming_up = epoch < warmup_epochs
         if self._partitions is None or (epoch - warmup_epochs) % self.interval == 0:
             self._recluster(runner, bank, in_use=not warming_up)
@@ -115,7 +134,7 @@ class ClusteringHook(Hook):
             raise TrainingError(
                 f'The embedding of {path} is not finite: the weights have diverged.'
             )
-        if self._partitions is None or runner.epoch <= int(self.until * runner.max_epochs):
+        if self._partitions is None or runner.epoch <= self._last_epoch:
             found = self._partition(features, seed=runner.epoch)
         else:
             found = keep_partitions(self._partitions[:, bank.usable], features)
@@ -152,4 +171,20 @@ class ClusteringHook(Hook):
             clusters={name: getattr(self._clusters, name).cpu() for name in CLUSTER_FIELDS},
             partitions=self._partitions.cpu(),
             clustered_stream=self.stream,
+            schedule={
+                'warmup_epochs': self._warmup_epochs,
+                'last_epoch': self._last_epoch,
+                'until': self.until,
+            },
         )
+
+
+def _earlier_schedule(saved: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has only the config to work it out from."""
+    config = saved.get('config', {})
+    hook = config.get('default_hooks', {}).get('clustering')
+    if 'schedule' in saved or not hook:
+        return saved.get('schedule', {})
+    epochs, until = config['train_cfg']['max_epochs'], hook.get('until', 1.0)
+    warmup_epochs = int(hook.get('warmup', 0) * epochs)
+    return {'warmup_epochs': warmup_epochs, 'last_epoch': int(until * epochs), 'until': until}

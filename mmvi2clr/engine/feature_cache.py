@@ -39,7 +39,8 @@ class FeatureCache:
         return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]
 
     def read(self, keys: Sequence[str]) -> dict[str, np.ndarray]:
-        wanted, found = set(keys) - {''}, {}
+        wanted = set(keys) - {''}
+        found: dict[str, np.ndarray] = {}
         for path in sorted(self.folder.glob('*.npz')):
             damage = (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile)
             with suppress(*damage), np.load(path) as file:
@@ -52,10 +53,10 @@ class FeatureCache:
     def write(self, features: dict[str, np.ndarray]) -> None:
         if not (features and self._is_writable):
             return
-        arrays = {'keys': np.array(list(features)), 'features': np.stack(list(features.values()))}
+        keys, rows = np.array(list(features)), np.stack(list(features.values()))
         try:
             with atomic_write(self.folder / f'{uuid.uuid4().hex}.npz') as file:
-                np.savez(file, format_version=FORMAT_VERSION, **arrays)
+                np.savez(file, format_version=FORMAT_VERSION, keys=keys, features=rows)
         except OSError as error:
             self._is_writable = False
             logging.getLogger('mmvi2clr').warning(

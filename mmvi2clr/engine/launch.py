@@ -1,7 +1,10 @@
 """From a finished config to a run of the stock MMEngine Runner."""
 
+import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from mmengine import Config, dist
@@ -9,68 +12,79 @@ from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
-from mmvi2clr.checkpoint import latest_checkpoint, read_checkpoint, recipe_begun_with
-from mmvi2clr.engine.options import fit_to_machine, is_pretraining
+from mmvi2clr.engine.checkpoint_hook import SafeCheckpointHook
+from mmvi2clr.engine.endings import saving_at_the_end
+from mmvi2clr.engine.options import MACHINE_KEYS, fit_to_machine, is_pretraining
 from mmvi2clr.engine.ranks import failing_together, start_ranks
-from mmvi2clr.engine.runners import RESUME_SCHEME
+from mmvi2clr.engine.starting import choose_start, spare_users_config
 from mmvi2clr.errors import InputError
+from mmvi2clr.run_folder import locked
+from mmvi2clr.settings.check import check_config
+
+logger = logging.getLogger('mmvi2clr')
 
 
 def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     """Runs `cfg`, which needs `work_dir`, and returns the finished runner."""
-    cfg.setdefault('launcher', 'none')
-    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
-    with failing_together():
-        runner = build_runner(cfg)
+    _join_ranks(cfg)
+    runner: Any = None
+
+    def save() -> None:
+        for hook in runner.hooks if runner else ():
+            if isinstance(hook, SafeCheckpointHook):
+                hook.save_finished_epoch(runner)
+
+    with failing_together(save), locked(cfg.work_dir) if dist.is_main_process() else nullcontext():
+        runner = build_runner(cfg, make_room=True)
         runner.register_custom_hooks(list(hooks))
         _check_batches(runner)
-        runner.train()
+        with saving_at_the_end(save):
+            runner.train()
     return runner
 
 
 def test(cfg: Config) -> dict[str, float]:
     """Scores the classifier in `cfg.load_from`."""
-    cfg.setdefault('launcher', 'none')
-    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
+    _join_ranks(cfg)
     with failing_together():
         return build_runner(cfg).test()
 
 
-def build_runner(cfg: Config) -> Any:
-    fit_to_machine(cfg)
-    if cfg.get('resume') == 'auto':
-        _resume_if_begun(cfg)
-    if cfg.get('resume') or (cfg.get('load_from') and is_pretraining(cfg)):
-        _choose_checkpoint(cfg)
+def _join_ranks(cfg: Config) -> None:
+    cfg.setdefault('launcher', 'none')
+    check_config(cfg)
+    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
+
+
+def build_runner(cfg: Config, make_room: bool = False) -> Any:
+    cfg = copy.deepcopy(cfg)
+    with _remembered_messages() as messages:
+        choose_start(cfg, make_room)
+        spare_users_config(cfg)
+        portable = fit_to_machine(cfg)
     runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
-    # What the readers have to say belongs in the run's log.
-    logging.getLogger('mmvi2clr').handlers = list(runner.logger.handlers)
+    if any(runner.cfg.get(key) != portable[key] for key in MACHINE_KEYS):
+        # What is recorded must also suit the next machine.
+        runner.cfg.update(portable)
+        runner.dump_config()
+        runner.visualizer.add_config(runner.cfg)
+    # What was decided before there was a log, and what the readers have to say, belongs in it.
+    logger.handlers = list(runner.logger.handlers)
+    for record in messages:
+        for handler in logger.handlers:
+            if isinstance(handler, logging.FileHandler):
+                handler.handle(record)
     return runner
 
 
-def _resume_if_begun(cfg: Config) -> None:
-    """A job that is always started with --resume still needs its `load_from` the first time."""
-    latest = [latest_checkpoint(cfg.work_dir)]
-    dist.broadcast_object_list(latest)
-    cfg.resume = latest[0] is not None
-    if cfg.resume:
-        cfg.load_from = str(latest[0])
-
-
-def _choose_checkpoint(cfg: Config) -> None:
-    """Rank 0 decides, since the others may not share its work directory."""
-    choice = [cfg.get('load_from') or latest_checkpoint(cfg.work_dir)]
-    dist.broadcast_object_list(choice)
-    if choice[0] is None:
-        return
-    path = str(choice[0]).removeprefix(RESUME_SCHEME)
-    cfg.load_from = RESUME_SCHEME + path
-    if cfg.get('resume'):
-        recipe = [recipe_begun_with(read_checkpoint(path)) if dist.is_main_process() else {}]
-        dist.broadcast_object_list(recipe)
-        if recipe[0] and cfg.model.get('video_share') is not None:
-            logging.getLogger('mmvi2clr').info(f'{path}: goes on as it began, with {recipe[0]}.')
-            cfg.merge_from_dict(recipe[0])
+@contextmanager
+def _remembered_messages() -> Iterator[list[logging.LogRecord]]:
+    memory = BufferingHandler(capacity=1000)
+    logger.addHandler(memory)
+    try:
+        yield memory.buffer
+    finally:
+        logger.removeHandler(memory)
 
 
 def _check_batches(runner: Runner) -> None:

@@ -32,5 +32,8 @@ class MotionViewHook(Hook):
         else:
             # Slowly at first: even a faint background outweighs the motion in most clips.
             background = ((done - self.hold) / self.fade) ** 2
-        unwrap(runner.model).data_preprocessor.background.fill_(background)
+        shown = unwrap(runner.model).data_preprocessor.background
+        if runner.epoch > 0:  # a run that resumes with more epochs keeps what has faded in
+            background = max(background, float(shown))
+        shown.fill_(background)
         runner.visualizer.add_scalars({'motion/background': background}, step=runner.epoch + 1)

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from mmengine import Config
 
-from mmvi2clr.compat import cpu_model_wrapper
+from mmvi2clr.compat import CPU_MODEL_WRAPPER, cpu_model_wrapper
 from mmvi2clr.errors import InputError
 
+MACHINE_KEYS = ('optim_wrapper', 'sync_bn', 'model_wrapper_cfg')
 _VALIDATION_CLIPS = 4
 
 
@@ -113,9 +114,15 @@ def use_mixed_precision(cfg: Config) -> None:
         wrapper.update(type='AmpOptimWrapper', dtype='bfloat16', loss_scale={'enabled': False})
 
 
-def fit_to_machine(cfg: Config) -> None:
-    """Takes out what this machine cannot do, so that one config runs on a laptop and a cluster."""
+def fit_to_machine(cfg: Config) -> dict[str, Any]:
+    """Takes out what this machine cannot do, so that one config runs on a laptop and a cluster.
+
+    Returns the `MACHINE_KEYS` as they were.
+    """
     on_gpu = torch.cuda.is_available()
+    if (cfg.get('model_wrapper_cfg') or {}).get('type') == CPU_MODEL_WRAPPER:
+        cfg.model_wrapper_cfg = None  # release 1 recorded it
+    portable = {key: copy.deepcopy(cfg.get(key)) for key in MACHINE_KEYS}
     for name in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
         loader = cfg.get(name) or {}
         if not loader.get('num_workers'):
@@ -134,6 +141,7 @@ def fit_to_machine(cfg: Config) -> None:
         # MMEngine would compile the whole step, and recompile it for every number of clusters.
         cfg.model.compile_backbones = cfg.compile
         cfg.compile = False
+    return portable
 
 
 def _fit_precision(wrapper: Any, on_gpu: bool) -> None:

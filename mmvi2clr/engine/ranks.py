@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -32,8 +32,8 @@ def start_ranks(launcher: str, dist_cfg: dict | None = None) -> int:
 
 
 @contextmanager
-def failing_together() -> Iterator[None]:
-    """If one rank raises, the others print its cause and exit, on other machines too.
+def failing_together(last_act: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """If one rank raises, the others print its cause, do `last_act` and exit, on any machine.
 
     They might otherwise sit in a collective until NCCL's timeout, and then blame that.
     """
@@ -46,13 +46,13 @@ def failing_together() -> Iterator[None]:
     def watch() -> None:
         with suppress(torch.distributed.DistError):  # the store ends with its host
             while not finished.wait(_POLL_SECONDS):
-                _exit_if_a_rank_failed(store)
+                _exit_if_a_rank_failed(store, last_act)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
         yield
-    except Exception as error:
+    except BaseException as error:
         finished.set()
         watcher.join()
         with suppress(torch.distributed.DistError):
@@ -67,13 +67,15 @@ def failing_together() -> Iterator[None]:
     torch.distributed.destroy_process_group()
 
 
-def _exit_if_a_rank_failed(store: Any) -> None:
+def _exit_if_a_rank_failed(store: Any, last_act: Callable[[], None]) -> None:
     if store.check([_FAILURE_KEY]):
         print(
             f'mmvi2clr: stopping, since {store.get(_FAILURE_KEY).decode()}',
             file=sys.stderr,
             flush=True,
         )
+        with suppress(Exception):
+            last_act()
         # The launcher kills all local ranks at the first exit, so the failed one reports first.
         time.sleep(3 * _POLL_SECONDS)
         os._exit(1)  # the main thread may be stuck in a collective

@@ -4,6 +4,8 @@ from typing import Any
 from mmengine.optim import _ParamScheduler
 from mmengine.registry import PARAM_SCHEDULERS
 
+from mmvi2clr.settings.kinds import Share
+
 
 @PARAM_SCHEDULERS.register_module()
 class WarmupCosineLR(_ParamScheduler):
@@ -14,7 +16,7 @@ class WarmupCosineLR(_ParamScheduler):
     Configs give it `convert_to_iter_based=True`.
     """
 
-    def __init__(self, optimizer: Any, end: int, epoch_length: int, warmup: float = 0.0) -> None:
+    def __init__(self, optimizer: Any, end: int, epoch_length: int, warmup: Share = 0.0) -> None:
         self.epoch_length = epoch_length
         self.warmup = warmup
         super().__init__(optimizer, 'lr', end=end * epoch_length, by_epoch=False)

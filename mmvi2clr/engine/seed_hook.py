@@ -26,7 +26,11 @@ class EpochSeedHook(Hook):
         _require_one_list(runner.train_dataloader.dataset)
 
     def before_train_epoch(self, runner: Any) -> None:
-        runner.train_dataloader.sampler.set_epoch(runner.epoch)
+        if hasattr(runner.train_dataloader.sampler, 'set_epoch'):
+            runner.train_dataloader.sampler.set_epoch(runner.epoch)
+        shared = getattr(runner.train_dataloader.dataset, 'seed_and_epoch', None)
+        if shared is not None:
+            shared.copy_(torch.tensor([self._seed, runner.epoch + 1]))
 
     def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
         # Not earlier: a loader draws from this generator whenever it starts new workers.

@@ -5,6 +5,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 
 from mmvi2clr.losses.reduction import mean_of_valid
+from mmvi2clr.settings.kinds import Count, NotNegative
 
 
 @MODELS.register_module()
@@ -15,7 +16,7 @@ class CenterNCE(nn.Module):
     estimated from that many drawn at random.
     """
 
-    def __init__(self, loss_weight: float = 1.0, max_centers: int | None = None) -> None:
+    def __init__(self, loss_weight: NotNegative = 1.0, max_centers: Count | None = None) -> None:
         super().__init__()
         self.loss_weight = loss_weight
         self.max_centers = max_centers

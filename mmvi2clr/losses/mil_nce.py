@@ -3,6 +3,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 
 from mmvi2clr.losses.reduction import mean_of_valid
+from mmvi2clr.settings.kinds import NotNegative, Positive
 
 
 @MODELS.register_module()
@@ -14,7 +15,10 @@ class MILNCE(nn.Module):
     """
 
     def __init__(
-        self, temperature: float = 0.2, loss_weight: float = 1.0, each_positive: bool = False
+        self,
+        temperature: Positive = 0.2,
+        loss_weight: NotNegative = 1.0,
+        each_positive: bool = False,
     ) -> None:
         super().__init__()
         self.temperature = temperature

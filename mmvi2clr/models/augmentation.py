@@ -10,6 +10,8 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
+from mmvi2clr.settings.kinds import Share
+
 _LUMA = (0.299, 0.587, 0.114)
 _YIQ = (_LUMA, (0.596, -0.274, -0.322), (0.211, -0.523, 0.312))
 
@@ -40,8 +42,8 @@ class ClipColorJitter(nn.Module):
     def __init__(
         self,
         strengths: Sequence[float] = (0.4, 0.4, 0.4, 0.1),
-        prob: float = 0.8,
-        grey_prob: float = 0.2,
+        prob: Share = 0.8,
+        grey_prob: Share = 0.2,
     ) -> None:
         super().__init__()
         self.strengths, self.prob, self.grey_prob = strengths, prob, grey_prob
@@ -68,7 +70,7 @@ class ClipColorJitter(nn.Module):
 class ClipBlur(nn.Module):
     """Gaussian blur of square clips, as a product with one banded matrix on either side."""
 
-    def __init__(self, prob: float = 0.5, sigma: Sequence[float] = (0.1, 2.0)) -> None:
+    def __init__(self, prob: Share = 0.5, sigma: Sequence[float] = (0.1, 2.0)) -> None:
         super().__init__()
         self.prob, self.sigma = prob, sigma
 
@@ -86,7 +88,7 @@ class ClipBlur(nn.Module):
 
 @MODELS.register_module()
 class ClipFlip(nn.Module):
-    def __init__(self, prob: float = 0.5) -> None:
+    def __init__(self, prob: Share = 0.5) -> None:
         super().__init__()
         self.prob = prob
 

@@ -2,6 +2,8 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
+from mmvi2clr.settings.kinds import Count
+
 _ROWS_AT_ONCE = 8192
 
 
@@ -9,7 +11,7 @@ _ROWS_AT_ONCE = 8192
 class ProjectionHead(nn.Module):
     """Two layers with BatchNorm between them: B × in_channels to unit B × out_channels, in fp32."""
 
-    def __init__(self, in_channels: int, hidden_channels: int, out_channels: int) -> None:
+    def __init__(self, in_channels: int, hidden_channels: Count, out_channels: Count) -> None:
         super().__init__()
         self.out_channels = out_channels
         self.layers = nn.Sequential(
@@ -31,7 +33,7 @@ class PrincipalHead(nn.Module):
     deviation: Tensor
     directions: Tensor
 
-    def __init__(self, in_channels: int, out_channels: int) -> None:
+    def __init__(self, in_channels: int, out_channels: Count) -> None:
         super().__init__()
         self.register_buffer('mean', torch.zeros(in_channels))
         self.register_buffer('deviation', torch.ones(in_channels))

@@ -22,7 +22,7 @@ _LOADING_SETTINGS = re.compile(
 
 
 def is_published(weights: str) -> bool:
-    return weights.startswith(PREFIX) or Path(weights).is_dir()
+    return weights.startswith(PREFIX) or Path(weights, 'config.json').is_file()
 
 
 def model_folder(weights: str) -> Path:

@@ -5,6 +5,7 @@ from mmengine.registry import MODELS
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import Clustering
+from mmvi2clr.settings.kinds import Whole
 
 _TRIES = 16
 
@@ -20,9 +21,9 @@ class ClusterMates:
 
     def __init__(
         self,
-        count: int = 1,
+        count: Whole = 1,
         own: bool = True,
-        level: int | None = None,
+        level: Whole | None = None,
         across_sources: bool = False,
     ) -> None:
         self.count, self.own, self.level, self.across_sources = count, own, level, across_sources
@@ -44,7 +45,7 @@ class ClusterMates:
 class OtherClusters:
     """`count` videos for the whole batch. Those in a video's cluster at `level` do not count."""
 
-    def __init__(self, count: int = 4096, level: int | None = None) -> None:
+    def __init__(self, count: Whole = 4096, level: Whole | None = None) -> None:
         self.count, self.level = count, level
 
     def __call__(self, videos: Tensor, clustering: Clustering) -> tuple[Tensor, Tensor]:

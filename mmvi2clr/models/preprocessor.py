@@ -7,6 +7,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip, chance, motion_view
+from mmvi2clr.settings.kinds import Share
 
 
 @MODELS.register_module()
@@ -23,12 +24,12 @@ class ClipPreprocessor(BaseDataPreprocessor):
         mean: Sequence[float] = (123.675, 116.28, 103.53),
         std: Sequence[float] = (58.395, 57.12, 57.375),
         jitter: Sequence[float] = (0.4, 0.4, 0.4, 0.1),
-        jitter_prob: float = 0.8,
-        grey_prob: float = 0.2,
-        blur_prob: float = 0.0,
+        jitter_prob: Share = 0.8,
+        grey_prob: Share = 0.2,
+        blur_prob: Share = 0.0,
         blur_sigma: Sequence[float] = (0.1, 2.0),
-        flip_prob: float = 0.5,
-        swap_prob: float = 0.0,
+        flip_prob: Share = 0.5,
+        swap_prob: Share = 0.0,
         augmentations: Sequence[dict] | None = None,
         image_mean: Sequence[float] | None = None,
         image_std: Sequence[float] | None = None,

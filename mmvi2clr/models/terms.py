@@ -11,6 +11,7 @@ from mmvi2clr.losses import MILNCE, CenterNCE
 from mmvi2clr.models.bank import STREAMS
 from mmvi2clr.models.pairs import ClusterMates
 from mmvi2clr.models.step import Step
+from mmvi2clr.settings.kinds import Count, NotNegative, Positive, Whole
 
 
 class LossTerm(nn.Module):
@@ -21,7 +22,7 @@ class LossTerm(nn.Module):
 
     streams: tuple[str, ...] = ()
 
-    def __init__(self, weight: float = 1.0, name: str | None = None) -> None:
+    def __init__(self, weight: NotNegative = 1.0, name: str | None = None) -> None:
         super().__init__()
         self.weight, self.name = weight, name or type(self).__name__.removesuffix('Term').lower()
 
@@ -39,9 +40,9 @@ class CenterTerm(LossTerm):
     def __init__(
         self,
         stream: str = 'joint',
-        level: int | None = None,
+        level: Whole | None = None,
         loss: dict | nn.Module | None = None,
-        weight: float = 1.0,
+        weight: NotNegative = 1.0,
         name: str | None = None,
     ) -> None:
         super().__init__(weight, name)
@@ -66,7 +67,7 @@ class MILTerm(LossTerm):
         stream: str,
         target: str | None = None,
         loss: dict | nn.Module | None = None,
-        weight: float = 1.0,
+        weight: NotNegative = 1.0,
         name: str | None = None,
     ) -> None:
         super().__init__(weight, name or stream)
@@ -90,10 +91,10 @@ class MateTerm(LossTerm):
     def __init__(
         self,
         stream: str = 'video_unit',
-        level: int = 1,
-        count: int = 8,
-        temperature: float = 0.2,
-        weight: float = 1.0,
+        level: Whole = 1,
+        count: Count = 8,
+        temperature: Positive = 0.2,
+        weight: NotNegative = 1.0,
         name: str | None = None,
     ) -> None:
         super().__init__(weight, name)
@@ -122,7 +123,7 @@ class DistillTerm(LossTerm):
     streams = ('image',)
 
     def __init__(
-        self, temperature: float = 0.2, weight: float = 1.0, name: str | None = None
+        self, temperature: Positive = 0.2, weight: NotNegative = 1.0, name: str | None = None
     ) -> None:
         super().__init__(weight, name)
         self.loss = MILNCE(temperature)

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from mmengine.model import BaseModel
@@ -18,6 +18,7 @@ from mmvi2clr.models.joint import side_by_side
 from mmvi2clr.models.step import Step
 from mmvi2clr.models.terms import bank_streams, paper_terms
 from mmvi2clr.models.weights import load_backbone
+from mmvi2clr.settings.kinds import Count, NotNegative, PassedTo, Share, Whole
 
 
 @MODELS.register_module()
@@ -36,13 +37,13 @@ class Vi2CLR(BaseModel):
         center_loss: dict | None = None,
         video_loss: dict | None = None,
         image_loss: dict | None = None,
-        num_positives: int = 4,
-        num_negatives: int = 4096,
+        num_positives: Whole = 4,
+        num_negatives: Count = 4096,
         own_positive: bool = True,
-        cross_weight: float = 0.0,
-        bank_momentum: float = 0.5,
-        video_channels: int | None = None,
-        image_channels: int | None = None,
+        cross_weight: NotNegative = 0.0,
+        bank_momentum: Share = 0.5,
+        video_channels: Count | None = None,
+        image_channels: Count | None = None,
         video_weights: str | None = None,
         image_weights: str | None = None,
         freeze_image_backbone: bool = False,
@@ -50,11 +51,11 @@ class Vi2CLR(BaseModel):
         compile_backbones: bool | dict = False,
         data_preprocessor: dict | None = None,
         loss_terms: Sequence[dict] | None = None,
-        positives: dict | None = None,
-        negatives: dict | None = None,
-        bank: dict | None = None,
-        video_share: float | None = None,
-        stills: dict | None = None,
+        positives: Annotated[dict, PassedTo('ClusterMates')] | None = None,
+        negatives: Annotated[dict, PassedTo('OtherClusters')] | None = None,
+        bank: Annotated[dict, PassedTo('Bank')] | None = None,
+        video_share: Share | None = None,
+        stills: Annotated[dict, PassedTo(Stills)] | None = None,
     ) -> None:
         parts = {
             'backbone': backbone,
@@ -65,8 +66,6 @@ class Vi2CLR(BaseModel):
         self.settled = published_settings(parts, video_weights, image_weights)
         parts |= self.settled
         super().__init__(parts['data_preprocessor'])
-        if video_share is not None and not 0 <= video_share <= 1:
-            raise InputError(f'model.video_share is {video_share}; give 0 to 1, or None.')
         if stills and not (freeze_image_backbone and video_share is not None):
             raise InputError('model.stills needs freeze_image_backbone=True and a video_share.')
         self.video_share, self.stills = video_share, Stills(**stills) if stills else None
@@ -127,7 +126,7 @@ class Vi2CLR(BaseModel):
         return {**widths, 'joint': 2 * out, 'video_unit': video, 'image_unit': image}
 
     def _build_terms(
-        self, terms: Sequence[dict] | None, losses: list, cross_weight: float, widths: dict
+        self, terms: Sequence[dict] | None, losses: list, cross_weight: NotNegative, widths: dict
     ) -> None:
         if terms is None and not all(losses):
             raise InputError('Give model.loss_terms, or center_loss, video_loss and image_loss.')

@@ -1,6 +1,7 @@
 """Writing the pages."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mmvi2clr.report.gallery import Collection, gallery_data
 from mmvi2clr.report.previews import training_views
 from mmvi2clr.report.verdict import Verdict, judge
 from mmvi2clr.report.work_dir import Run, read_run
+from mmvi2clr.run_folder import files_of_run
 
 _ASSETS = Path(__file__).with_name('assets')
 _TRAINING_VIEWS = 6
@@ -23,7 +25,7 @@ def write_report(
     work_dir: Path, output: Path, videos: str | None = None, video_root: str | None = None
 ) -> Verdict:
     run = read_run(work_dir, videos, video_root)
-    check_writable(output)
+    check_writable(output, _inputs(work_dir, run, videos))
     max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
     verdict = judge(run.history, max_epochs)
     gallery = run.collection and gallery_data(run.collection)
@@ -48,6 +50,15 @@ def write_gallery(
     """With `k`, the coarsest partition is the one of exactly that many clusters."""
     data = {'gallery': {**gallery_data(collection), 'k': k}}
     _write('base.html', output, Path(collection.root).name or 'Videos', data, skipped)
+
+
+def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path | None]:
+    for path in files_of_run(work_dir):
+        yield from path.rglob('*') if path.is_dir() else [path] * (path.name != 'report.html')
+    yield videos
+    yield run.config.get('train_dataloader', {}).get('dataset', {}).get('ann_file')
+    if run.collection:
+        yield from map(run.collection.path, range(len(run.collection.names)))
 
 
 def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmvi2clr.checkpoint import KEY, latest_checkpoint, read_checkpoint
+from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.datasets.lists import VideoList, read_videos
-from mmvi2clr.engine.bad_videos_hook import SKIPPED_FILE
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
 from mmvi2clr.errors import InputError
 from mmvi2clr.report.gallery import Collection
 from mmvi2clr.report.history import History, read_history
+from mmvi2clr.run_folder import BEST, SKIPPED_FILE, latest_checkpoint
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Run:
     collection: Collection | None = None
     clustered_at: int = 0
     notes: list[str] = field(default_factory=list)
+    best: dict[str, Any] | None = None  # the `path`, `epoch`, `metric` and `score` of best.pth
 
 
 def read_run(work_dir: Path, videos: str | None = None, video_root: str | None = None) -> Run:
@@ -38,6 +40,8 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
         raise InputError(f'{work_dir}: no such folder. Give the work directory of a run.')
     run = Run(read_history(work_dir), _read_skipped(work_dir / SKIPPED_FILE))
     listed = read_videos(videos, video_root) if videos else None
+    with suppress(InputError, KeyError):
+        run.best = {'path': work_dir / BEST, **read_checkpoint(work_dir / BEST)[KEY]['best']}
     if checkpoint := _own_checkpoint(work_dir, run):
         run.config, run.clustered_at = checkpoint[KEY]['config'], checkpoint['meta']['epoch']
         run.collection = _from_checkpoint(checkpoint[KEY], listed, video_root)
@@ -61,10 +65,10 @@ def clustered_features(state: dict[str, Any]) -> Tensor:
 
 
 def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:
-    path = latest_checkpoint(work_dir)
-    if path is None:
-        return None
     try:
+        path = latest_checkpoint(work_dir)
+        if path is None:
+            return None
         checkpoint = read_checkpoint(path)
     except InputError as error:
         run.notes.append(str(error))

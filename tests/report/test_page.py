@@ -68,6 +68,7 @@ def test_a_report_during_a_run_and_before_its_first_checkpoint(videos, tmp_path)
     cfg = micro_config(videos, tmp_path, {'default_hooks.checkpoint.interval': 2})
     with pytest.raises(Stopped):
         train(cfg, [StopAfter(1)])
+    (tmp_path / 'epoch_1.pth').unlink()  # which only the ending wrote
     with next(tmp_path.glob('*/vis_data/scalars.json')).open('a') as live:
         live.write('{"loss": 1.')
     file = report(tmp_path)

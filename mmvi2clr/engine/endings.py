@@ -1,0 +1,57 @@
+"""Saving the last finished epoch, however a run ends."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+_ENDED = b'\0'  # no signal has this number
+_STOPPING = bytes([signal.SIGTERM, signal.SIGINT])
+
+
+@contextmanager
+def saving_at_the_end(save: Callable[[], None]) -> Iterator[None]:
+    """Calls `save` on SIGTERM, on Ctrl-C, and when the block is left in any way.
+
+    A thread does it, since the main one may sit in a collective whose peers have died, or be
+    interrupted again by a dying loader. SIGTERM then ends the process as Ctrl-C does.
+    """
+    heard, told = os.pipe()
+    os.set_blocking(told, False)
+    saved = threading.Event()
+
+    def listen() -> None:
+        while True:
+            event = os.read(heard, 1)
+            if event in _STOPPING + _ENDED:
+                try:
+                    save()
+                except Exception as error:  # the reason for the ending must stay the one reported
+                    logging.getLogger('mmvi2clr').warning(f'The last epoch is not saved: {error}')
+            if event == _ENDED:
+                saved.set()
+                return
+
+    threading.Thread(target=listen, daemon=True).start()
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main:
+        before = signal.set_wakeup_fd(told), signal.signal(signal.SIGTERM, _exit)
+    try:
+        yield
+    finally:
+        os.write(told, _ENDED)
+        while not saved.is_set():
+            with suppress(KeyboardInterrupt, SystemExit, RuntimeError):
+                saved.wait()
+        if is_main:
+            signal.set_wakeup_fd(before[0])
+            signal.signal(signal.SIGTERM, before[1] or signal.SIG_DFL)
+        os.close(heard)
+        os.close(told)
+
+
+def _exit(number: int, frame: Any) -> None:
+    raise SystemExit(128 + number)

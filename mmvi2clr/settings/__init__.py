@@ -1,0 +1,1 @@
+"""Making sure that a setting takes effect or is refused."""

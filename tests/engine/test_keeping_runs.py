@@ -1,0 +1,262 @@
+"""Nothing that a user made is overwritten, and no finished epoch is lost."""
+
+import os
+import shutil
+import signal
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+from mmengine.hooks import Hook
+
+from mmvi2clr import run_folder
+from mmvi2clr.apis import embed, export
+from mmvi2clr.cli import main
+from mmvi2clr.config_files import SHIPPED, load_config
+from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.ranks import start_ranks
+from mmvi2clr.errors import InputError
+from tests.runs import MICRO, assert_same_training, load, log_of, micro_config, on_ranks, train
+
+RESUME = {'resume': 'auto'}
+
+
+@pytest.fixture
+def used(finished_run, tmp_path):
+    """A copy of a finished run, whose pointer still leads to the original."""
+    return Path(shutil.copytree(finished_run.work_dir, tmp_path / 'run'))
+
+
+def contents(folder):
+    files = (path for path in folder.rglob('*') if path.is_file() and path.name != '.lock')
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def flip_a_tensors_byte(path):
+    with zipfile.ZipFile(path) as archive:
+        entry = max(
+            (e for e in archive.infolist() if '/data/' in e.filename), key=lambda e: e.file_size
+        )
+    content = bytearray(path.read_bytes())
+    content[entry.header_offset + entry.file_size] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize('start', [None, 'epoch_2.pth', '.'])
+def test_a_second_run_moves_the_first_aside_whole(videos, used, start):
+    (used / 'notes.txt').write_text('mine')
+    before = contents(used)
+    options = {'train_cfg.max_epochs': 1, 'load_from': start and str(used / start)}
+    train(micro_config(videos, used, options))
+    moved = contents(used / 'earlier_1')
+    assert moved.pop('last_checkpoint') == str(used / 'earlier_1/epoch_3.pth').encode()
+    assert moved == {k: v for k, v in before.items() if k not in ('notes.txt', 'last_checkpoint')}
+    assert [path.name for path in used.glob('*.pth')] == ['epoch_1.pth']
+    assert (used / 'notes.txt').exists() and f'moved to {used}/earlier_1' in log_of(used)
+    assert not start or f'earlier_1/{"epoch_3.pth" if start == "." else start}' in log_of(used)
+
+
+def test_a_fine_tune_keeps_the_run_that_it_loads_from(videos, used):
+    before = (used / 'epoch_1.pth').read_bytes()
+    options = [f'load_from={used}', 'train_cfg.max_epochs=1', 'experiment_name=tuned']
+    flags = ['--videos', str(videos), '--work-dir', str(used), '--cfg-options', *options]
+    assert main(['train', 'finetune_tiny', *flags]) == 0
+    assert (used / 'earlier_1/epoch_1.pth').read_bytes() == before
+    assert f'from {used}/earlier_1/epoch_3.pth' in log_of(used)
+
+
+@pytest.mark.parametrize('fault', ['no pointer', 'stale pointer', 'damaged'])
+def test_a_resume_takes_the_newest_whole_checkpoint_here(videos, finished_run, used, fault):
+    if fault == 'damaged':
+        flip_a_tensors_byte(used / 'epoch_3.pth')
+    else:
+        (used / 'epoch_3.pth').unlink()
+    if fault == 'no pointer':
+        (used / 'last_checkpoint').unlink()
+    train(micro_config(videos, used, RESUME))
+    assert 'resumed epoch: 2' in log_of(used)
+    assert ('epoch_3.pth: damaged' in log_of(used)) == (fault == 'damaged')
+    assert (used / 'last_checkpoint').read_text() == str(used / 'epoch_3.pth')
+    assert_same_training(used / 'epoch_3.pth', f'{finished_run.work_dir}/epoch_3.pth')
+
+
+def test_going_back_to_an_earlier_epoch_keeps_the_later_ones(videos, used):
+    before = (used / 'epoch_3.pth').read_bytes()
+    train(micro_config(videos, used, {'resume': True, 'load_from': str(used / 'epoch_2.pth')}))
+    assert (used / 'earlier_1/epoch_3.pth').read_bytes() == before
+
+
+def test_a_run_with_only_damaged_checkpoints_does_not_start_over(videos, used):
+    for path in used.glob('epoch_*.pth'):
+        flip_a_tensors_byte(path)
+    with pytest.raises(InputError, match='epoch_3.pth: damaged.*no whole checkpoint'):
+        train(micro_config(videos, used, RESUME))
+    with pytest.raises(InputError, match='epoch_2.pth: damaged'):
+        embed(used / 'epoch_2.pth', videos)
+
+
+def test_a_work_directory_stands_for_its_newest_checkpoint(videos, used, tmp_path):
+    assert (embed(used, videos).video == embed(used / 'epoch_3.pth', videos).video).all()
+    with pytest.raises(InputError, match='named twice'):
+        export(used, video=used / 'epoch_3.pth')
+    with pytest.raises(InputError, match='holds no checkpoint'):
+        embed(videos, videos)
+
+
+class SecondLaunch(Hook):
+    def __init__(self, cfg):
+        self.cfg = cfg
+
+    def after_train(self, runner):
+        with pytest.raises(InputError, match='another run is using it'):
+            train(self.cfg)
+
+
+def test_a_second_run_in_a_live_folder_is_refused(videos, tmp_path, monkeypatch):
+    monkeypatch.setattr(run_folder, '_SECONDS_FOR_LOCK', 0)
+    cfg = micro_config(videos, tmp_path, {'train_cfg.max_epochs': 1})
+    train(cfg, [SecondLaunch(cfg)])
+    assert (tmp_path / 'epoch_1.pth').exists() and not (tmp_path / 'earlier_1').exists()
+
+
+def test_a_config_in_the_work_directory_stays(videos, tmp_path):
+    text = f"_base_ = ['{SHIPPED}/vi2clr_tiny.py']  # mine\n"
+    (tmp_path / 'mine.py').write_text(text)
+    for _ in range(2):
+        train(
+            micro_config(videos, tmp_path, {'train_cfg.max_epochs': 1}, name=tmp_path / 'mine.py')
+        )
+    assert (tmp_path / 'mine.py').read_text() == text
+    assert load_config(tmp_path / 'mine.resolved.py').train_cfg.max_epochs == 1
+
+
+def test_no_command_writes_over_its_input(videos, used, tmp_path, capsys):
+    folder = shutil.copytree(videos, tmp_path / 'videos')
+    listed, video = tmp_path / 'clusters.csv', folder / 'spin/spin_000.mp4'
+    listed.write_text(f'{video}\n')
+    (tmp_path / 'link.npz').symlink_to(used / 'epoch_3.pth')
+    before = contents(tmp_path)
+    for *command, output in (
+        ('embed', used, folder, used / 'epoch_3.pth'),
+        ('embed', used / 'epoch_3.pth', folder, tmp_path / 'link.npz'),
+        ('embed', used, listed, listed),
+        ('embed', used, listed, video),
+        ('report', used, used / 'epoch_1.pth'),
+        ('report', used, used / 'clusters/epoch_2.npz'),
+        ('report', used, '--videos', folder, video),
+        ('cluster', used, listed, tmp_path),
+    ):
+        assert main([*map(str, command), '-o', str(output)]) == 1
+        assert 'is an input of this command' in capsys.readouterr().err
+    assert contents(tmp_path) == before
+
+
+def test_a_cluster_that_fails_leaves_the_old_files(videos, used, tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError('No space left on device')
+
+    output = tmp_path / 'sorted'
+    assert main(['cluster', str(used), str(videos / 'spin'), '-o', str(output)]) == 0
+    before = contents(output)
+    monkeypatch.setattr('mmvi2clr.report.page._write', full_disk)
+    assert main(['cluster', str(used), str(videos), '-o', str(output)]) == 1
+    assert contents(output) == before and len(list(output.iterdir())) == 5
+
+
+class Signal(Hook):
+    """Strikes in the middle of the third epoch."""
+
+    def __init__(self, number):
+        self.number = number
+
+    def after_train_iter(self, runner, batch_idx, data_batch=None, outputs=None):
+        if (runner.epoch, batch_idx) == (2, 1):
+            os.kill(os.getpid(), self.number)
+            time.sleep(30)
+
+
+@pytest.mark.parametrize(
+    'number,ending', [(signal.SIGTERM, SystemExit), (signal.SIGINT, KeyboardInterrupt)]
+)
+def test_a_signal_keeps_every_finished_epoch(videos, finished_run, tmp_path, number, ending):
+    options = {'default_hooks.checkpoint.interval': 20, **RESUME}
+    before = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(ending):
+        train(micro_config(videos, tmp_path, options), [Signal(number)])
+    assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_2.pth']
+    assert signal.getsignal(signal.SIGTERM) == before
+    train(micro_config(videos, tmp_path, options))
+    assert_same_training(tmp_path / 'epoch_3.pth', f'{finished_run.work_dir}/epoch_3.pth')
+
+
+def preempted_rank(videos, folder, victim):
+    options = {'launcher': 'pytorch', 'default_hooks.checkpoint.interval': 20}
+    hooks = [Signal(signal.SIGTERM)] * (start_ranks('pytorch') == victim)
+    try:
+        train(micro_config(videos, folder, {**options, 'train_dataloader.batch_size': 2}), hooks)
+    except SystemExit as ending:
+        raise RuntimeError(f'exit {ending.code}') from None
+
+
+@pytest.mark.parametrize('victim', [0, 1])
+def test_a_signal_to_any_rank_ends_all_and_keeps_the_epoch(videos, tmp_path, victim):
+    errors = on_ranks(
+        2, tmp_path, preempted_rank, videos, tmp_path / 'run', victim, must_succeed=False
+    )
+    assert 'exit 143' in errors[victim]
+    assert load(tmp_path / 'run/epoch_2.pth')['meta']['epoch'] == 2
+
+
+def test_early_stopping_saves_the_last_epoch(videos, finished_run, tmp_path):
+    cfg = load_config('finetune_tiny')
+    stop = dict(type='EarlyStoppingHook', monitor='acc/top1', stopping_threshold=-1)
+    cfg.merge_from_dict(
+        {
+            'work_dir': str(tmp_path),
+            'load_from': finished_run.work_dir,
+            'train_cfg.val_interval': 2,
+            'default_hooks.checkpoint.interval': 50,
+            'custom_hooks': [stop],
+        }
+    )
+    use_videos(cfg, str(videos), str(videos), None)
+    train(cfg)
+    assert sorted(path.name for path in tmp_path.glob('*.pth')) == ['best.pth', 'epoch_2.pth']
+
+
+class Scores(Hook):
+    priority = 'HIGHEST'
+
+    def after_val_epoch(self, runner, metrics=None):
+        metrics['retrieval/video_R@1'] = [99, 50, 60, 53, 55][runner.epoch]
+
+
+def test_the_best_checkpoint_is_kept_across_a_resume_and_named_in_the_report(videos, tmp_path):
+    options = {**MICRO, 'train_cfg.val_interval': 1, 'default_hooks.checkpoint.max_keep_ckpts': 1}
+    for epochs in (3, 4):
+        options |= {'train_cfg.max_epochs': epochs, **RESUME}
+        train(micro_config(videos, tmp_path, options, videos), [Scores()])
+    assert sorted(path.name for path in tmp_path.glob('*.pth')) == ['best.pth', 'epoch_4.pth']
+    assert load(tmp_path / 'best.pth')['meta']['epoch'] == 2
+    assert main(['report', str(tmp_path)]) == 0
+    page = (tmp_path / 'report.html').read_text()
+    assert 'best.pth</code>, from epoch 2: retrieval/video_R@1 60.0' in page
+
+
+def test_the_launcher_comes_from_the_environment(videos, tmp_path):
+    options = [f'{key}={value}' for key, value in {**MICRO, 'train_cfg.max_epochs': 1}.items()]
+    flags = [
+        '--videos',
+        str(videos),
+        '--work-dir',
+        str(tmp_path / 'run'),
+        '--cfg-options',
+        *options,
+    ]
+    assert on_ranks(2, tmp_path, main, ['train', 'vi2clr_tiny', *flags]) == [0, 0]
+    saved = load(tmp_path / 'run/epoch_1.pth')
+    assert saved['meta']['iter'] == 13 // 8
+    # What CPU ranks recorded must also run on GPUs.
+    for config in (saved['mmvi2clr']['config'], load_config(tmp_path / 'run/vi2clr_tiny.py')):
+        assert not config.get('model_wrapper_cfg')
