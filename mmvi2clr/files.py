@@ -45,7 +45,7 @@ def all_or_none(folder: Path) -> Iterator[Path]:
 
 
 def is_whole_archive(path: str | Path) -> bool:
-    """Whether a zip, as torch and NumPy write them, matches its checksums. They do not look."""
+    """Whether a zip matches its checksums, which `torch.load` does not look at."""
     try:
         with zipfile.ZipFile(path) as archive:
             # torch can be told to leave the checksums out.

@@ -103,7 +103,7 @@ def test_a_full_sized_recipe_takes_steps_on_real_videos(name, real_data, tmp_pat
     runner = train(cfg)
     steps = {int(state['step']) for state in runner.optim_wrapper.optimizer.state.values()}
     assert steps == {4} and runner.model.bank.usable.all()
-    assert 0 < runner.message_hub.get_scalar('train/loss').current() < 100
+    assert 0 < runner.message_hub.get_scalar('train/loss').max() < 100
 
 
 @pytest.mark.parametrize('name', BACKBONES)

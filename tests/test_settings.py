@@ -99,7 +99,8 @@ def test_helper_variables_and_a_users_components_stay_legal(tmp_path):
     cfg = config_with(
         'lr = 0.1\nnote = 1\nmodel_ = dict(num_positives=3)\nmodel = model_\n'
         'optim_wrapper = dict(optimizer=dict(lr=lr))\n'
-        "custom_hooks = [dict(type='UsersHook', evry=2, priority='LOW')]\n",
+        "custom_hooks = [dict(type='UsersHook', evry=2, priority='LOW',"
+        " dataset=dict(type='Own'))]\n",
         tmp_path,
     )
     apply_options(cfg, {'note': 2})

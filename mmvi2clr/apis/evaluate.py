@@ -12,7 +12,7 @@ from mmvi2clr.apis.embed import embed_dataset, fixed_clips
 from mmvi2clr.apis.pretrained import Pretrained, build_network, load_pretrained
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import shared_labels
-from mmvi2clr.datasets.sources import numbered, source_names
+from mmvi2clr.datasets.sources import source_names, told_apart
 from mmvi2clr.engine.embedding import calibrate_batch_norm
 from mmvi2clr.engine.stills import fit_image_head
 from mmvi2clr.evaluation.probes import split_scores
@@ -60,7 +60,7 @@ def _sources(sides: list[VideoClips], groups: str | None) -> list[Tensor] | None
     if groups is None and all(side.sources is None for side in sides):
         return None
     names = [name for side in sides for name in source_names(side.videos, groups)]
-    return list(torch.from_numpy(numbered(names)).split([len(side) for side in sides]))
+    return list(torch.from_numpy(told_apart(names)).split([len(side) for side in sides]))
 
 
 def random_twin(

@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.datasets.sampling import ClipSpec
-from mmvi2clr.datasets.sources import numbered, source_names
+from mmvi2clr.datasets.sources import source_names, told_apart
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.kinds import Count, PassedTo
 
@@ -53,7 +53,7 @@ class RetrievalClips(Dataset):
             sources = np.concatenate([sources, gallery_sources[apart]])
         if len(paths) == self.num_queries:
             print_log('No labelled gallery: validation videos will search each other.', 'current')
-        self.paths, self.labels, self.sources = paths, labels, numbered(sources)
+        self.paths, self.labels, self.sources = paths, labels, told_apart(sources)
         self.clips = ClipSource(clip, timeout, cache_gb, map(str, paths))
         self.metainfo: dict[str, Any] = {}
 

@@ -1,5 +1,6 @@
 """Which videos were cut from one recording. Only the equality of sources is ever used."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable
@@ -31,10 +32,20 @@ def numbered(names: Iterable[str]) -> np.ndarray:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 
+def told_apart(names: Iterable[str]) -> np.ndarray:
+    """`numbered`, unless all have one name. Such a column, as of 'youtube', names no recordings."""
+    sources = numbered(names)
+    if len(sources) > 1 and not sources.any():
+        logging.getLogger('mmvi2clr').warning('All videos have one source, so it is ignored.')
+        return np.arange(len(sources))
+    return sources
+
+
 def sources_of(videos: VideoList, groups: str | None) -> np.ndarray | None:
-    """Each video's source as a number, or None if none are given."""
+    """Each video's source as a number, or None if no two are known to share one."""
     if groups is None:
-        return None if videos.sources is None else numbered(source_names(videos, None))
+        named = told_apart(source_names(videos, None)) if videos.sources else None
+        return None if named is None or named.max() + 1 == len(videos) else named
     sources = numbered(source_names(videos, groups))
     if len(videos) > 1 and not sources.any():
         raise InputError(f'--groups {groups!r} puts all videos in one group.')

@@ -31,7 +31,7 @@ def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
 
     def save() -> None:
         for hook in runner.hooks if runner else ():
-            if isinstance(hook, SafeCheckpointHook):
+            if isinstance(hook, SafeCheckpointHook) and hook.save_last:
                 hook.save_finished_epoch(runner)
 
     with failing_together(save), locked(cfg.work_dir) if dist.is_main_process() else nullcontext():

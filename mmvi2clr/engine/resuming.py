@@ -40,7 +40,7 @@ def reconcile(runner: Any, checkpoint: dict) -> None:
             runner.logger.warning(
                 f'Resuming with {key} changed from {old} to {new}: {holds} holds.'
             )
-    if hasattr(runner.optim_wrapper, 'optimizer'):
+    if isinstance(getattr(runner.optim_wrapper, 'optimizer', None), torch.optim.Optimizer):
         _fit_optimizer(runner, checkpoint['optimizer'], keep_rates=is_stock)
 
 

@@ -52,6 +52,11 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
         # A job that is always started with --resume still needs its `load_from` the first time.
         latest = latest_checkpoint(folder)
         resume, start = latest is not None, latest or start
+        if not resume and (aside := sorted(folder.glob('earlier_*/*.pth'), key=os.path.getmtime)):
+            logger.warning(
+                f'{folder} holds nothing to resume, so a new run starts. To continue the one that '
+                f'was moved aside, give --resume {aside[-1].parent}.'
+            )
     if start and '://' not in str(start):
         start = str(checkpoint_file(os.path.expanduser(start)))
     options = {'resume': bool(resume), 'load_from': start or None}

@@ -30,8 +30,8 @@ class EncoderRetrieval(BaseMetric):
                 self._named.add(path)
                 print_log(f'Validation skips {path}: {error}', 'current', logging.WARNING)
         columns = [data_batch[name] for name in ('index', 'label', 'is_query')]
-        columns.append(data_batch.get('source', data_batch['index']))
         columns += [data_samples[0][f'{name}_features'].cpu() for name in ('video', 'image')]
+        columns += [data_batch['source']] if 'source' in data_batch else []
         self.results.append([column[data_batch['readable']] for column in columns])
 
     def evaluate(self, size: int) -> dict[str, float]:
@@ -42,7 +42,8 @@ class EncoderRetrieval(BaseMetric):
         return {f'{self.prefix}/{name}': value for name, value in metrics.items()}
 
     def compute_metrics(self, results: list[Tensor]) -> dict[str, float]:
-        labels, is_query, sources, video, image = results
+        labels, is_query, video, image, *given = results
+        sources = given[0] if given else torch.arange(len(labels))
         if not is_query.any():
             raise TrainingError('None of the validation videos could be read; the log says why.')
         in_gallery = is_query if is_query.all() else ~is_query

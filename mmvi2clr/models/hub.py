@@ -58,9 +58,9 @@ def published_settings(
     settled = {}
     streams = ('backbone', video_weights, ''), ('image_backbone', image_weights, 'image_')
     for part, weights, prefix in streams:
-        if not (weights and is_published(weights)):
+        if not (weights and is_published(str(weights))):
             continue
-        folder = model_folder(weights)
+        folder = model_folder(str(weights))
         config = json.loads((folder / 'config.json').read_bytes())
         if parts[part].get('type') == 'HubEncoder':
             settled[part] = {'architecture': json.dumps(config), **parts[part]}

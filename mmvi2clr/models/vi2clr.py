@@ -177,7 +177,8 @@ class Vi2CLR(BaseModel):
     ) -> Any:
         """'loss' gives the losses; 'tensor' gives `encode`, averaged over each video's clips, and
         `joint_features`; 'predict' gives that as the one-element list that evaluators expect."""
-        outputs = self.encode(clips, frames, image_features)
+        given = {} if image_features is None else {'image_features': image_features}
+        outputs = self.encode(clips, frames, **given)
         if mode == 'loss':
             return self._loss(clips, outputs, index, readable, scene_free)
         averaged = _mean_per_video(outputs, len(index))

@@ -19,14 +19,14 @@ _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
 _OPTIONAL = 'num_batches_tracked'
 
 
-def load_backbone(backbone: nn.Module, path: str, stream: str) -> None:
+def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
     """Loads the 'video' or 'image' encoder of a pretraining checkpoint, or the backbone of an
     export, an MMAction2 or MMPreTrain checkpoint, a file of bare keys such as torchvision's, or
     a published model. An image ResNet's weights are inflated for a video ResNet.
 
     Raises `InputError` if a tensor is missing, misshapen or left over.
     """
-    remedy = ''
+    path, remedy = str(path), ''
     if not is_published(path):
         tensors = tensors_of(read_weights(path), stream)
     elif isinstance(backbone, HubEncoder):

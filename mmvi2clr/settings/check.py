@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
@@ -13,7 +14,7 @@ from mmvi2clr.errors import InputError
 from mmvi2clr.settings.sections import READ_FIRST, REGISTRY_OF, top_level
 from mmvi2clr.settings.signatures import DICT, NONE, Option, Signature, signature_of
 
-TOP_LEVEL = signature_of([top_level]).options
+TOP_LEVEL = signature_of(top_level).options
 _SCOPE_OF = {'image_backbone': 'mmpretrain'}
 _ANYWHERE = ('type', '_scope_', '_delete_')
 _TYPO = 0.75  # difflib's ratio, from which an unknown key is taken for a slip
@@ -92,11 +93,14 @@ def _check(path: list[str], value: Any, option: Option, registry: Any, scope: An
             if path == ['default_hooks'] and isinstance(item, Mapping) and 'type' not in item:
                 hint = _suggestion(key, value.keys() - {key})
                 raise InputError(f'default_hooks.{key} has no type.{hint}')
-            if key not in _ANYWHERE:
-                inner = _option_named(str(key), signature, path, 'type' in value)
-                if not (inner.kinds or inner.choices or signature.is_users):
-                    yield '.'.join([*path, str(key)])
-                yield from _check([*path, str(key)], item, inner, registry, scope)
+            if key in _ANYWHERE:
+                continue
+            inner = _option_named(str(key), signature, path, 'type' in value)
+            if signature.is_users and not inner.receivers and isinstance(item, dict | list):
+                item = type(item)()  # what lies inside is the affair of the user's component
+            if not (inner.kinds or inner.choices or signature.is_users):
+                yield '.'.join([*path, str(key)])
+            yield from _check([*path, str(key)], item, inner, registry, scope)
 
 
 def _role(path: list[str]) -> str:
@@ -109,6 +113,8 @@ def _signature(
     path: list[str], value: Mapping, option: Option, registry: Any, scope: str | None
 ) -> Signature:
     role = _role(path)
+    if 'metrics' in value or 'constructor' in value:
+        return Signature(is_open=True)  # MMEngine hands these to an evaluator or a constructor
     wanted = [value['type']] if 'type' in value else option.receivers
     receivers = [_registered(each, registry, scope) for each in wanted]
     is_part = path[0] == 'model' and len(path) <= 3 and role != 'init_cfg'
@@ -119,9 +125,8 @@ def _signature(
             f'{".".join(path)}.type is {value["type"]!r}, which is not registered.'
             f'{_suggestion(str(value["type"]), known)} Your own go in custom_imports.'
         )
-    signature = signature_of(filter(None, [READ_FIRST.get(role), *receivers]))
-    signature.is_open |= not (receivers and all(receivers))
-    return signature
+    signature = signature_of(*filter(None, [READ_FIRST.get(role), *receivers]))
+    return signature if receivers and all(receivers) else replace(signature, is_open=True)
 
 
 def _option_named(key: str, signature: Signature, path: list[str], has_type: bool) -> Option:

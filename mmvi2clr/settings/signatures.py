@@ -6,6 +6,7 @@ import typing
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -66,7 +67,8 @@ def kind_of(kind: Any) -> str | None:
     return next((text for base, text in _KINDS if is_class and issubclass(kind, base)), None)
 
 
-def signature_of(receivers: Iterable[Any]) -> Signature:
+@cache
+def signature_of(*receivers: Any) -> Signature:
     """Of several callables, the first to name an option describes it."""
     found = Signature()
     for receiver in receivers:
@@ -95,7 +97,7 @@ def _add_options(found: Signature, function: Any) -> bool:
     for name, parameter in inspect.signature(function).parameters.items():
         option = _option(hints.get(name, Any))
         if parameter.kind == parameter.VAR_KEYWORD:
-            inner = signature_of(option.receivers)
+            inner = signature_of(*option.receivers)
             found.options = inner.options | found.options
             found.is_open |= inner.is_open or not (option.receivers or (is_ours and is_method))
             return not option.receivers

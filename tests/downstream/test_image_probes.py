@@ -64,7 +64,8 @@ def test_a_probe_trains_and_tests(
     }
     (tmp_path / 'probe.py').write_text(f'_base_ = {str(find_config(name))!r}\nmodel = {model!r}\n')
 
-    assert command('train', 'probe.py', '--work-dir', 'run', load_from=checkpoint, **SHORT) == 0
+    flags = ['--work-dir', 'run', '--seed', '0']  # after so few steps, some seeds score nothing
+    assert command('train', 'probe.py', *flags, load_from=checkpoint, **SHORT) == 0
     pretrained = tensors_under('image_backbone.', checkpoint)
     probed = tensors_under('backbone.', 'run/epoch_1.pth')
     torch.testing.assert_close(probed, pretrained, rtol=0, atol=0)

@@ -87,6 +87,12 @@ def test_going_back_to_an_earlier_epoch_keeps_the_later_ones(videos, used):
     assert (used / 'earlier_1/epoch_3.pth').read_bytes() == before
 
 
+def test_a_resume_that_finds_only_a_run_moved_aside_says_how_to_continue_it(videos, used):
+    run_folder.set_aside(used, run_folder.files_of_run(used))
+    train(micro_config(videos, used, {**RESUME, 'train_cfg.max_epochs': 1}))
+    assert f'give --resume {used}/earlier_1' in log_of(used)
+
+
 def test_a_run_with_only_damaged_checkpoints_does_not_start_over(videos, used):
     for path in used.glob('epoch_*.pth'):
         flip_a_tensors_byte(path)

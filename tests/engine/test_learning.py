@@ -10,7 +10,7 @@ from mmvi2clr.demo.videos import write_collection
 from mmvi2clr.engine.options import use_videos
 from tests.runs import train
 
-LEARNED = 80  # R@1 on plain clips, where an untrained network scores about 63
+LEARNED = 72  # R@1 on plain clips: about 79 with real clusters, 63 untrained or shuffled
 
 
 @pytest.fixture(scope='module')

@@ -43,7 +43,7 @@ def test_a_longer_run_goes_on_learning(videos, finished_run, tmp_path):
     runner = train(micro_config(videos, tmp_path, {**RESUME, 'train_cfg.max_epochs': 6}))
     rates = runner.message_hub.get_scalar('train/lr').data[0]
     assert rates[0] == pytest.approx(runner.cfg.optim_wrapper.optimizer.lr / 2, rel=0.2)
-    assert sorted(path.name for path in tmp_path.glob('*.pth')) == [
+    assert sorted(path.name for path in tmp_path.glob('epoch_*.pth')) == [
         f'epoch_{n}.pth' for n in (4, 5, 6)
     ]
 

@@ -30,6 +30,8 @@ def test_sources_come_from_a_column_or_a_pattern_and_keep_only_equality(videos, 
     assert VideoClips(listed, CLIP).sources.tolist() == [0, 1, 0, 2]
     assert VideoClips(listed, CLIP, groups='^[a-z]+').sources.tolist() == [0, 1, 1, 0]
     assert VideoClips(videos, CLIP).sources is None
+    listed.write_text('source,path\n' + ''.join(f'youtube,{videos}/{n}.mp4\n' for n in names))
+    assert VideoClips(listed, CLIP).sources is None
 
 
 @pytest.mark.parametrize(
