@@ -1,5 +1,5 @@
 # ImgNCE alone, on clusters of the image embedding.
-_base_ = ['../vi2clr_tiny.py']
+_base_ = ['./tiny_held.py']
 
 model = dict(center_loss=dict(loss_weight=0), video_loss=dict(loss_weight=0), cross_weight=0)
 default_hooks = dict(clustering=dict(stream='image'))
