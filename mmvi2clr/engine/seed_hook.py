@@ -22,12 +22,14 @@ class EpochSeedHook(Hook):
     def before_train(self, runner: Any) -> None:
         # After a resume this is the checkpoint's seed, which the sampler was built too early for.
         self._seed = dist.all_gather_object(runner.seed)[0]
-        runner.train_dataloader.sampler.seed = self._seed
-        _require_one_list(runner.train_dataloader.dataset)
+        loader = runner.train_dataloader
+        self._sampler = getattr(loader.batch_sampler, 'sampler', loader.sampler)
+        self._sampler.seed = self._seed
+        _require_one_list(loader.dataset)
 
     def before_train_epoch(self, runner: Any) -> None:
-        if hasattr(runner.train_dataloader.sampler, 'set_epoch'):
-            runner.train_dataloader.sampler.set_epoch(runner.epoch)
+        if hasattr(self._sampler, 'set_epoch'):
+            self._sampler.set_epoch(runner.epoch)
         shared = getattr(runner.train_dataloader.dataset, 'seed_and_epoch', None)
         if shared is not None:
             shared.copy_(torch.tensor([self._seed, runner.epoch + 1]))
