@@ -69,17 +69,19 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
     if not make_room:
         return options
     if resume and _same(Path(start).parent, _checkpoint_folder(cfg)):
-        _move_later_epochs(folder, Path(start), checkpoint.get('meta', {}).get('epoch', 0))
+        _move_later_epochs(Path(start).absolute().parent, checkpoint.get('meta', {}).get('epoch', 0))
+        point_to(folder, start)
         return options
-    return options | _move_earlier_run(cfg, folder, options)
+    for each in dict.fromkeys([folder, _checkpoint_folder(cfg).absolute()]):
+        options |= _move_earlier_run(cfg, each, options)
+    return options
 
 
-def _move_later_epochs(folder: Path, start: Path, epoch: int) -> None:
+def _move_later_epochs(folder: Path, epoch: int) -> None:
     """The run is about to write other checkpoints under their names."""
     if later := [path for path, number in epoch_files(folder).items() if number > epoch]:
         target = set_aside(folder, later)
         logger.warning(f'The checkpoints after epoch {epoch} have moved to {target}.')
-    point_to(folder, start)
 
 
 def _move_earlier_run(cfg: Config, folder: Path, options: dict[str, Any]) -> dict[str, Any]:

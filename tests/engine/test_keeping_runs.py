@@ -57,6 +57,14 @@ def test_a_second_run_moves_the_first_aside_whole(videos, used, start):
     assert not start or f'earlier_1/{"epoch_3.pth" if start == "." else start}' in log_of(used)
 
 
+def test_checkpoints_in_an_out_dir_are_resumed_and_kept_too(videos, tmp_path):
+    options = {'default_hooks.checkpoint.out_dir': str(tmp_path / 'out'), 'train_cfg.max_epochs': 1}
+    for changes in ({}, {**RESUME, 'train_cfg.max_epochs': 2}, {}):
+        train(micro_config(videos, tmp_path / 'run', options | changes))
+    kept = sorted(str(path.relative_to(tmp_path / 'out/run')) for path in tmp_path.rglob('*.pth'))
+    assert kept == ['earlier_1/epoch_1.pth', 'earlier_1/epoch_2.pth', 'epoch_1.pth']
+
+
 def test_a_fine_tune_keeps_the_run_that_it_loads_from(videos, used):
     before = (used / 'epoch_1.pth').read_bytes()
     options = [f'load_from={used}', 'train_cfg.max_epochs=1', 'experiment_name=tuned']
