@@ -69,7 +69,9 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
     if not make_room:
         return options
     if resume and _same(Path(start).parent, _checkpoint_folder(cfg)):
-        _move_later_epochs(Path(start).absolute().parent, checkpoint.get('meta', {}).get('epoch', 0))
+        _move_later_epochs(
+            Path(start).absolute().parent, checkpoint.get('meta', {}).get('epoch', 0)
+        )
         point_to(folder, start)
         return options
     for each in dict.fromkeys([folder, _checkpoint_folder(cfg).absolute()]):
