@@ -79,6 +79,7 @@ def dry_run(cfg: Config, ranks: int = 1) -> str:
         listed = _check_validation_videos(cfg)
         count = _use_sample(cfg, scratch) if is_pretraining(cfg) else None
         cfg.update(work_dir=str(scratch / 'run'), resume=False, launcher='none')
+        cfg.experiment_name = scratch.name  # MMEngine shares a log between runs of one name
         cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None)
         cfg.visualizer = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
         cfg.train_cfg.max_epochs = _MOST_STEPS
