@@ -60,7 +60,8 @@ def test_every_key_of_every_shipped_config_is_checked():
             if not is_free and slip not in refusal(cfg, (*path[:-1], slip), value):
                 missed.append((name, *path[:-1], slip))
             takes_text = isinstance(value, str | None) or path[-1] in ('imports', 'metric_list')
-            wrong = 0.5 if takes_text and path[-1] not in ('in_channels', 'num_classes') else 'no'
+            takes_numbers = path[-1] in ('in_channels', 'num_classes', 'video_share')
+            wrong = 0.5 if takes_text and not takes_numbers else 'no'
             if path[-1] not in refusal(cfg, path, wrong):
                 missed.append((name, *path, wrong))
     assert len(seen) > 300 and not missed, '\n'.join(map(str, missed))
