@@ -60,7 +60,7 @@ def latest_checkpoint(folder: str | Path) -> Path | None:
 
 def checkpoint_file(path: str | Path) -> str | Path:
     """`path`, or the newest checkpoint if it is a work directory."""
-    if not Path(path).is_dir():
+    if not Path(path).is_dir() or Path(path, 'config.json').is_file():  # a published model's
         return path
     latest = latest_checkpoint(path)
     if latest is None:

@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.csv_files import write_table
+from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write
 
@@ -15,18 +17,34 @@ def write_lines(file: Path, lines: Iterable[str]) -> None:
         stream.writelines(f'{line}\n'.encode(errors='surrogateescape') for line in lines)
 
 
-def write_list(file: Path, entries: Iterable[tuple[str, str]]) -> None:
-    """Writes (path, label or '') pairs. Paths inside the list's folder become relative to it."""
+def write_list(file: Path, entries: Iterable[Sequence[str]]) -> None:
+    """Writes each address, its label or '', and perhaps its source, which makes it a table.
+
+    Paths inside the list's folder become relative to it.
+    """
     folder = os.path.join(os.path.abspath(file.parent), '')
-    write_lines(file, (_line(folder, path.removeprefix(folder), label) for path, label in entries))
+    rows = [(address.removeprefix(folder), *rest) for address, *rest in entries]
+    if file.suffix.lower() == '.csv' or any(any(row[2:]) for row in rows):
+        columns = dict(zip(('video', 'label', 'source'), zip(*rows, strict=True), strict=False))
+        write_table(file, columns or {'video': ()})
+    else:
+        write_lines(file, (_line(folder, *row[:2]) for row in rows))
 
 
-def label_of(videos: VideoList, index: int) -> str:
-    """The class name where there is one, so that lists lacking a class still agree."""
-    if videos.labels is None:
-        return ''
-    label = int(videos.labels[index])
-    return videos.classes[label] if videos.classes else str(label)
+def entry_of(videos: VideoList, index: int) -> tuple[str, str, str]:
+    """For `write_list`. A segment's file is its source anyway, so that is left out."""
+    source = videos.source(index)
+    is_own = source == os.path.normpath(videos.path(index))
+    return videos.address(index), videos.label(index), '' if is_own else source
+
+
+def require_no_labels(file: Path) -> None:
+    """A list that somebody has filled in is hours of work."""
+    with suppress(InputError):
+        if not (file.is_file() and any(read_videos(file).written.texts)):
+            return
+    if file.stat().st_size:
+        raise InputError(f'{file}: may hold labels. Give it as --labels, and write another file.')
 
 
 def check_listable(path: str) -> None:
@@ -38,7 +56,7 @@ def check_listable(path: str) -> None:
 
 def _line(folder: str, name: str, label: str) -> str:
     odd_label = label and not re.fullmatch(r'\d+|[^\W\d][\w ()\'-]*(?<! )', label)
-    odd_name = re.search(r'^([\s"\ufeff]|# )|[\s,;]$', name)
+    odd_name = re.search(r'^([\s"\ufeff[{]|# )|[\s,;]$|[\t|]', name)
     if odd_label or odd_name or os.path.exists(os.path.join(folder, f'{name} {label}')):
         return f'{_quoted(name)} {_quoted(label)}' if label else _quoted(name)
     return f'{name} {label}' if label else name

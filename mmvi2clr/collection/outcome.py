@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmvi2clr.collection.listing import check_listable, label_of, write_lines, write_list
+from mmvi2clr.collection.listing import check_listable, write_lines, write_list
 from mmvi2clr.datasets.decoding.process import in_parallel
 from mmvi2clr.datasets.decoding.video import UnreadableVideo
+from mmvi2clr.datasets.folders import warn_once
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.errors import InputError
 from mmvi2clr.progress import track
@@ -29,25 +30,27 @@ class Outcome:
         return '\n'.join(lines)
 
 
-def sift(
+def process_all(
     videos: VideoList,
-    job: Callable[[int], str],
+    job: Callable[[int], list[tuple[str, str, str]]],
     what: str,
     list_file: Path,
     reasons_file: Path,
     workers: int | None,
 ) -> Outcome:
-    """Lists the path that `job(index)` returns, or the reason in its `UnreadableVideo`."""
+    """Lists the entries that `job(index)` returns, or the reason in its `UnreadableVideo`."""
     for index in range(len(videos)):
         check_listable(videos.path(index))
+    if videos.written.fault:
+        warn_once(f'{list_file} will have no labels. {videos.written.fault}.')
     list_file.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after hours.
     good, bad = [], []
     results = in_parallel(job, range(len(videos)), workers)
-    for index, result in enumerate(track(results, what, len(videos))):
+    for result in track(results, what, len(videos)):
         if isinstance(result, UnreadableVideo):
             bad.append(result)
         else:
-            good.append((result, label_of(videos, index)))
+            good += result
     write_lines(reasons_file, (f'{error.path}\t{error.reason}' for error in bad))
     write_list(list_file, good)
     if not good:

@@ -3,13 +3,16 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
-from mmvi2clr.collection.listing import write_lines
-from mmvi2clr.collection.outcome import Outcome, sift
+from mmvi2clr.collection.listing import entry_of, write_lines
+from mmvi2clr.collection.outcome import Outcome, process_all
 from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, run
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.durations import duration_of
+from mmvi2clr.datasets.lists import ListOptions, read_videos
 from mmvi2clr.datasets.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smaller
 from mmvi2clr.errors import InputError
+from mmvi2clr.segments import Segment, time_text
 
 FORMAT_VERSION = 1
 
@@ -22,37 +25,46 @@ def prepare(
     crf: int = DEFAULT_CRF,
     workers: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    **listing: Any,
 ) -> Outcome:
     """Writes the videos under `out/videos`, and a list named after `source`.
 
-    A video that an earlier call finished is skipped, unless its original has changed since.
+    A video that an earlier call finished is skipped, unless its original has changed since. A
+    listed segment becomes a file of its own. Windows are not copied: the list cuts the copies.
     """
     if short_side < 2:
         raise InputError(f'the short side is {short_side}; give at least 2 pixels')
     if not 1 <= crf <= 51:
         raise InputError(f'the CRF is {crf}; give 1 (best) to 51 (smallest)')
-    videos = read_videos(source, root)
+    how = ListOptions(**listing)
+    videos = read_videos(source, root, path_column=how.path_column, label_column=how.label_column)
     if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
         raise InputError(f'{out} is inside {source}, which would then hold each video twice')
     names = [_prepared_name(name) for name in videos.names()]
     _check_distinct(videos.names(), names)
     settings = {'root': os.path.realpath(videos.root), 'short_side': short_side, 'crf': crf}
     _claim(out, {'format_version': FORMAT_VERSION} | settings)
-    stem = 'videos' if source.is_dir() else source.stem
+    stem = 'videos' if source.is_dir() else Path(Segment.at(str(source)).path).stem
     if (out / f'{stem}.txt').resolve() == source.resolve():
         raise InputError(f'{source} would be overwritten; move it out of {out}')
 
-    def convert(index: int) -> str:
-        original = videos.path(index)
+    def convert(index: int) -> list[tuple[str, str, str]]:
+        (address, label, origin), original = entry_of(videos, index), videos.path(index)
         target = os.path.abspath(out / 'videos' / names[index])
         # The copy takes its original's time last of all, which marks it as finished and current.
         time = _modified(original)
         if time is None or time != _modified(target):
-            run(write_smaller, original, target, short_side, crf, timeout=timeout)
+            run(write_smaller, address, target, short_side, crf, timeout=timeout, decoder='pyav')
             os.utime(target, (time or 0, time or 0))
-        return target
+        parts = [Segment(target)]
+        if how.window:
+            parts = parts[0].windows(duration_of(target), how.window, how.hop or how.window)
+        origin = origin or ('' if address == original else original)
+        return [(part.address, label, origin) for part in parts]
 
-    return sift(videos, convert, 'Preparing', out / f'{stem}.txt', out / f'{stem}.bad.tsv', workers)
+    return process_all(
+        videos, convert, 'Preparing', out / f'{stem}.txt', out / f'{stem}.bad.tsv', workers
+    )
 
 
 def _modified(path: str) -> int | None:
@@ -64,6 +76,9 @@ def _modified(path: str) -> int | None:
 
 def _prepared_name(name: str) -> str:
     """A relative name that cannot lead out of the output folder."""
+    name, start, end = segment = Segment.at(name)
+    if not segment.is_whole:
+        name = f'{name.removesuffix(".mp4")}_{time_text(start)}-{time_text(end)}s'
     parts = ['_up' if part == '..' else part for part in name.split('/') if part not in ('', '.')]
     name = '/'.join(parts)
     return name if name.endswith('.mp4') else f'{name}.mp4'

@@ -7,9 +7,12 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from mmvi2clr.collection.listing import write_lines, write_list
-from mmvi2clr.datasets.list_files import lines_of
+from mmvi2clr.datasets.cutting import is_trimmed
+from mmvi2clr.datasets.durations import durations
 from mmvi2clr.datasets.lists import read_videos, ucf101_classes
+from mmvi2clr.datasets.tables import lines_of
 from mmvi2clr.errors import InputError
+from mmvi2clr.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -128,9 +131,27 @@ def _locate(parts: Splits, folder: Path, by_youtube_id: bool) -> Splits:
             if paths:
                 exact = (path for path in paths if path.endswith(os.sep + name))
                 located[part].append((next(exact, paths[0]), label))
+                if stem not in found:  # under its id alone, it may be the whole upload
+                    start, end = map(int, stem.split('_')[-2:])
+                    located[part][-1] = (Segment(paths[0], start, end).address, label)
+        located[part] = _cut_once(located[part])
         if lost := len(entries) - len(located[part]):
             logger.warning(f'{lost} of {len(entries)} {part} videos are not in {folder}.')
     if not any(located.values()):
         example = next(name for entries in parts.values() for name, _ in entries)
         raise InputError(f'{folder} holds none of the videos, such as {example}; check --videos')
     return located
+
+
+def _cut_once(entries: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Leaves the times of the files that are longer than them, and drops those that end before."""
+    segments = [Segment.at(address) for address, _ in entries]
+    lengths = durations(segment.path for segment in segments if not segment.is_whole)
+    kept = []
+    for segment, (_, label) in zip(segments, entries, strict=True):
+        length = lengths.get(segment.path, 0)
+        if is_trimmed(segment, length):
+            kept.append((segment.path, label))
+        elif segment.start < length:
+            kept.append((segment.address, label))
+    return kept

@@ -1,10 +1,13 @@
 """Finding a collection's bad videos by decoding every frame."""
 
 from pathlib import Path
+from typing import Any, cast
 
-from mmvi2clr.collection.outcome import Outcome, sift
-from mmvi2clr.datasets.clips import decode_all
+from mmvi2clr.collection.listing import entry_of
+from mmvi2clr.collection.outcome import Outcome, process_all
+from mmvi2clr.datasets.decoding.excerpt import Excerpt
 from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, run
+from mmvi2clr.datasets.decoding.video import BadFile, Video
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.errors import InputError
 
@@ -15,15 +18,27 @@ def scan(
     root: Path | None = None,
     workers: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    **listing: Any,
 ) -> Outcome:
     """Writes `clean.txt` and `bad.tsv` in `out`."""
-    videos = read_videos(source, root)
+    videos = read_videos(source, root, **listing)
     clean = out / 'clean.txt'
-    if clean.exists() and clean.samefile(source):
+    if clean.exists() and source.exists() and clean.samefile(source):
         raise InputError(f'{source} would be overwritten; choose another folder with --out')
 
-    def check(index: int) -> str:
-        run(decode_all, videos.path(index), timeout=timeout)
-        return videos.path(index)
+    def check(index: int) -> list[tuple[str, str, str]]:
+        run(_decode_all, videos.address(index), timeout=timeout, decoder='pyav')
+        return [entry_of(videos, index)]
 
-    return sift(videos, check, 'Scanning', clean, out / 'bad.tsv', workers)
+    return process_all(videos, check, 'Scanning', clean, out / 'bad.tsv', workers)
+
+
+def _decode_all(video: Video) -> None:
+    """A decoder job."""
+    for _ in video.frames(range(video.length), (32, 32)):
+        pass
+    if video.concealed:
+        first, count = video.concealed[0], len(video.concealed)
+        second = cast(Excerpt, video).whole.times[first]  # only PyAV reports damage
+        more = f' and {count - 1} or more others' if count > 1 else ''
+        raise BadFile(f'it is damaged: FFmpeg had to conceal frame {first} ({second:.2f} s){more}')

@@ -12,9 +12,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from mmvi2clr.cache import cache_key
 from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
 from mmvi2clr.datasets.decoding.video import Size, UnreadableVideo, Video
-from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, plan_clips
+from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, decoding_size, plan_clips, plan_middles
 from mmvi2clr.errors import InputError
 
 __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
@@ -30,18 +31,21 @@ class _Held:
 
 
 # Lets readers share videos, which are freed with the last reader that holds them.
-_shared: WeakValueDictionary[tuple[str, int, int, int], _Held] = WeakValueDictionary()
+_shared: WeakValueDictionary[tuple[str, int, float | None], _Held] = WeakValueDictionary()
 
 
-def read_frames(path: str | os.PathLike[str], indices: Iterable[int]) -> np.ndarray:
+def read_frames(
+    path: str | os.PathLike[str], indices: Iterable[int], *, square_pixels: bool = False
+) -> np.ndarray:
     """Those frames of a video, as T x H x W x 3 uint8 RGB, upright.
 
     Frames count from 0 in display order, and may be asked for in any order and more than once.
-    `path` may also be a folder of numbered frames, or a still image. Raises `InputError`, a
-    `ValueError`, if the video is unreadable or has no such frame.
+    `path` may also be a folder of numbered frames, an image, or a segment as `a.mp4#t=12.5,20`.
+    They have the stored shape, or with `square_pixels` the one that a player shows. Raises
+    `InputError`, a `ValueError`, if the video is unreadable or has no such frame.
     """
     path, indices = os.fspath(path), [operator.index(index) for index in indices]
-    return run(_full_frames, path, path, indices, timeout=DEFAULT_TIMEOUT)
+    return run(_full_frames, path, path, indices, square_pixels, timeout=DEFAULT_TIMEOUT)
 
 
 class ClipReader:
@@ -64,7 +68,8 @@ class ClipReader:
         return vars(self) | {'_held': {}}
 
     def _run(self, job: Callable[..., Result], path: str, *args: Any) -> Result:
-        return run(job, path, *args, timeout=self.timeout, decoder=self.spec.decoder)
+        spec = self.spec
+        return run(job, path, *args, timeout=self.timeout, decoder=spec.decoder, fps=spec.fps)
 
     def read(self, path: str, seed: int | None) -> np.ndarray:
         """Random clips and crops for a seed; evenly spaced, central ones for None.
@@ -97,8 +102,7 @@ class ClipReader:
         held, new, total = {}, {}, 0
         for path in map(os.fspath, paths):
             try:
-                status = os.stat(path)
-                key = (path, status.st_mtime_ns, status.st_size, pixels)
+                key = (cache_key(path), pixels, self.spec.fps)
                 if video := _shared.get(key):
                     held[path] = video
                     total += video.frames.nbytes
@@ -125,11 +129,6 @@ class ClipReader:
         return True
 
 
-def decode_all(video: Video) -> None:
-    for _ in video.frames(range(video.length), (32, 32)):
-        pass
-
-
 def _empty_clips(spec: ClipSpec) -> np.ndarray:
     return np.empty((spec.num_clips, spec.clip_len, spec.size, spec.size, 3), np.uint8)
 
@@ -144,11 +143,11 @@ def _stack(video: Video, indices: Sequence[int], size: Size) -> np.ndarray:
     return out
 
 
-def _full_frames(video: Video, path: str, indices: list[int]) -> np.ndarray:
+def _full_frames(video: Video, path: str, indices: list[int], square: bool) -> np.ndarray:
     for index in indices:
         if not 0 <= index < video.length:
             raise InputError(f'{path} has no frame {index}; ask for 0 to {video.length - 1}')
-    return _stack(video, indices, video.size)
+    return _stack(video, indices, video.size if square else video.stored_size)
 
 
 def _held_size(size: Size, pixels: int) -> Size:
@@ -164,30 +163,19 @@ def _whole(video: Video, pixels: int) -> _Held:
     return _Held(video.size, _stack(video, range(video.length), _held_size(video.size, pixels)))
 
 
-def _decoding_size(size: Size, clips: list[Clip], side: int) -> Size:
-    """The frame size at which the smallest crop comes out `side` pixels square."""
-    width = round(side / min(clip.width for clip in clips))
-    height = round(side / min(clip.height for clip in clips))
-    if size[0] * size[1] <= 4 * width * height:
-        return size  # FFmpeg converts colours much faster when it need not scale too.
-    return min(width, size[0]), min(height, size[1])
-
-
 def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | None) -> np.ndarray:
     clips = plan_clips(spec, video.length, video.size, seed)
     if held_pixels:
         size = _held_size(video.size, held_pixels)
     else:
-        size = _decoding_size(video.size, clips, spec.size)
+        size = decoding_size(video.size, clips, spec.size)
     return _cut_out(video, clips, size, _empty_clips(spec))
 
 
 def _middles(video: Video, spec: ClipSpec, seed: int | None) -> np.ndarray:
-    side, middle = spec.image_size or spec.size, spec.clip_len // 2
-    clips = plan_clips(spec, video.length, video.size, seed)
-    clips = [clip._replace(frames=[clip.frames[middle]]) for clip in clips]
+    side, clips = spec.image_size or spec.size, plan_middles(spec, video.length, video.size, seed)
     out = np.empty((spec.num_clips, 1, side, side, 3), np.uint8)
-    return _cut_out(video, clips, _decoding_size(video.size, clips, side), out)
+    return _cut_out(video, clips, decoding_size(video.size, clips, side), out)
 
 
 def _cut_out(video: Video, clips: list[Clip], size: Size, out: np.ndarray) -> np.ndarray:

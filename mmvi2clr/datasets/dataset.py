@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
+import numpy as np
 import torch
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.decoding.process import in_parallel
+from mmvi2clr.datasets.lists import ListOptions, read_videos
 from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.errors import InputError
+from mmvi2clr.progress import track
 from mmvi2clr.settings.kinds import NotNegative, PassedTo
 
 
@@ -20,7 +23,7 @@ class VideoClips(Dataset):
 
     `dataset[index, seed]` is a random view, as `SeededSampler` asks for; `dataset[index]` is the
     fixed, central one. `clip` holds the fields of `ClipSpec`. `groups` finds a video's source in
-    its file name.
+    its file name. Other options, such as `window`, are those of `ListOptions`.
     """
 
     def __init__(
@@ -31,25 +34,26 @@ class VideoClips(Dataset):
         cache_gb: NotNegative = 0.0,
         timeout: float = 60.0,
         groups: str | None = None,
+        **listing: Annotated[Any, PassedTo(ListOptions)],
     ) -> None:
         if not ann_file:
             raise InputError('The config names no videos. Give a folder or a list with --videos.')
         self.source = str(ann_file)
-        self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None)
+        self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None, **listing)
         self.sources = sources_of(self.videos, groups)
-        self.clips = ClipSource(clip, timeout, cache_gb, map(self.videos.path, range(len(self))))
+        self.clips = ClipSource(clip, timeout, cache_gb, map(self.videos.address, range(len(self))))
         self.metainfo: dict[str, Any] = {}
 
     @property
-    def paths(self) -> list[str]:
-        return [self.videos.path(index) for index in range(len(self))]
+    def addresses(self) -> list[str]:
+        return self.videos.addresses()
 
     def __len__(self) -> int:
         return len(self.videos)
 
     def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
         index, seed = key if isinstance(key, tuple) else (key, None)
-        return self.clips.sample(self.videos.path(index), index, seed)
+        return self.clips.sample(self.videos.address(index), index, seed)
 
 
 class ClipSource:
@@ -63,8 +67,17 @@ class ClipSource:
         self.reader = ClipReader(self.spec, timeout, cache_gb)
         self.image_features: torch.Tensor | None = None
         self.errors: dict[int, str] = {}
+        self._fixed: dict[str, np.ndarray] = {}
         if cache_gb:
             self.reader.preload(list(paths))
+
+    def hold_fixed(self, addresses: Sequence[str], cache_gb: float) -> None:
+        """Keeps the fixed clips if they fit. Unlike held videos, they are what `embed` reads."""
+        spec = self.spec
+        if len(addresses) * spec.num_clips * spec.clip_len * spec.size**2 * 3 <= cache_gb * 1e9:
+            read = in_parallel(lambda address: self.reader.read(address, None), addresses)
+            pairs = zip(addresses, track(read, 'Decoding into memory', len(addresses)), strict=True)
+            self._fixed = {each: clips for each, clips in pairs if isinstance(clips, np.ndarray)}
 
     def readable_image_features(self) -> torch.Tensor:
         assert self.image_features is not None
@@ -84,23 +97,12 @@ class ClipSource:
         error = self.errors.get(index, '')
         for name, (read, length, side) in reads.items():
             try:
-                if not error:
+                if name == 'inputs' and seed is None and path in self._fixed:
+                    sample[name] = torch.tensor(self._fixed[path])
+                elif not error:
                     sample[name] = torch.from_numpy(read(path, seed))
             except UnreadableVideo as unreadable:
                 error = unreadable.reason
             if error:
                 sample[name] = torch.zeros(spec.num_clips, length, side, side, 3, dtype=torch.uint8)
         return {**sample, 'readable': not error, 'error': error}
-
-
-class Samples(Dataset):
-    """The fixed views of `paths`."""
-
-    def __init__(self, clips: ClipSource, paths: Sequence[str]) -> None:
-        self.clips, self.paths = clips, paths
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return self.clips.sample(str(self.paths[index]), index)

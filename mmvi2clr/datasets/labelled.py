@@ -1,5 +1,7 @@
 """The validation data set: labelled queries, and the labelled gallery they search."""
 
+import logging
+import os
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,12 +9,41 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
-from mmvi2clr.datasets.dataset import ClipSource, VideoClips
-from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.dataset import ClipSource
+from mmvi2clr.datasets.labels import number_labels
+from mmvi2clr.datasets.lists import ListOptions, VideoList, read_videos
 from mmvi2clr.datasets.sampling import ClipSpec
-from mmvi2clr.datasets.sources import source_names, told_apart
+from mmvi2clr.datasets.sources import source_names, told_apart, warn_of_shared_sources
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.kinds import Count, PassedTo
+
+
+class ScoredVideos:
+    """The `queries`, and after them at most `max_gallery` other videos of `gallery`.
+
+    Without a labelled gallery, the queries search each other.
+    """
+
+    def __init__(
+        self,
+        queries: VideoList,
+        gallery: VideoList | None,
+        groups: str | None,
+        max_gallery: int | None = None,
+    ) -> None:
+        self.num_queries, labels = len(queries), labels_of(queries)
+        self.addresses, sources = queries.addresses(), source_names(queries, groups)
+        if gallery is not None:
+            gallery_labels, labels = shared_labels(gallery, queries)
+            warn_of_shared_sources(gallery, queries, groups)
+            drawn = np.sort(np.random.default_rng(0).permutation(len(gallery))[:max_gallery])
+            taken = set(map(os.path.normpath, self.addresses))  # A query must not find itself.
+            rows = [row for row in drawn if os.path.normpath(gallery.address(row)) not in taken]
+            gallery_sources = source_names(gallery, groups)
+            self.addresses += map(gallery.address, rows)
+            sources += (gallery_sources[row] for row in rows)
+            labels = np.concatenate([labels, gallery_labels[rows]])
+        self.labels, self.sources = labels, told_apart(sources)
 
 
 @DATASETS.register_module()
@@ -33,73 +64,68 @@ class RetrievalClips(Dataset):
         cache_gb: float = 0.0,
         timeout: float = 60.0,
         groups: str | None = None,
+        **listing: Annotated[Any, PassedTo(ListOptions)],
     ) -> None:
         if not ann_file:
             raise InputError('The config names no validation videos. Give them with --val-videos.')
+        queries = read_videos(ann_file, (data_prefix or {}).get('video') or None, **listing)
         gallery = None
         if gallery_file:
-            gallery = read_videos(gallery_file, (gallery_prefix or {}).get('video') or None)
-        classes = gallery.classes if gallery is not None else None
-        queries = read_videos(ann_file, (data_prefix or {}).get('video') or None, classes)
-        _labels_of(queries, ann_file)
-        self.num_queries = len(queries)
-        paths, labels, sources = _entries(queries, len(queries), groups)
-        if gallery is not None and _same_kind_of_labels(gallery, queries):
-            gallery_paths, gallery_labels, gallery_sources = _entries(gallery, max_gallery, groups)
-            # A query must not find itself.
-            apart = ~np.isin(gallery_paths, paths)
-            paths = np.concatenate([paths, gallery_paths[apart]])
-            labels = np.concatenate([labels, gallery_labels[apart]])
-            sources = np.concatenate([sources, gallery_sources[apart]])
-        if len(paths) == self.num_queries:
+            root = (gallery_prefix or {}).get('video') or None
+            gallery = _if_labelled(read_videos(gallery_file, root, **listing), like=queries)
+        self.scored = ScoredVideos(queries, gallery, groups, max_gallery)
+        self.addresses = np.array(self.scored.addresses)
+        if len(self) == len(queries):
             print_log('No labelled gallery: validation videos will search each other.', 'current')
-        self.paths, self.labels, self.sources = paths, labels, told_apart(sources)
-        self.clips = ClipSource(clip, timeout, cache_gb, map(str, paths))
+        self.clips = ClipSource(clip, timeout, 0, ())
+        self.clips.hold_fixed(self.scored.addresses, cache_gb)
         self.metainfo: dict[str, Any] = {}
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.addresses)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        path = str(self.paths[index])
+        address = str(self.addresses[index])
         return {
-            **self.clips.sample(path, index),
-            'path': path,
-            'label': int(self.labels[index]),
-            'source': int(self.sources[index]),
-            'is_query': index < self.num_queries,
+            **self.clips.sample(address, index),
+            'path': address,
+            'label': int(self.scored.labels[index]),
+            'source': int(self.scored.sources[index]),
+            'is_query': index < self.scored.num_queries,
         }
 
 
-def shared_labels(train: VideoClips, val: VideoClips) -> tuple[np.ndarray, np.ndarray]:
+def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:
     """Both sides' labels in one numbering, even if one lacks a class."""
-    train_labels, val_labels = (_labels_of(side.videos, side.source) for side in (train, val))
-    if not _same_kind_of_labels(train.videos, val.videos):
+    train_labels = labels_of(train)
+    val_labels, classes = number_labels(val.origin, val.written, train.classes)
+    if val_labels is None:
+        val_labels = labels_of(val)
+    if (train.classes is None) != (classes is None):
         raise InputError(
-            f'{train.source} and {val.source}: one has class names and the other numbers. '
+            f'{train.origin} and {val.origin}: one has class names and the other numbers. '
             'Label both the same way.'
         )
-    if train.videos.classes is not None:
-        val_labels = _labels_of(read_videos(val.source, val.videos.root, train.videos.classes), '')
     return train_labels, val_labels
 
 
-def _labels_of(videos: VideoList, source: str) -> np.ndarray:
+def labels_of(videos: VideoList) -> np.ndarray:
     if videos.labels is None:
         raise InputError(
-            f'{source}: these videos need labels. Give a list with a label after each path, or '
-            'a folder with a subfolder per class.'
+            f'{videos.origin}: these videos need labels. Give a list with a label after each '
+            'path, or a folder with a subfolder per class.'
         )
     return videos.labels
 
 
-def _same_kind_of_labels(gallery: VideoList, queries: VideoList) -> bool:
-    return gallery.labels is not None and (gallery.classes is None) == (queries.classes is None)
-
-
-def _entries(videos: VideoList, limit: int, groups: str | None) -> tuple[np.ndarray, ...]:
-    """The paths, labels and sources of at most `limit` videos."""
-    assert videos.labels is not None
-    chosen = np.sort(np.random.default_rng(0).permutation(len(videos))[:limit])
-    paths, sources = [videos.path(index) for index in chosen], source_names(videos, groups)
-    return np.array(paths), videos.labels[chosen], np.array([sources[index] for index in chosen])
+def _if_labelled(gallery: VideoList, like: VideoList) -> VideoList | None:
+    """Pretraining does not fail over the labels of the videos that it trains on."""
+    labels_of(like)
+    try:
+        if gallery.labels is None:
+            return None
+        shared_labels(gallery, like)
+    except InputError as error:
+        print_log(f'The training videos are no gallery: {error}', 'current', logging.WARNING)
+        return None
+    return gallery

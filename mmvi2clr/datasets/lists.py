@@ -1,125 +1,219 @@
 """A list file or a folder, as a compact table of videos."""
 
 import hashlib
-import logging
 import os
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.images import frame_series
+from mmvi2clr.datasets.columns import Entry, read_table
+from mmvi2clr.datasets.cutting import cut_entries
 from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
-from mmvi2clr.datasets.list_files import Entry, entries_of, lines_of
+from mmvi2clr.datasets.folders import videos_in, warn_once
+from mmvi2clr.datasets.labels import Written, class_name, number_labels
+from mmvi2clr.datasets.tables import lines_of
 from mmvi2clr.errors import InputError
-
-logger = logging.getLogger('mmvi2clr')
+from mmvi2clr.segments import Segment
+from mmvi2clr.settings.kinds import Positive
 
 _ROOT_PROBES = 200
-_LITTER = ('.', '__MACOSX', '@eaDir', '$RECYCLE.BIN')
-_WHOLE_NUMBER = re.compile(r'(\+?[0-9]{1,15})(\.0*)?')  # pandas writes 3.0.
-_NUMBERS = re.compile(r'[-+]?[0-9][-+0-9.,;eE\s]*')
+_SPLIT = re.compile(
+    r'(?i)(videos?_)?(train(ing)?|val(id(at(e|ion))?)?|test(ing)?|dev|eval)(_?set)?'
+)
+
+
+@dataclass(frozen=True)
+class ListOptions:
+    """`window` cuts every video into segments of that many seconds, which start `hop` apart.
+
+    A column is given by its title, or by its number from 1.
+    """
+
+    window: Positive | None = None
+    hop: Positive | None = None
+    path_column: str | int | None = None
+    label_column: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.hop is not None and self.window is None:
+            raise InputError('A hop needs a window: give --window too.')
+        if any(not 1e-3 <= time < np.inf for time in (self.window, self.hop) if time is not None):
+            raise InputError('The window and the hop are seconds; give 0.001 or more.')
 
 
 class VideoList:
     """Videos in a few flat buffers, which forked workers share without ever copying them.
 
-    `labels` is int64 from 0, or None. `classes` names them, unless they were plain numbers.
-    `sources`, if the list has such a column, holds each video's number in the names beside it.
+    Labels are judged only when `labels` or `classes` is asked for. `sources`, if the list has
+    such a column or segments, holds each video's number in the names beside it.
     """
 
     def __init__(
-        self,
-        root: str,
-        text: bytes,
-        spans: np.ndarray,
-        labels: np.ndarray | None,
-        classes: list[str] | None,
-        sources: tuple[np.ndarray, list[str]] | None = None,
+        self, origin: str, root: str, entries: Iterable[Entry], classes: Sequence[str] | None
     ) -> None:
-        self.root, self.labels, self.classes, self.sources = root, labels, classes, sources
-        self._text, self._spans = text, spans
+        self.origin, self.root, self._wanted = origin, root, classes
+        text, ends = bytearray(), array('q', [0])
+        codes, lines, keys = array('i'), array('q'), array('q')
+        labels: dict[str, tuple[int, int]] = {}  # each one's code and first line
+        sources, source_codes = {'': 0}, array('i')
+        for line, name, label, source in entries:
+            if not source and '#t=' in name:
+                source = self._real(Segment.at(name).path)
+            source_codes.append(sources.setdefault(source, len(sources)))
+            text += name.encode(errors='surrogateescape')
+            ends.append(len(text))
+            codes.append(labels.setdefault(label, (len(labels), line))[0])
+            lines.append(line)
+            keys.append(hash(self._real(name)))
+        if not codes:
+            raise InputError(f'{origin} holds no videos; give a list or a folder of videos')
+        self._text, self._spans = bytes(text), np.stack([ends[:-1], ends[1:]], axis=1)
+        kept = self._first_entries(np.asarray(keys), lines, codes)
+        self._spans = self._spans[kept]
+        self.written = Written(np.asarray(codes)[kept], [*labels], [n for _, n in labels.values()])
+        self.sources = (np.asarray(source_codes)[kept], [*sources]) if len(sources) > 1 else None
 
     def __len__(self) -> int:
         return len(self._spans)
 
     def name(self, index: int) -> str:
-        """The entry as listed, which identifies the video wherever the collection is."""
+        """The address as listed, which identifies the video wherever the collection is."""
         start, end = self._spans[index].tolist()
         return self._text[start:end].decode(errors='surrogateescape')
 
     def names(self) -> list[str]:
         return [self.name(index) for index in range(len(self))]
 
-    def path(self, index: int) -> str:
+    def address(self, index: int) -> str:
         return os.path.join(self.root, self.name(index))
+
+    def addresses(self) -> list[str]:
+        return [self.address(index) for index in range(len(self))]
+
+    def path(self, index: int) -> str:
+        return Segment.at(self.address(index)).path
+
+    def label(self, index: int) -> str:
+        return class_name(self.written.texts[self.written.codes[index]])
 
     def source(self, index: int) -> str:
         return self.sources[1][self.sources[0][index]] if self.sources else ''
 
+    @cached_property
+    def _numbered(self) -> tuple[np.ndarray | None, list[str] | None]:
+        return number_labels(self.origin, self.written, self._wanted)
+
+    @property
+    def labels(self) -> np.ndarray | None:
+        """int64 from 0. Raises `InputError` if they have no single reading."""
+        return self._numbered[0]
+
+    @property
+    def classes(self) -> list[str] | None:
+        """Their names, unless they were plain numbers."""
+        return self._numbered[1]
+
     def digest(self) -> bytes:
         """Equal for lists with the same entries in the same order, whatever their roots."""
         return hashlib.sha256(self._text + self._spans.tobytes()).digest()
+
+    def _real(self, name: str) -> str:
+        return os.path.normpath(name if name.startswith('/') else f'{self.root.rstrip("/")}/{name}')
+
+    def _first_entries(self, keys: np.ndarray, lines: array, labels: array) -> np.ndarray:
+        """A mask of each video's first entry. Only entries with equal hashes are compared."""
+        kept, ordered = np.ones(len(self), bool), np.sort(keys)
+        first_of: dict[str, int] = {}
+        example, relabelled = '', 0
+        for at in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
+            if (first := first_of.setdefault(self._real(self.name(at)), at)) != at:
+                kept[at] = False
+                relabelled += labels[at] != labels[first]
+                example = example or f'{self.name(at)}, lines {lines[first]} and {lines[at]}'
+        if example:
+            note = f' {relabelled} had another label; the first one is used.' if relabelled else ''
+            warn_once(
+                f'{self.origin}: left out {(~kept).sum()} repeated entries ({example}).{note}'
+            )
+        return kept
 
 
 def read_videos(
     source: str | os.PathLike[str],
     root: str | os.PathLike[str] | None = None,
     classes: Sequence[str] | None = None,
+    **options: Any,
 ) -> VideoList:
-    """Reads a folder, or a list whose paths start at `root` (by default, at its own folder).
+    """Reads a folder, one video, or a list whose paths start at `root` (by default, beside it).
 
-    Class names are numbered in the order of `classes`, or else sorted. Raises `InputError`.
+    Class names are numbered in the order of `classes`, or else sorted. `options` are the fields
+    of `ListOptions`. Raises `InputError`.
     """
-    source = Path(source).expanduser()
+    how, segment = ListOptions(**options), Segment.at(os.path.expanduser(source))
+    file, table = Path(segment.path), None
     entries: Iterable[Entry]
-    if source.is_dir():
-        root, entries = os.path.abspath(source), _folder_entries(source)
-    elif not source.is_file():
-        raise InputError(f'{source} is not a file or folder; give a list or a folder of videos')
+    if not (file.is_file() or file.is_dir()):
+        raise InputError(f'{file} is not a file or folder; give a list or a folder of videos')
+    if file.is_dir() and segment.is_whole:
+        root, entries = os.path.abspath(file), _folder_entries(file)
+    elif extension(file.name) in VIDEO_EXTENSIONS | IMAGE_EXTENSIONS or not segment.is_whole:
+        root, entries = (
+            os.path.abspath(file.parent),
+            [Entry(0, segment._replace(path=file.name).address)],
+        )
+    elif re.fullmatch(r'.+_test_split\d\.txt', file.name):
+        raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists hmdb51`')
     else:
-        root = os.path.abspath(source.parent if root is None else os.path.expanduser(root))
-        if extension(source.name) in VIDEO_EXTENSIONS | IMAGE_EXTENSIONS:
-            root, entries = os.path.abspath(source.parent), [(0, source.name, '', '')]
-        else:
-            entries = entries_of(source, root)
-        if re.fullmatch(r'(train|test)list0\d\.txt', source.name) and (
-            ucf := ucf101_classes(source.parent)
+        root = os.path.abspath(file.parent if root is None else os.path.expanduser(root))
+        table = read_table(file, root, how.path_column, how.label_column)
+        entries = table.entries()
+        if re.fullmatch(r'(train|test)list0\d\.txt', file.name) and (
+            ucf := ucf101_classes(file.parent)
         ):
             # As published, one list counts from 1 and the other has no labels.
-            entries = ((line, name, Path(name).parent.name, '') for line, name, _, _ in entries)
+            entries = (entry._replace(label=Path(entry.name).parent.name) for entry in entries)
             classes = classes or ucf
-
-    text, ends, codes, lines, keys = bytearray(), array('q', [0]), *(array('q') for _ in range(3))
-    first_seen: dict[str, tuple[int, int]] = {}  # Label: its code and line.
-    origins, origin_codes = {'': 0}, array('i')
-    for line, name, label, origin in entries:
-        origin_codes.append(origins.setdefault(origin, len(origins)))
-        text += name.encode(errors='surrogateescape')
-        ends.append(len(text))
-        codes.append(first_seen.setdefault(label, (len(first_seen), line))[0])
-        lines.append(line)
-        keys.append(hash(_identity(root, name)))
-    if not codes:
-        raise InputError(f'{source} holds no videos; give a list or a folder of videos')
-
-    spans = np.stack([ends[:-1], ends[1:]], axis=1)
-    videos = VideoList(root, bytes(text), spans, None, None)
-    _check_root(source, videos)
-    numbers, classes = _number_labels(source, first_seen, classes)
-    labels = None if numbers is None else numbers[np.asarray(codes)]
-    kept = _without_repeats(source, videos, np.asarray(keys), lines, labels)
-    labels = None if labels is None else labels[kept]
-    sources = (np.asarray(origin_codes)[kept], list(origins)) if len(origins) > 1 else None
-    return VideoList(root, videos._text, spans[kept], labels, classes, sources)
+    may_be_trimmed = bool(table and 'youtube_id' in table.titles)
+    entries = cut_entries(entries, str(file), root, how.window, how.hop, may_be_trimmed)
+    videos = VideoList(str(file), root, entries, classes)
+    videos.written = videos.written._replace(
+        fault=table.label_fault if table else '', are_names=not table
+    )
+    probes = np.linspace(0, len(videos) - 1, min(len(videos), _ROOT_PROBES)).astype(int)
+    if (
+        table
+        and not table.finds_videos
+        and not any(os.path.exists(videos.path(at)) for at in probes)
+    ):
+        raise InputError(
+            f'{file}: its videos are not under {root} (there is no {videos.path(0)}); '
+            'give the folder where its paths start with --video-root'
+        )
+    return videos
 
 
-def files_read(source: str | os.PathLike[str], root: str | None = None) -> Iterator[str]:
+def list_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those among a data set's config, or among parsed arguments."""
+    given = ((field.name, settings.get(field.name)) for field in fields(ListOptions))
+    return {name: value for name, value in given if value is not None}
+
+
+def videos_of(dataset: Mapping[str, Any]) -> VideoList:
+    """What a data set's config names."""
+    root = (dataset.get('data_prefix') or {}).get('video') or None
+    return read_videos(dataset['ann_file'], root, dataset.get('classes'), **list_options(dataset))
+
+
+def files_read(source: str | os.PathLike[str], root: str | None, **options: Any) -> Iterator[str]:
     """A list and its videos. The list is read only if the caller gets that far."""
-    yield os.fspath(source)
-    videos = read_videos(source, root)
+    yield Segment.at(os.fspath(source)).path
+    videos = read_videos(source, root, **options)
     yield from map(videos.path, range(len(videos)))
 
 
@@ -128,109 +222,15 @@ def ucf101_classes(folder: Path) -> list[str] | None:
     return [line.split()[-1] for _, line in lines_of(index)] if index.is_file() else None
 
 
-def _identity(root: str, name: str) -> str:
-    return os.path.normpath(name if name.startswith('/') else f'{root.rstrip("/")}/{name}')
-
-
-def _check_root(source: Path, videos: VideoList) -> None:
-    probes = np.linspace(0, len(videos) - 1, min(len(videos), _ROOT_PROBES)).astype(int)
-    if not any(os.path.exists(videos.path(index)) for index in probes):
-        raise InputError(
-            f'{source}: its videos are not under {videos.root} (there is no {videos.path(0)}); '
-            'give the folder where its paths start with --video-root'
-        )
-
-
-def _number_labels(
-    source: Path, first_seen: dict[str, tuple[int, int]], classes: Sequence[str] | None
-) -> tuple[np.ndarray | None, list[str] | None]:
-    """The number of each distinct label, and the class names."""
-
-    def refuse(label: str, cause: str) -> InputError:
-        line = first_seen[label][1]
-        return InputError(f'{source}, line {line}: {cause}' if line else f'{source}: {cause}')
-
-    labels = list(first_seen)
-    if labels in ([''], ['-1']):  # The latter is MMAction2's mark for no label.
-        return None, None
-    if '' in labels:
-        raise refuse('', 'no label, though other lines have one; label all videos or none')
-    if not source.is_dir():
-        matches = {label: _WHOLE_NUMBER.fullmatch(label) for label in labels}
-        numbers = [int(match[1]) for match in matches.values() if match]
-        are_class_names = classes and set(labels) <= set(classes)  # Folders called 1, 2, ...
-        if len(numbers) == len(labels) and not are_class_names:
-            return np.array(numbers, np.int64), None
-        all_led_by_numbers = all(re.match(r'\d+[\s,;]', label) for label in labels)
-        for label in (label for label in labels if not (matches[label] or are_class_names)):
-            if all_led_by_numbers or _NUMBERS.fullmatch(label):
-                raise refuse(label, f'bad label {label!r}; give one number from 0, or a class name')
-            if numbers:
-                raise refuse(
-                    label, f'label {label!r} among numbers; use numbers or names, not both'
-                )
-    classes = sorted(labels) if classes is None else list(classes)
-    number_of = {name: number for number, name in enumerate(classes)}
-    for label in labels:
-        if label not in number_of:
-            raise refuse(label, f'class {label!r} is not a training class; rename or remove it')
-    return np.array([number_of[label] for label in labels], np.int64), classes
-
-
-def _without_repeats(
-    source: Path,
-    videos: VideoList,
-    keys: np.ndarray,
-    lines: Sequence[int],
-    labels: np.ndarray | None,
-) -> np.ndarray:
-    """A mask of each video's first entry. Only entries with equal hashes are compared."""
-    kept = np.ones(len(videos), bool)
-    ordered = np.sort(keys)
-    first_of: dict[str, int] = {}
-    example, relabelled = '', 0
-    for index in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-        first = first_of.setdefault(_identity(videos.root, videos.name(index)), index)
-        if first != index:
-            kept[index] = False
-            relabelled += labels is not None and labels[index] != labels[first]
-            example = example or f'{videos.name(index)}, lines {lines[first]} and {lines[index]}'
-    if example:
-        note = f' {relabelled} had another label; the first one is used.' if relabelled else ''
-        logger.warning(f'{source}: left out {(~kept).sum()} repeated entries ({example}).{note}')
-    return kept
-
-
 def _folder_entries(folder: Path) -> list[Entry]:
-    names = sorted(_walk(str(folder), '', frozenset()))
+    names = videos_in(str(folder))
     parents = {os.path.dirname(name) for name in names}
-    # In any other layout, such as train/ and val/ side by side, the classes would be a guess.
+    # In any other layout, such as train/run/ beside val/run/, the classes would be a guess.
     has_classes = '' not in parents and len({os.path.dirname(each) for each in parents}) == 1
-    return [
-        (0, name, os.path.basename(os.path.dirname(name)) if has_classes else '', '')
-        for name in names
-    ]
-
-
-def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
-    """Video files and folders of frames. Links are followed, but not in circles."""
-    real = os.path.realpath(folder)
-    if real in ancestors:
-        return
-    with os.scandir(folder) as listing:
-        items = [item for item in listing if not item.name.startswith(_LITTER)]
-    has_videos = False
-    for item in items:
-        if item.name == 'lost+found':
-            continue
-        if item.is_dir():
-            inside = _walk(item.path, f'{prefix}{item.name}/', ancestors | {real})
-        else:
-            inside = iter([prefix + item.name] * (extension(item.name) in VIDEO_EXTENSIONS))
-        for name in inside:
-            has_videos = True
-            yield name
-    if prefix and not has_videos:
-        series = frame_series(item.name for item in items)
-        if any(len(frames) > 1 for frames in series.values()):
-            yield prefix[:-1]
+    if has_classes and all(_SPLIT.fullmatch(os.path.basename(each)) for each in parents):
+        has_classes = False
+        warn_once(
+            f'{folder}: {" and ".join(sorted(parents))} are splits, not classes, so its videos '
+            'have no labels. Give each split its own option, such as --videos and --val-videos.'
+        )
+    return [Entry(0, name, os.path.basename(os.path.dirname(name)) * has_classes) for name in names]

@@ -17,7 +17,8 @@ class ClipSpec:
     """`area` (a share of the frame) and `aspect` (width over height) bound the random crops.
 
     `decoder` is 'decord' or 'pyav', for the videos that both read right. With `image_size`, the
-    image encoder gets each clip's middle frame at that size.
+    image encoder gets each clip's middle frame at that size. With `fps`, every video counts as
+    having that rate, so that a clip's frames are `frame_interval / fps` seconds apart.
     """
 
     clip_len: int
@@ -28,10 +29,13 @@ class ClipSpec:
     aspect: tuple[float, float] = (3 / 4, 4 / 3)
     decoder: str = 'decord'
     image_size: int | None = None
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
             raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise InputError(f'fps is {self.fps!r}; give a number above 0, or None')
         optional = ['image_size'] * (self.image_size is not None)
         _require_counts(self, 'clip_len', 'frame_interval', 'size', 'num_clips', *optional)
         for name, most in (('area', 1), ('aspect', math.inf)):
@@ -50,6 +54,9 @@ class Stills:
 
     def __post_init__(self) -> None:
         _require_counts(self, 'count', 'size')
+
+    def as_clips(self, decoder: str) -> ClipSpec:
+        return ClipSpec(1, 1, self.size, self.count, decoder=decoder)
 
 
 def _require_counts(spec: object, *names: str) -> None:
@@ -86,6 +93,21 @@ def plan_clips(spec: ClipSpec, length: int, size: Size, seed: int | None) -> lis
         frames = [(start + offset) % length for offset in offsets]
         clips.append(Clip(frames, left, top, width, height))
     return clips
+
+
+def plan_middles(spec: ClipSpec, length: int, size: Size, seed: int | None) -> list[Clip]:
+    """The middle frames of those clips, with their crops."""
+    clips = plan_clips(spec, length, size, seed)
+    return [clip._replace(frames=[clip.frames[spec.clip_len // 2]]) for clip in clips]
+
+
+def decoding_size(size: Size, clips: list[Clip], side: int) -> Size:
+    """The frame size at which the smallest crop comes out `side` pixels square."""
+    width = round(side / min(clip.width for clip in clips))
+    height = round(side / min(clip.height for clip in clips))
+    if size[0] * size[1] <= 4 * width * height:
+        return size  # FFmpeg converts colours much faster when it need not scale too.
+    return min(width, size[0]), min(height, size[1])
 
 
 def _random_shape(spec: ClipSpec, size: Size, rng: random.Random) -> tuple[float, float]:

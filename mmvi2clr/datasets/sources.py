@@ -1,12 +1,12 @@
 """Which videos were cut from one recording. Only the equality of sources is ever used."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable
 
 import numpy as np
 
+from mmvi2clr.datasets.folders import warn_once
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.errors import InputError
 
@@ -14,11 +14,15 @@ from mmvi2clr.errors import InputError
 def source_names(videos: VideoList, groups: str | None) -> list[str]:
     """The match of `groups` in each file name, or else the list's column of sources.
 
-    A video with neither is a source of its own.
+    With neither, a video's file is its source.
     """
-    paths = [videos.path(index) for index in range(len(videos))]
+    paths = [os.path.normpath(videos.path(index)) for index in range(len(videos))]
     if groups is None:
         return [videos.source(index) or path for index, path in enumerate(paths)]
+    return matches_in(paths, groups)
+
+
+def matches_in(paths: list[str], groups: str) -> list[str]:
     try:
         matches = [re.search(groups, os.path.basename(path)) for path in paths]
     except re.error as error:
@@ -36,7 +40,7 @@ def told_apart(names: Iterable[str]) -> np.ndarray:
     """`numbered`, unless all have one name. Such a column, as of 'youtube', names no recordings."""
     sources = numbered(names)
     if len(sources) > 1 and not sources.any():
-        logging.getLogger('mmvi2clr').warning('All videos have one source, so it is ignored.')
+        warn_once('All videos have one source, so it is ignored.')
         return np.arange(len(sources))
     return sources
 
@@ -55,3 +59,12 @@ def sources_of(videos: VideoList, groups: str | None) -> np.ndarray | None:
             f'{os.path.basename(videos.name(0))}.'
         )
     return sources
+
+
+def warn_of_shared_sources(train: VideoList, val: VideoList, groups: str | None) -> None:
+    names = [set(source_names(videos, groups)) for videos in (train, val)]
+    if train.origin != val.origin and (shared := names[0] & names[1]) and len(names[0]) > 1:
+        warn_once(
+            f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
+            'That flatters a classifier; `mmvi2clr split` keeps each source on one side.'
+        )

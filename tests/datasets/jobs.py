@@ -15,11 +15,11 @@ def process_id(video):
 
 
 def heavy_modules(video):
-    return sorted({'av', 'decord', 'mmaction', 'torch'} & set(sys.modules))
+    return [name for name in ('av', 'decord', 'mmaction', 'torch') if sys.modules.get(name)]
 
 
 def kind_and_frames(video, indices):
-    return type(video).__name__, np.stack(list(video.frames(indices, video.size)))
+    return type(video.whole).__name__, np.stack(list(video.frames(indices, video.size)))
 
 
 def crash(video):

@@ -30,6 +30,7 @@ def encode(
     time_of=int,
     container_options=None,
     picture=draw,
+    settings=(),
     **options,
 ):
     """`time_of` maps a frame's number to its time in 25ths of a second."""
@@ -40,6 +41,8 @@ def encode(
         encoder = stream.codec_context
         (encoder.width, encoder.height), encoder.pix_fmt = size, pix_fmt
         encoder.thread_count = 1
+        for name, value in dict(settings).items():
+            setattr(encoder, name, value)
         for number in range(length):
             frame = av.VideoFrame.from_ndarray(picture(number, *size), 'rgb24')
             frame.pts, frame.time_base = time_of(number), Fraction(1, 25)
@@ -55,6 +58,20 @@ def patch(path, marker, offset, layout, *values):
     path.write_bytes(data)
 
 
+def damage(path, packets, keep=0.25):
+    """Zeroes those packets but for their first share, as a bad sector does."""
+    av = pytest.importorskip('av')
+    with av.open(str(path)) as container:
+        contents = [bytes(packet) for packet in container.demux(video=0)]
+    data, position = bytearray(path.read_bytes()), 0
+    for number, content in enumerate(contents[: max(packets) + 1]):
+        position = data.index(content[-12:], position) + 12
+        if number in packets:
+            lost = len(content) - int(keep * len(content))
+            data[position - lost : position] = bytes(lost)
+    path.write_bytes(data)
+
+
 def write_broken(folder):
     """Returns a word of the reason expected for each file's name."""
     av = pytest.importorskip('av')
@@ -66,7 +83,7 @@ def write_broken(folder):
     ]:
         encode(folder / name, codec, container_options=options)
         data = (folder / name).read_bytes()
-        (folder / name).write_bytes(data[: len(data) * 9 // 10])
+        (folder / name).write_bytes(data[: len(data) * (7 if name == 'cut.avi' else 9) // 10])
     for name in ('sound.mp4', 'sound.mkv'):
         with av.open(str(folder / name), 'w') as container:
             stream = container.add_stream('aac', 8000, layout='mono')

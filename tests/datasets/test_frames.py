@@ -239,6 +239,8 @@ def test_awkward_real_videos_match_a_plain_decode_from_start_to_end(real_data):
             # With PyAV 17 a later test's fork hangs if it collects a decoder that has threads.
             container.streams.video[0].codec_context.thread_count = 1
             frames = list(container.decode(video=0))
+        if frames[0].color_trc in (16, 18):
+            continue  # HDR is tone-mapped, which a plain decode is not.
         indices = [len(frames) // 2, len(frames) - 1]
         for index, ours in zip(indices, read_frames(path, indices), strict=True):
             plain = np.rot90(frames[index].to_ndarray(format='rgb24'), frames[0].rotation // 90)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmvi2clr.collection.listing import write_list
-from mmvi2clr.datasets.list_files import MAX_LINE_LENGTH
 from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.tables import MAX_LINE_LENGTH
 from mmvi2clr.errors import InputError
 
 A, B = 'run/my clip 1.mp4', 'ходьба/歩く, 2.AVI'
@@ -91,7 +91,7 @@ def test_class_names_take_the_training_order(folder):
     videos = read(folder, text, classes=['walk the dog', 'swim', '100 metres'])
     assert (videos.labels.tolist(), len(videos.classes)) == ([0, 2], 3)
     with pytest.raises(InputError, match="line 2: class '100 metres' is not a training class"):
-        read(folder, text, classes=['walk the dog'])
+        table(read(folder, text, classes=['walk the dog']))
 
 
 @pytest.mark.parametrize(
@@ -112,12 +112,12 @@ def test_class_names_take_the_training_order(folder):
         (f'{A} 3\ncafé.mp4 0\n'.encode('cp1252'), 'line 2: not UTF-8'),
         pytest.param(f'{A}\n{"x" * MAX_LINE_LENGTH}.mp4', 'line 2: over the limit', id='long'),
         ('\n \n', 'holds no videos'),
-        ('label,youtube_id,time_start,time_end,split\n', 'mmvi2clr lists kinetics'),
+        ('label,youtube_id,time_start,time_end,split\n', 'holds no videos'),
     ],
 )
 def test_an_ambiguous_list_is_refused_with_its_line(folder, text, message):
     with pytest.raises(InputError, match=rf'list\.txt.*{message}'):
-        read(folder, text)
+        table(read(folder, text))
 
 
 def test_a_wrong_root_is_refused_but_missing_files_are_not(folder):

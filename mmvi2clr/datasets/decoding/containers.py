@@ -1,4 +1,4 @@
-"""What a container's header reveals without a decoder: truncation, and an MP4's video track."""
+"""What a container's header reveals without a decoder: missing bytes, and an MP4's video track."""
 
 import struct
 from collections.abc import Iterator
@@ -7,66 +7,72 @@ from typing import BinaryIO
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.video import DEFAULT_FPS, BadFile, Size, check_size
+from mmvi2clr.datasets.decoding.video import DEFAULT_FPS, LONG, BadFile, Size, check_size
 
 _FIRST_BOXES = (b'ftyp', b'moov', b'mdat', b'free', b'wide', b'skip')
 _MATROSKA = b'\x1a\x45\xdf\xa3'
-_UNIT = 1 << 16
-_UPRIGHT = {(_UNIT, 0, 0, _UNIT), (-_UNIT, 0, 0, -_UNIT)}
-_SIDEWAYS = {(0, _UNIT, -_UNIT, 0), (0, -_UNIT, _UNIT, 0)}
+_UPRIGHT = (1 << 16, 0, 0, 1 << 16)
 
 
 @dataclass(frozen=True)
 class PlainH264:
-    """An MP4's only video track, in which every sample is shown and every GOP is closed."""
+    """A short MP4's only video track, upright, with every sample shown and every GOP closed.
+
+    Files with equal `settings` have the same shape of pixel and the same colours.
+    """
 
     length: int
     size: Size
     fps: float
+    keyframes: list[int]
+    settings: bytes
 
 
 def inspect(path: str) -> PlainH264 | None:
-    """None for any other kind of video. Raises `BadFile` for one cut short or without pictures."""
+    """None for any other kind of video. Raises `BadFile` for one without pictures."""
+    if lacks_bytes(path):
+        return None
     with open(path, 'rb') as file:
-        total = file.seek(0, 2)
-        file.seek(0)
-        head = file.read(256)
+        try:
+            start, end = next(span for kind, *span in _top_boxes(file) if kind == b'moov')
+            file.seek(start)
+            return _plain_h264(memoryview(file.read(end - start)))
+        except (StopIteration, KeyError, ValueError, IndexError, struct.error):
+            return None  # An unusual header is for FFmpeg to judge.
+
+
+def lacks_bytes(path: str) -> bool:
+    """Whether the file is shorter than it says. Whether frames are lost is for the decoder."""
+    with open(path, 'rb') as file:
+        head, total = file.read(256), file.seek(0, 2)
         if head[:4] == b'RIFF':
-            _check_riff(file, total)
-        elif head[:4] == _MATROSKA:
-            _check_matroska(head, total)
-        elif head[4:8] in _FIRST_BOXES:
-            try:
-                return _plain_h264(_read_movie_box(file, total))
-            except (KeyError, ValueError, IndexError, struct.error):
-                return None  # An unusual header is for FFmpeg to judge.
-    return None
+            return _riff_length(file, total) > total
+        if head[:4] == _MATROSKA:
+            return _matroska_length(head) > total
+        # Cameras append data that is not a box at all.
+        boxes = (b'mdat', b'moov', b'moof')
+        return any(end > total for kind, _, end in _top_boxes(file) if kind in boxes)
 
 
-def _require(promised: int, total: int) -> None:
-    if promised > total:
-        raise BadFile(f'it is truncated: {total:,} of {promised:,} bytes; fetch it again')
-
-
-def _check_riff(file: BinaryIO, total: int) -> None:
+def _riff_length(file: BinaryIO, total: int) -> int:
     position = 0
     while position + 8 <= total:  # An AVI over 1 GB is a series of RIFF chunks.
         file.seek(position)
         kind, size = struct.unpack('<4sI', file.read(8))
         if kind != b'RIFF' or size == 0xFFFFFFFF:  # The latter was written to a pipe.
-            return
-        _require(position + size, total)  # Some writers count the chunk's own header in.
+            break
         position += 8 + size + size % 2
+    return position
 
 
-def _check_matroska(head: bytes, total: int) -> None:
+def _matroska_length(head: bytes) -> int:
     start = head.find(b'\x18\x53\x80\x67') + 4  # The segment holds all the rest.
-    if 4 <= start < len(head) and head[start]:
-        width = 9 - head[start].bit_length()
-        unknown = (1 << 7 * width) - 1
-        size = int.from_bytes(head[start : start + width], 'big') & unknown
-        if size != unknown:
-            _require(start + width + size, total)
+    if not (4 <= start < len(head) and head[start]):
+        return 0
+    width = 9 - head[start].bit_length()
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(head[start : start + width], 'big') & unknown
+    return 0 if size == unknown else start + width + size
 
 
 def _box_header(head: bytes | memoryview, left: int) -> tuple[bytes, int, int]:
@@ -77,22 +83,16 @@ def _box_header(head: bytes | memoryview, left: int) -> tuple[bytes, int, int]:
     return kind, 8, max(8, size or left)
 
 
-def _read_movie_box(file: BinaryIO, total: int) -> memoryview:
-    movie, position, has_data = None, 0, False
+def _top_boxes(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+    """Each one's kind, and where its content starts and ends. None, if the file is no MP4."""
+    position, total = 0, file.seek(0, 2)
     while position + 8 <= total:
         file.seek(position)
-        kind, header, size = _box_header(file.read(16), total - position)
-        if kind in (b'mdat', b'moov', b'moof'):  # Cameras append data that is not a box at all.
-            _require(position + size, total)
-        if kind == b'moov':
-            file.seek(position + header)
-            movie = memoryview(file.read(size - header))
-        has_data |= kind == b'mdat'
+        kind, header, size = _box_header(file.read(16).ljust(16), total - position)
+        if not position and kind not in _FIRST_BOXES:
+            return
+        yield kind, position + header, position + size
         position += size
-    if movie is None or not has_data:
-        lacking = 'index (moov)' if movie is None else 'data (mdat)'
-        raise BadFile(f'it is truncated: it has no {lacking}; fetch it again')
-    return movie
 
 
 def _children(box: memoryview) -> Iterator[tuple[bytes, memoryview]]:
@@ -133,11 +133,11 @@ def _plain_h264(movie: memoryview) -> PlainH264 | None:
     descriptions, codec, width, height = struct.unpack_from('>4xI4x4s24xHH', track[b'stsd'])
     check_size(width, height)
     matrix = struct.unpack('>ii4xii', track[b'tkhd'][-44:-24])
-    if (descriptions, codec) != (1, b'avc1') or matrix not in _UPRIGHT | _SIDEWAYS:
+    if (descriptions, codec) != (1, b'avc1') or matrix != _UPRIGHT:
         return None
 
     length = int.from_bytes(track[b'stsz'][8:12], 'big')
-    if not (width and height and 0 < length <= len(track[b'stsz'])):
+    if not (width and height and 0 < length < LONG):
         return None
     durations = _per_sample(track[b'stts'], length)
     times = durations.cumsum() - durations
@@ -150,7 +150,9 @@ def _plain_h264(movie: memoryview) -> PlainH264 | None:
     if b'elst' in track and not _shows_all(track[b'elst'], times, scale, _timescale(top[b'mvhd'])):
         return None
     fps = length * scale / int(durations.sum()) if scale and durations.any() else DEFAULT_FPS
-    return PlainH264(length, (height, width) if matrix in _SIDEWAYS else (width, height), fps)
+    boxes = _children(track[b'stsd'][94:])  # what follows the fixed part of the one description
+    settings = b''.join([*(box for kind, box in boxes if kind != b'btrt'), track[b'tkhd'][-8:]])
+    return PlainH264(length, (width, height), fps, keys.tolist(), settings)
 
 
 def _per_sample(runs: memoryview, length: int) -> np.ndarray:

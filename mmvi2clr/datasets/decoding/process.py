@@ -18,10 +18,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar
 
+from mmvi2clr.cores import available_cores
 from mmvi2clr.datasets.decoding.video import BadFile, UnreadableVideo
 from mmvi2clr.errors import InputError
+from mmvi2clr.segments import Segment
 
 Item = TypeVar('Item')
 Result = TypeVar('Result')
@@ -48,29 +50,53 @@ _last_heartbeat = 0.0
 
 
 def run(
-    job: Callable[..., Result], path: str, *args: Any, timeout: float, decoder: str = 'decord'
+    job: Callable[..., Result],
+    address: str,
+    *args: Any,
+    timeout: float,
+    decoder: str = 'decord',
+    fps: float | None = None,
 ) -> Result:
     """Returns `job(video, *args)` from the child. `job` must be importable, and light to import.
 
     Raises `UnreadableVideo`, also when the child crashes or makes no progress for `timeout` s.
     """
-    while True:
-        child = getattr(_local, 'child', None)
-        if child is None or not child.is_usable():
-            child = _local.child = _Child()
-        try:
-            succeeded, value = child.ask((job, os.path.abspath(path), decoder, *args), timeout)
-        except TimeoutError:
-            reason = f'the decoder hung for {timeout:g} s; leave it out, or raise the timeout'
-            raise UnreadableVideo(path, reason) from None
-        except (EOFError, ConnectionError, pickle.UnpicklingError):
-            if child.jobs > 1:
-                continue  # Only a fresh process's crash is surely this video's fault.
+    (result,) = _replies(address, (job, decoder, fps, args), timeout)
+    return result
+
+
+def stream(
+    job: Callable[..., Iterator[Result]], address: str, *args: Any, timeout: float
+) -> Iterator[Result]:
+    """`run` for a generator, which gets a `TimedVideo` and goes on as its items are taken."""
+    return _replies(address, (job, 'pyav', None, args), timeout)
+
+
+def _replies(address: str, request: tuple[Any, ...], timeout: float) -> Iterator[Any]:
+    segment = Segment.at(address)
+    segment = segment._replace(path=os.path.abspath(segment.path))
+    # Taken while it is busy, so that a call between two items gets another.
+    child = vars(_local).pop('child', None)
+    if child is None or not child.is_usable():
+        child = _Child()
+    has_replied = False
+    try:
+        for item in child.ask((segment, *request), timeout):
+            has_replied = True
+            yield item
+    except BadFile as error:
+        raise UnreadableVideo(address, str(error)) from None
+    except TimeoutError:
+        reason = f'the decoder hung for {timeout:g} s; leave it out, or raise the timeout'
+        raise UnreadableVideo(address, reason) from None
+    except (EOFError, ConnectionError, pickle.UnpicklingError):
+        if child.jobs == 1 or has_replied:
             reason = f'the decoder crashed (status {child.process.returncode}); leave it out'
-            raise UnreadableVideo(path, reason) from None
-        if succeeded:
-            return cast(Result, value)
-        raise UnreadableVideo(path, str(value)) if isinstance(value, BadFile) else value
+            raise UnreadableVideo(address, reason) from None
+        # Only a fresh process's crash is surely this video's fault.
+        yield from _replies(address, request, timeout)
+    finally:
+        vars(_local).setdefault('child', child)
 
 
 def in_parallel(
@@ -96,10 +122,6 @@ def in_parallel(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
 
 
 class _Child:
@@ -128,17 +150,22 @@ class _Child:
     def is_usable(self) -> bool:
         return self._stop.alive and self._owner == os.getpid() and self.jobs < _JOBS_PER_PROCESS
 
-    def ask(self, request: tuple[Any, ...], timeout: float) -> tuple[bool, Any]:
+    def ask(self, request: tuple[Any, ...], timeout: float) -> Iterator[Any]:
         self.jobs += 1
         try:
             self._socket.settimeout(timeout)
             self._socket.sendall(pickle.dumps(request))
-            while (reply := pickle.load(self._replies)) is None:
-                pass
+            while True:
+                kind, value = pickle.load(self._replies)
+                if kind == 'item':
+                    yield value
+                elif kind != 'heartbeat':
+                    break
         except BaseException:
             self._stop()  # Or its late reply would pass for the next video's.
             raise
-        return reply
+        if kind == 'error':
+            raise value
 
 
 def _stop(process: subprocess.Popen[bytes], connection: socket.socket, owner: int) -> None:
@@ -156,12 +183,12 @@ def heartbeat() -> None:
     global _last_heartbeat
     if _to_parent and time.monotonic() - _last_heartbeat > _SECONDS_BETWEEN_HEARTBEATS:
         _last_heartbeat = time.monotonic()
-        _send(None)
+        _send('heartbeat')
 
 
-def _send(message: Any) -> None:
+def _send(kind: str, value: Any = None) -> None:
     assert _to_parent
-    pickle.dump(message, _to_parent, protocol=5)  # Writes an array straight from its memory.
+    pickle.dump((kind, value), _to_parent, protocol=5)  # Writes an array straight from its memory.
     _to_parent.flush()
 
 
@@ -182,12 +209,14 @@ def serve() -> None:
     connection.setblocking(True)
     requests, _to_parent = connection.makefile('rb'), connection.makefile('wb')
     os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.
-    _send(None)
+    _send('heartbeat')
     while requests.peek(1):
         request = pickle.load(requests)
         try:
-            _send((True, apply(*request)))
+            for item in apply(*request):
+                _send('item', item)
+            _send('end')
         except (BadFile, InputError, OSError, ImportError) as error:
-            _send((False, error))
+            _send('error', error)
         except Exception as error:
-            _send((False, BadFile(f'decoding failed ({error!r}); leave it out')))
+            _send('error', BadFile(f'decoding failed ({error!r}); leave it out'))

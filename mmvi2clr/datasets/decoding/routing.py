@@ -2,66 +2,113 @@
 
 import os
 import stat
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from inspect import isgeneratorfunction
+from typing import Any
 
+from mmvi2clr.cache import cache_key
 from mmvi2clr.datasets.decoding import containers
-from mmvi2clr.datasets.decoding.images import ImageVideo, frame_files
+from mmvi2clr.datasets.decoding.excerpt import Excerpt
+from mmvi2clr.datasets.decoding.images import open_images
 from mmvi2clr.datasets.decoding.video import (
     IMAGE_EXTENSIONS,
+    LONG,
     BadFile,
     Miscounted,
+    TimedVideo,
     Video,
     extension,
 )
 from mmvi2clr.datasets.decoding.with_decord import DecordVideo
+from mmvi2clr.segments import Segment
 
-Result = TypeVar('Result')
+_KEPT_OPEN = 8
+_open: dict[str, Video] = {}  # long videos, the last used last
+_needs_conversion: dict[bytes, bool] = {}
 
 
-def apply(job: Callable[..., Result], path: str, decoder: str, *args: Any) -> Result:
-    """Calls `job(video, *args)`; again, with counted frames, if the file's index proves wrong."""
-    try:
+def apply(
+    segment: Segment, job: Callable, decoder: str, fps: float | None, args: tuple
+) -> Iterator[Any]:
+    """What `job(video, *args)` returns or yields. If a decoder miscounts, the next one is tried."""
+    is_timed, has_yielded = bool(fps) or not segment.is_whole, False
+    for opener in _openers(segment.path, decoder, is_timed):
         try:
-            with closing(open_video(path, decoder)) as video:
-                return job(video, *args)
+            with _opened(segment.path, opener) as video:
+                if has_yielded:
+                    break  # The caller starts again, and the frames are now counted.
+                if isinstance(video, TimedVideo):
+                    video = Excerpt(video, segment.start, segment.end, fps)
+                result = job(video, *args)
+                for item in result if isgeneratorfunction(job) else [result]:
+                    has_yielded = True
+                    yield item
+                return
         except Miscounted:
-            with closing(_pyav().CountedVideo(path)) as video:
-                return job(video, *args)
-    except Exception as error:
-        if type(error).__module__ == 'av.error':
-            cause = getattr(error, 'strerror', error)
-            raise BadFile(f'it is damaged or not a video ({cause}); fetch it again') from error
+            continue
+        except Exception as error:
+            if type(error).__module__ == 'av.error':
+                raise _pyav().refusal(error, segment.path) from error
+            raise
+    raise BadFile('its frames are not where its index says; `mmvi2clr prepare` it')
+
+
+@contextmanager
+def _opened(path: str, opener: Callable[[str], Video]) -> Iterator[Video]:
+    key = cache_key(path)
+    video = _open.pop(key, None) or opener(path)
+    video.concealed = ()
+    try:
+        yield video
+    except BaseException:
+        video.close()
         raise
+    if video.length < LONG:
+        return video.close()
+    _open[key] = video
+    if len(_open) > _KEPT_OPEN:
+        _open.pop(next(iter(_open))).close()
 
 
-def open_video(path: str, decoder: str) -> Video:
+def _openers(path: str, decoder: str, is_timed: bool) -> Iterator[Callable[[str], Video]]:
     """`decoder` is the one for plain H.264, which both read right."""
     try:
         status = os.stat(path)
-        if stat.S_ISDIR(status.st_mode):
-            return ImageVideo(frame_files(path))
-        if not stat.S_ISREG(status.st_mode):
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if not (is_folder or stat.S_ISREG(status.st_mode)):
             raise BadFile('it is not a regular file; leave it out')
-        if not status.st_size:
+        if not (is_folder or status.st_size):
             raise BadFile('it is empty; fetch it again')
-        if extension(path) in IMAGE_EXTENSIONS:
-            return ImageVideo([path])
-        track = containers.inspect(path)
+        if not os.access(path, os.R_OK):
+            raise BadFile('it cannot be opened (Permission denied)')
     except FileNotFoundError as error:
         raise BadFile('it is missing; check the path') from error
     except OSError as error:
         raise BadFile(f'it cannot be opened ({error.strerror})') from error
-    if track and decoder == 'decord':
-        return DecordVideo(path, track)
-    return _pyav().IndexedVideo(path, is_plain=track is not None)
+    if is_folder or extension(path) in IMAGE_EXTENSIONS:
+        yield open_images
+        return
+    track = None if is_timed else containers.inspect(path)
+    if track and _has('decord') and (decoder == 'decord' or not _has('av')):
+        if _has('av') and track.settings not in _needs_conversion:
+            _needs_conversion[track.settings] = _pyav().needs_conversion(path)
+        if not _needs_conversion.get(track.settings):
+            yield lambda path: DecordVideo(path, track)
+    yield _pyav().open_indexed
+    yield _pyav().CountedVideo
+
+
+@cache
+def _has(package: str) -> bool:
+    return find_spec(package) is not None
 
 
 def _pyav() -> Any:
-    if find_spec('av') is None:
-        raise BadFile('it needs PyAV, as all but sound, plain H.264 in MP4 does: pip install av')
+    if not _has('av'):
+        raise BadFile('it needs PyAV, as all but short, plain H.264 in MP4 does: pip install av')
     from mmvi2clr.datasets.decoding import with_pyav
 
     return with_pyav

@@ -1,39 +1,68 @@
 """What every decoder offers, and how it fails."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from mmvi2clr.errors import InputError
 
 VIDEO_EXTENSIONS = frozenset([
-    '3g2', '3gp', 'asf', 'avi', 'divx', 'dv', 'f4v', 'flv', 'gif', 'm2ts', 'm2v', 'm4v', 'mkv',
-    'mov', 'mp4', 'mpeg', 'mpg', 'mts', 'mxf', 'ogv', 'qt', 'rm', 'rmvb', 'ts', 'vob', 'webm',
-    'wmv', 'y4m',
+    '264', '265', '3g2', '3gp', 'apng', 'asf', 'avi', 'dav', 'divx', 'dv', 'f4v', 'flv', 'gif',
+    'h263', 'h264', 'h265', 'hevc', 'ivf', 'm1v', 'm2t', 'm2ts', 'm2v', 'm4v', 'mjpeg', 'mjpg',
+    'mkv', 'mov', 'mp4', 'mpeg', 'mpg', 'mts', 'mxf', 'nut', 'obu', 'ogv', 'qt', 'rm', 'rmvb',
+    'ts', 'vob', 'webm', 'wmv', 'wtv', 'y4m',
 ])  # fmt: skip
 IMAGE_EXTENSIONS = frozenset(['bmp', 'jpeg', 'jpg', 'png', 'tif', 'tiff', 'webp'])
+LONG = 2000
+"""From this many frames on, a video's index is worth keeping."""
 MAX_PIXELS = 8192 * 8192
 DEFAULT_FPS = 25.0
 
 Size = tuple[int, int]
 """Width and height."""
+Picture = Callable[[Size], np.ndarray]
+"""A decoded frame, which gives its upright H x W x 3 RGB pixels at any size."""
 
 
-class Video(Protocol):
+class Video(ABC):
     length: int
     size: Size
-    """Once upright."""
+    """Upright, and in square pixels."""
+    stored_size: Size
+    """Upright, in the file's own pixels."""
     fps: float
+    keyframes: Sequence[int] = ()
+    """The frames at which decoding can begin, unless it can at any."""
+    concealed: Sequence[int] = ()
+    """The frames decoded so far in which the decoder covered damage up."""
 
+    @abstractmethod
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         """Upright H x W x 3 RGB frames scaled to `size`, for strictly rising `indices`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class TimedVideo(Video):
+    times: np.ndarray
+    """Each frame's second, on a player's clock."""
+    duration: float
+    """When the last frame ends."""
+    promised: float = 0.0
+    """What the duration should have been, if the file is cut short."""
+
+    @abstractmethod
+    def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
+        """For strictly rising `indices`."""
+
+    def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return (picture(size) for picture in self.pictures(indices))
 
 
 class UnreadableVideo(InputError):
-    """One video cannot be read. The rest of its collection may be sound."""
+    """One video cannot be read. The rest of its collection may be readable."""
 
     def __init__(self, path: str, reason: str = '') -> None:
         # A DataLoader re-raises a worker's error by calling its class with one message.
@@ -64,3 +93,8 @@ def check_size(width: int, height: int) -> None:
             f'its frames are {width} x {height}, over the limit of 8192 x 8192 pixels; '
             'scale it down'
         )
+
+
+def seconds_of(video: Video) -> float:
+    """A decoder job."""
+    return video.length / video.fps

@@ -6,15 +6,16 @@ import numpy as np
 
 from mmvi2clr.datasets.decoding.containers import PlainH264
 from mmvi2clr.datasets.decoding.process import heartbeat
-from mmvi2clr.datasets.decoding.video import Miscounted, Size
+from mmvi2clr.datasets.decoding.video import Miscounted, Size, Video
 
 _BATCH_PIXELS = 1 << 22
 
 
-class DecordVideo:
+class DecordVideo(Video):
     def __init__(self, path: str, track: PlainH264) -> None:
         self._path = path
         self.length, self.size, self.fps = track.length, track.size, track.fps
+        self.stored_size, self.keyframes = track.size, track.keyframes
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         import decord
@@ -34,6 +35,3 @@ class DecordVideo:
                 yield from reader.get_batch(indices[start : start + batch]).asnumpy()
         except (DECORDError, DECORDLimitReachedError, RuntimeError, UnicodeError) as error:
             raise Miscounted from error
-
-    def close(self) -> None:
-        pass
