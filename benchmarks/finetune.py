@@ -22,7 +22,7 @@ import numpy as np
 import torch
 from measure import hardware
 
-from mmvi2clr.collection.listing import label_of, write_list
+from mmvi2clr.collection.listing import entry_of, write_list
 from mmvi2clr.config_files import find_config, load_config
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.progress import track
@@ -56,7 +56,7 @@ def write_share(source: str, share: float, seed: int, path: Path) -> None:
     for label in np.unique(videos.labels):
         members = random.permutation(np.flatnonzero(videos.labels == label))
         chosen += members[: max(1, round(share * len(members)))].tolist()
-    write_list(path, ((videos.path(index), label_of(videos, index)) for index in chosen))
+    write_list(path, (entry_of(videos, index) for index in chosen))
 
 
 def prepare(args: argparse.Namespace, share: float, arm: str, seed: int) -> Path:

@@ -182,3 +182,15 @@ def set_config_name(cfg: Any, filename: str) -> None:
     Retired by an mmengine that takes a name for it.
     """
     object.__setattr__(cfg, '_filename', filename)
+
+
+def keep_scores_in_fp32(head: Any) -> None:
+    """mmaction2 1.2.0's heads and metrics call `.numpy()` on the scores, which bf16 refuses.
+
+    Retired by an mmaction2 that converts them.
+    """
+    head.register_forward_hook(_as_fp32)
+
+
+def _as_fp32(module: Any, inputs: Any, scores: Any) -> Any:
+    return scores.float() if hasattr(scores, 'float') else scores

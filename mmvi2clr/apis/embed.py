@@ -1,116 +1,98 @@
-"""One row of features per video."""
+"""From videos to their features."""
 
 import logging
-import os
-import zipfile
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from mmengine import dist
 
+from mmvi2clr.apis.embeddings import EQUAL_SHARE, Embeddings
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine.embedding import embed_batches, fixed_loader
-from mmvi2clr.engine.stills import attach_image_features
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel, run
+from mmvi2clr.datasets.decoding.video import seconds_of
+from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.sampling import ClipSpec
+from mmvi2clr.engine.features import features_for
 from mmvi2clr.errors import InputError
-from mmvi2clr.files import atomic_write
-from mmvi2clr.gather import gather_rows
+from mmvi2clr.segments import columns_of
 
-FORMAT_VERSION = 1
-_ARRAYS = {'video': 'video_features', 'image': 'image_features', 'joint': 'joint_features'}
-_CLIPS_AT_ONCE = 32
-EQUAL_SHARE = 0.5
+Model = str | Path | Pretrained
+"""A checkpoint, a work directory, `hf-hub:NAME`, or one of them loaded."""
 
+_LONG_SECONDS = 60
+_LARGE_BYTES = 1_000_000
 
-@dataclass(frozen=True)
-class Embeddings:
-    """Row i of `video` and `image` (backbone features) and `joint` (unit length) is `paths[i]`.
-
-    Unreadable videos have no row: `skipped` maps their paths to the reasons. `video_share` is
-    how much the video encoder counts when videos are compared.
-    """
-
-    paths: np.ndarray
-    video: np.ndarray
-    image: np.ndarray
-    joint: np.ndarray
-    skipped: dict[str, str] = field(default_factory=dict)
-    video_share: float = EQUAL_SHARE
-
-    def save(self, path: str | Path) -> None:
-        arrays = {name: getattr(self, name) for name in ('paths', *_ARRAYS, 'video_share')}
-        skipped = np.array(list(self.skipped.items()), str).reshape(-1, 2)
-        with atomic_write(path) as file:
-            np.savez(file, format_version=FORMAT_VERSION, skipped=skipped, **arrays)
-
-    @classmethod
-    def load(cls, path: str | Path) -> 'Embeddings':
-        try:
-            with np.load(path) as file:
-                version = int(file['format_version'])
-                if version <= FORMAT_VERSION:
-                    arrays = {name: file[name] for name in ('paths', *_ARRAYS)}
-                    share = float(file.get('video_share', EQUAL_SHARE))
-                    return cls(**arrays, skipped=dict(file['skipped'].tolist()), video_share=share)
-        except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f'{path}: not a whole file from `mmvi2clr embed`.') from error
-        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
+logger = logging.getLogger('mmvi2clr')
 
 
 def embed(
-    checkpoint: str | Path | Pretrained,
+    checkpoint: Model,
     source: str | Path,
     *,
     video_root: str | Path | None = None,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
+    **listing: Any,
 ) -> Embeddings:
     """Embeds a folder, a list or one video, averaging `num_clips` evenly spaced central clips.
 
-    In a process group the ranks share the work, and each gets the whole result.
+    `listing` takes `window`, `hop`, `path_column` and `label_column`. Rows are cached, so a second
+    call computes only those of new or changed files. In a process group the ranks share the
+    work, and each gets the whole result.
     """
-    if not isinstance(checkpoint, Pretrained):
-        checkpoint = load_pretrained(checkpoint, config)
-    dataset = fixed_clips(checkpoint, source, video_root, num_clips)
-    return embed_dataset(checkpoint.model, dataset, num_workers)[0]
+    pretrained = loaded(checkpoint, config)
+    videos = read_videos(source, video_root, **listing)
+    _suggest_windows(videos)
+    spec = fixed_clips(pretrained, num_clips)
+    return embed_all(pretrained, spec, videos.addresses(), str(source), num_workers, True)[0]
 
 
-def fixed_clips(
-    pretrained: Pretrained, source: str | Path, root: str | Path | None, num_clips: int
-) -> VideoClips:
-    return VideoClips(str(source), {**pretrained.clip, 'num_clips': num_clips}, {'video': root})
+def loaded(checkpoint: Model, config: str | Path | None) -> Pretrained:
+    return checkpoint if isinstance(checkpoint, Pretrained) else load_pretrained(checkpoint, config)
 
 
-def embed_dataset(
-    model: Any, dataset: VideoClips, num_workers: int | None = None
+def fixed_clips(pretrained: Pretrained, num_clips: int) -> ClipSpec:
+    return ClipSpec(**pretrained.clip, num_clips=num_clips)
+
+
+def embed_all(
+    pretrained: Pretrained,
+    spec: ClipSpec,
+    addresses: Sequence[str],
+    origin: str,
+    num_workers: int | None = None,
+    is_cached: bool = False,
 ) -> tuple[Embeddings, np.ndarray]:
-    """The embeddings, and each row's index in `dataset`."""
-    batch_size = max(1, _CLIPS_AT_ONCE // dataset.clips.spec.num_clips)
-    if num_workers is None:
-        num_workers = min(8, (os.cpu_count() or 1) - 1, len(dataset) // batch_size)
-    attach_image_features(model, dataset.clips, dataset.paths, num_workers)
-    # A rank may get no video at all, and must still take part in the gather.
-    widths = [model.widths[stream] for stream in _ARRAYS]
-    parts = [[torch.zeros(0, dtype=torch.long), *(torch.zeros(0, width) for width in widths)]]
-    errors = {}
-    for batch, outputs in embed_batches(model, fixed_loader(dataset, batch_size, num_workers)):
-        columns = [batch['index'], *(outputs[name].cpu() for name in _ARRAYS.values())]
-        parts.append([column[batch['readable']] for column in columns])
-        for index, error in zip(batch['index'].tolist(), batch['error'], strict=True):
-            if error:
-                errors[dataset.videos.path(index)] = error
-    rows, video, image, joint = gather_rows(*map(torch.cat, zip(*parts, strict=True)))
-    skipped = {path: why for each in dist.all_gather_object(errors) for path, why in each.items()}
-    if not len(rows):
-        path, reason = next(iter(skipped.items()))
-        raise InputError(f'{dataset.source}: no video can be read. {path}: {reason}')
-    for path, reason in skipped.items() if dist.is_main_process() else ():
-        logging.getLogger('mmvi2clr').warning(f'Skipping {path}: {reason}')
-    paths = np.array([dataset.videos.path(index) for index in rows.tolist()])
+    """The embeddings, and each row's place in `addresses`."""
+    model, settings = pretrained.model, pretrained.config['model'] if is_cached else None
+    features, errors = features_for(model, spec, addresses, num_workers, settings)
+    skipped = {addresses[row]: reason for row, reason in errors.items()}
+    if len(errors) == len(addresses):
+        address, reason = next(iter(skipped.items()))
+        nothing = '' if address == origin else f'{origin}: no video can be read. '
+        raise InputError(f'{nothing}{address}: {reason}')
+    for address, reason in skipped.items() if dist.is_main_process() else ():
+        logger.warning(f'Skipping {address}: {reason}')
+    rows = np.delete(np.arange(len(addresses)), list(errors))
+    arrays: Any = {stream: table[rows].numpy() for stream, table in features.items()}
+    arrays |= columns_of(addresses[row] for row in rows.tolist())
     share = EQUAL_SHARE if model.video_share is None else model.video_share
-    embeddings = Embeddings(paths, video.numpy(), image.numpy(), joint.numpy(), skipped, share)
-    return embeddings, rows.numpy()
+    return Embeddings(**arrays, skipped=skipped, video_share=share), rows
+
+
+def _suggest_windows(videos: VideoList) -> None:
+    """Going by the largest of the first hundred whole files."""
+    files = [Path(videos.address(row)) for row in range(min(100, len(videos)))]
+    size, largest = max(((f.stat().st_size, f) for f in files if f.is_file()), default=(0, None))
+    if size > _LARGE_BYTES and dist.is_main_process():
+        (seconds,) = in_parallel(
+            lambda f: run(seconds_of, str(f), timeout=DEFAULT_TIMEOUT), [largest]
+        )
+        if isinstance(seconds, float) and seconds > _LONG_SECONDS:
+            logger.warning(
+                f'{largest} lasts {seconds:.0f} s, and gets one row from a few clips. To cover all '
+                'of a recording, give --window SECONDS.'
+            )

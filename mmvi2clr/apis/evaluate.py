@@ -1,21 +1,26 @@
-"""How good a checkpoint's encoders are, beside the same network untrained."""
+"""How good a checkpoint's encoders are, next to the same network untrained and to public ones."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.utils.data import DataLoader
 
-from mmvi2clr.apis.embed import embed_dataset, fixed_clips
+from mmvi2clr.apis.embed import embed_all, fixed_clips
+from mmvi2clr.apis.embeddings import ENCODERS
 from mmvi2clr.apis.pretrained import Pretrained, build_network, load_pretrained
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.datasets.labelled import shared_labels
-from mmvi2clr.datasets.sources import source_names, told_apart
+from mmvi2clr.datasets.labelled import ScoredVideos
+from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.engine.embedding import calibrate_batch_norm
 from mmvi2clr.engine.stills import fit_image_head
-from mmvi2clr.evaluation.probes import split_scores
+from mmvi2clr.errors import InputError
+from mmvi2clr.evaluation.leaks import warn_of_copies
+from mmvi2clr.evaluation.scores import Labelled, Score, all_hits, scores_of
+from mmvi2clr.models.public import PublicEncoder
 
 _CALIBRATION_CLIPS = 32
 
@@ -30,37 +35,44 @@ def evaluate(
     num_workers: int | None = None,
     config: str | Path | None = None,
     groups: str | None = None,
-) -> dict[str, dict[str, dict[str, float]]]:
-    """Scores in percent, as `result[encoder][weights][name]`.
+    val_video_root: str | Path | None = None,
+    baselines: Sequence[str | Path] = (),
+    max_gallery: int | None = None,
+    **listing: Any,
+) -> dict[str, dict[str, dict[str, Score]]]:
+    """Scores in percent, as `result[encoder][weights][name]`, each with its `low` and `high`.
 
-    `encoder` is 'video' or 'image', and `weights` is 'pretrained' or 'random'. Retrieval leaves
-    out a query's own source, which `groups` finds in file names, or else the lists give.
+    `encoder` is 'video' or 'image', and `weights` is 'pretrained', 'random' or one of `baselines`,
+    such as `hf-hub:NAME`. Retrieval leaves out a query's own source, which `groups` finds in file
+    names, or else the lists give. Other arguments are `embed`'s.
     """
-    pretrained = load_pretrained(checkpoint, config)
-    sides = [
-        fixed_clips(pretrained, source, video_root, num_clips) for source in (videos, val_videos)
-    ]
-    labels = shared_labels(*sides)
-    sources = _sources(sides, groups)
-    models = {'pretrained': pretrained.model, 'random': random_twin(pretrained, sides[0])}
-    result: dict[str, dict] = {'video': {}, 'image': {}}
-    for weights, model in models.items():
-        embedded, rows = zip(
-            *(embed_dataset(model, side, num_workers) for side in sides), strict=True
-        )
-        train_labels, val_labels = (torch.from_numpy(labels[side][rows[side]]) for side in (0, 1))
-        kept = sources and [sources[side][rows[side]] for side in (0, 1)]
-        for encoder, scores in result.items():
-            train, val = (torch.from_numpy(getattr(side, encoder)) for side in embedded)
-            scores[weights] = split_scores(train, train_labels, val, val_labels, kept)
+    models = {'pretrained': load_pretrained(checkpoint, config)}
+    gallery = read_videos(videos, video_root, **listing)
+    queries = read_videos(val_videos, val_video_root or video_root, **listing)
+    scored = ScoredVideos(queries, gallery, groups, max_gallery)
+    others = {str(name): load_pretrained(name, config) for name in baselines}
+    if not isinstance((own := models['pretrained']).model, PublicEncoder):
+        clip = asdict(fixed_clips(own, num_clips))
+        dataset = VideoClips(str(videos), clip, {'video': video_root}, **listing)
+        models['random'] = replace(own, model=random_twin(own, dataset))
+
+    result: dict[str, dict] = {encoder: {} for encoder in ENCODERS}
+    for weights, pretrained in (models | others).items():
+        # As in validation, so that the two agree to the last pixel.
+        decoder = pretrained.config['train_dataloader']['dataset']['clip'].get('decoder', 'decord')
+        spec = replace(fixed_clips(pretrained, num_clips), decoder=decoder)
+        embedded, read = embed_all(pretrained, spec, scored.addresses, str(val_videos), num_workers)
+        known = scored.labels[read], scored.sources[read], read < scored.num_queries
+        rows = Labelled(*map(torch.from_numpy, known))
+        if not rows.is_query.any():
+            raise InputError(f'{val_videos}: none of its videos can be read.')
+        streams = {e: torch.from_numpy(getattr(embedded, e)) for e in ENCODERS}
+        streams = {encoder: features for encoder, features in streams.items() if features.numel()}
+        if weights == 'pretrained':
+            warn_of_copies([*streams.values()], rows.is_query, [scored.addresses[n] for n in read])
+        for encoder, features in streams.items():
+            result[encoder][weights] = scores_of(all_hits(features, rows), known[1][known[2]])
     return result
-
-
-def _sources(sides: list[VideoClips], groups: str | None) -> list[Tensor] | None:
-    if groups is None and all(side.sources is None for side in sides):
-        return None
-    names = [name for side in sides for name in source_names(side.videos, groups)]
-    return list(torch.from_numpy(told_apart(names)).split([len(side) for side in sides]))
 
 
 def random_twin(

@@ -12,39 +12,51 @@ import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.config_files import load_config
 from mmvi2clr.errors import InputError
+from mmvi2clr.models.hub import is_published
+from mmvi2clr.models.public import PublicEncoder
 from mmvi2clr.models.stored_config import inert
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    """A `Vi2CLR` in eval mode, and the resolved config that it was trained with."""
+    """A `Vi2CLR` or a public encoder in eval mode, and its resolved config."""
 
     model: Any
     config: dict[str, Any]
 
     @property
-    def clip(self) -> dict[str, int]:
-        """`clip_len`, `frame_interval` and `size`, and `image_size` if it is set."""
+    def clip(self) -> dict[str, Any]:
+        """`clip_len`, `frame_interval` and `size`, and `image_size` and `fps` if they are set."""
         clip = self.config['train_dataloader']['dataset']['clip']
-        shape = ('clip_len', 'frame_interval', 'size', 'image_size')
+        shape = ('clip_len', 'frame_interval', 'size', 'image_size', 'fps')
         return {name: clip[name] for name in shape if clip.get(name)}
 
 
 def load_pretrained(checkpoint: str | Path, config: str | Path | None = None) -> Pretrained:
-    """Loads a checkpoint onto the GPU, if there is one. `config` imports your own components."""
+    """Loads a checkpoint, or the public encoder `hf-hub:NAME`, onto the GPU if there is one.
+
+    `config` imports your own components.
+    """
     if config is not None:
         load_config(config)
+    if is_published(str(checkpoint)):
+        encoder = PublicEncoder(str(checkpoint))
+        return Pretrained(encoder.to(get_device()), encoder.config)
     content = read_checkpoint(checkpoint)
     stored = content.get(KEY, {}).get('config', {})
     if 'image_backbone' not in stored.get('model', {}):
         raise InputError(f'{checkpoint}: not a pretraining checkpoint. Give an epoch_N.pth of one.')
-    model = build_network(stored, checkpoint)
+    return Pretrained(with_weights(stored, content, checkpoint), stored)
+
+
+def with_weights(stored_config: dict[str, Any], content: dict[str, Any], origin: str | Path) -> Any:
+    model = build_network(stored_config, origin)
     try:
         model.load_state_dict(content['state_dict'])
     except RuntimeError as error:
         mismatch = ' '.join(str(error).split())[:400]
-        raise InputError(f'{checkpoint}: its weights do not fit its config: {mismatch}') from error
-    return Pretrained(model, stored)
+        raise InputError(f'{origin}: its weights do not fit its config: {mismatch}') from error
+    return model
 
 
 def build_network(stored_config: dict[str, Any], origin: str | Path) -> Any:

@@ -1,33 +1,50 @@
-"""The videos most like a clip or a still image."""
+"""The videos, or the moments in recordings, most like a clip or a still image."""
 
 import logging
+import math
 import os
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch.utils.data import default_collate
 
-from mmvi2clr.apis.embed import Embeddings, embed
-from mmvi2clr.apis.likeness import ENCODERS, unit_rows
-from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.datasets.dataset import ClipSource
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT
-from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, UnreadableVideo, extension
-from mmvi2clr.engine.stills import attach_image_features
+from mmvi2clr.apis.embed import Model, embed, embed_all, fixed_clips, loaded
+from mmvi2clr.apis.embeddings import ENCODERS, Embeddings
+from mmvi2clr.apis.pretrained import Pretrained
+from mmvi2clr.datasets.decoding.images import is_animated
+from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, extension
+from mmvi2clr.datasets.durations import duration_of
+from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.errors import InputError
+from mmvi2clr.segments import Segment
 
 _REPEATABLE = 0.01  # relative error of embedding one video twice, on any two devices
+_NEARLY_AS_ALIKE = 0.9
+_PHASES, _MOST_PARTS = 8, 32
 
 
-class Hit(NamedTuple):
+class _Pair(NamedTuple):
     path: str
     similarity: float
 
 
+class Hit(_Pair):
+    """It unpacks as `path, similarity`. A moment also has a `start` and an `end`, in seconds."""
+
+    start: float = 0.0
+    end: float = math.inf
+
+    def _asdict(self) -> dict[str, Any]:
+        times = {'start': self.start, 'end': None if math.isinf(self.end) else self.end}
+        is_whole = Segment(self.path, self.start, self.end).is_whole
+        return super()._asdict() | ({} if is_whole else times)
+
+
 def search(
-    checkpoint: str | Path | Pretrained,
+    checkpoint: Model,
     source: str | Path | Embeddings,
     query: str | Path,
     *,
@@ -36,49 +53,81 @@ def search(
     config: str | Path | None = None,
     **options: Any,
 ) -> list[Hit]:
-    """The `top` videos of `source` most like `query`, best first, without the query's own file.
+    """The `top` videos or moments of `source` most like `query`, best first, without the query.
 
     A still image is compared by the image encoder, a video by both. Other arguments are `embed`'s.
     """
     if top < 1:
         raise InputError(f'top is {top}; give 1 or more.')
-    if not isinstance(checkpoint, Pretrained):
-        checkpoint = load_pretrained(checkpoint, config)
-    wanted = _embed_one(checkpoint, str(query), num_clips)  # first, since it may be unreadable
+    pretrained, asked = loaded(checkpoint, config), Segment.at(str(query))
+    spec = fixed_clips(pretrained, num_clips)
+    wanted = [
+        embed_all(pretrained, spec, [asked.address], asked.address)[0]
+    ]  # it may be unreadable
     if isinstance(source, Embeddings):
-        _check_origin(source, checkpoint, num_clips)
+        _check_origin(source, pretrained, spec)
     else:
-        source = embed(checkpoint, source, num_clips=num_clips, **options)
-    still = extension(str(query)) in IMAGE_EXTENSIONS
-    similarity = unit_rows(source, source, still) @ unit_rows(wanted, source, still)[0]
-    best = similarity.argsort(descending=True, stable=True)[: top + 1].tolist()
-    hits = (Hit(str(source.paths[row]), float(similarity[row])) for row in best)
-    return [hit for hit in hits if os.path.realpath(hit.path) != os.path.realpath(query)][:top]
+        source = embed(pretrained, source, num_clips=num_clips, **options)
+    still = extension(asked.path) in IMAGE_EXTENSIONS and not is_animated(asked.path)
+    if not still and (parts := _parts_like_windows(asked, source)):
+        wanted.append(embed_all(pretrained, spec, parts, asked.address, 0)[0])
+    queries = Embeddings.joined(wanted).unit_rows(source, still)
+    similarity = (source.unit_rows(still=still) @ queries.T).amax(1).numpy()
+    return list(islice(_hits(source.segments, similarity, asked), top))
 
 
-@torch.no_grad()
-def _embed_one(pretrained: Pretrained, path: str, num_clips: int) -> Embeddings:
-    clips = ClipSource({**pretrained.clip, 'num_clips': num_clips}, DEFAULT_TIMEOUT, 0, ())
-    attach_image_features(pretrained.model, clips, [path])
-    sample = clips.sample(path, 0)
-    if sample['error']:
-        raise UnreadableVideo(path, sample['error'])
-    outputs = pretrained.model(**pretrained.model.data_preprocessor(default_collate([sample])))
-    video, image, joint = (outputs[f'{s}_features'].cpu().numpy() for s in (*ENCODERS, 'joint'))
-    return Embeddings(np.array([path]), video, image, joint)
+def _parts_like_windows(query: Segment, source: Embeddings) -> list[str]:
+    """Windows of the query, close enough together that one lines up with any stored window."""
+    lengths = (source.ends - source.starts)[np.isfinite(source.ends)]
+    if not len(lengths):
+        return []
+    window, duration = float(np.median(lengths)), duration_of(query.path)
+    spare = min(query.end, duration) - query.start - window
+    hop = max(window / _PHASES, spare / _MOST_PARTS)
+    return [part.address for part in query.windows(duration, window, hop)] if spare > 0 else []
 
 
-def _check_origin(stored: Embeddings, pretrained: Pretrained, num_clips: int) -> None:
+def _hits(segments: list[Segment], similarity: np.ndarray, query: Segment) -> Iterator[Hit]:
+    """A hit grows over the windows that meet it and are nearly as alike. None overlaps another."""
+    real = cache(os.path.realpath)
+    in_time = sorted(range(len(segments)), key=segments.__getitem__)
+    places, taken = np.argsort(in_time), [query._replace(path=real(query.path))]
+
+    def is_free(row: int) -> bool:
+        segment = segments[row]._replace(path=real(segments[row].path))
+        return not any(map(segment.overlaps, taken))
+
+    for best in filter(is_free, np.argsort(-similarity, kind='stable').tolist()):
+        path, start, end = segments[best]
+        for rows in (in_time[: places[best]][::-1], in_time[places[best] + 1 :]):
+            for row in rows:
+                other = segments[row]
+                meets = other.path == path and other.start <= end and start <= other.end
+                if not (
+                    meets
+                    and similarity[row] >= _NEARLY_AS_ALIKE * similarity[best]
+                    and is_free(row)
+                ):
+                    break
+                start, end = min(start, other.start), max(end, other.end)
+        taken.append(Segment(real(path), start, end))
+        hit = Hit(path, float(similarity[best]))
+        hit.start, hit.end = start, end
+        yield hit
+
+
+def _check_origin(stored: Embeddings, pretrained: Pretrained, spec: ClipSpec) -> None:
     """Another network's features would give confident nonsense, so one video is embedded again."""
     remedy = 'Give the checkpoint and the --clips that made them, or embed the videos again.'
     if any(getattr(stored, e).shape[1] != pretrained.model.widths[e] for e in ENCODERS):
         raise InputError(f'The stored features are those of another network. {remedy}')
+    address, encoder = stored.segments[0].address, 'video' if stored.video.size else 'image'
     try:
-        again = _embed_one(pretrained, str(stored.paths[0]), num_clips).video[0]
-    except UnreadableVideo as error:
+        again = getattr(embed_all(pretrained, spec, [address], address)[0], encoder)[0]
+    except InputError as error:
         logging.getLogger('mmvi2clr').warning(
             f'Cannot check that this checkpoint made the stored features: {error}'
         )
         return
-    if np.linalg.norm(again - stored.video[0]) > _REPEATABLE * np.linalg.norm(again):
-        raise InputError(f'{stored.paths[0]} now gets other features than those stored. {remedy}')
+    if np.linalg.norm(again - getattr(stored, encoder)[0]) > _REPEATABLE * np.linalg.norm(again):
+        raise InputError(f'{address} now gets other features than those stored. {remedy}')

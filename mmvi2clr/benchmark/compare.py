@@ -9,14 +9,13 @@ from typing import Any
 import torch
 
 from mmvi2clr.benchmark.runs import Run
-from mmvi2clr.benchmark.scores import Collection
+from mmvi2clr.benchmark.scores import DataSet
 from mmvi2clr.benchmark.summary import Results, difference_table, plot, table
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
 from mmvi2clr.models.hub import PREFIX
 
 RANDOM = 'random_weights'
-_FROZEN_HOST = 'vi2clr_tiny_guided'  # whose stills a public encoder is shown
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -24,14 +23,14 @@ logger = logging.getLogger('mmvi2clr')
 def compare(
     configs: Sequence[str],
     seeds: Sequence[int],
-    collections: Sequence[Collection],
+    collections: Sequence[DataSet],
     folder: Path,
     options: dict[str, Any],
     jobs: int,
 ) -> str:
     """Returns the tables. They and the plot are rewritten in `folder` whenever a run ends.
 
-    An entry of `configs` may also be `hf-hub:NAME`, a public image encoder to score as it is.
+    An entry of `configs` may also be `hf-hub:NAME`, a public encoder to score as it is.
     """
     sets = _named(collections)
     runs = [
@@ -64,7 +63,7 @@ def compare(
     return _summarise(runs, sets, folder)
 
 
-def _named(collections: Sequence[Collection]) -> dict[str, Collection]:
+def _named(collections: Sequence[DataSet]) -> dict[str, DataSet]:
     """By the folder of each list, or by each folder of videos. A single one needs no name."""
     if len(collections) == 1:
         return {'': collections[0]}
@@ -78,7 +77,7 @@ def _named(collections: Sequence[Collection]) -> dict[str, Collection]:
 def _plan(
     configs: Sequence[str],
     seeds: Sequence[int],
-    collection: Collection,
+    collection: DataSet,
     folder: Path,
     options: dict[str, Any],
 ) -> list[Run]:
@@ -94,12 +93,11 @@ def _plan(
     ]
     for name in dict.fromkeys(config for config in configs if config not in trained):
         home = folder / 'frozen' / name.removeprefix(PREFIX)
-        weights = {'model.image_weights': name}
-        runs.append(Run(name, _FROZEN_HOST, weights, None, collection, home, trained=False))
+        runs.append(Run(name, name, {}, None, collection, home, trained=False))
     return runs
 
 
-def _summarise(runs: list[Run], sets: dict[str, Collection], folder: Path) -> str:
+def _summarise(runs: list[Run], sets: dict[str, DataSet], folder: Path) -> str:
     results: dict[str, Results] = {name: {} for name in sets}
     for name, collection in sets.items():
         for run in runs:

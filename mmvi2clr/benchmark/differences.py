@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvi2clr.benchmark.scores import UNREAD
-
-_RESAMPLES = 2000
+from mmvi2clr.evaluation.scores import resampled_means
 
 
 class Difference(NamedTuple):
@@ -22,17 +21,13 @@ class Difference(NamedTuple):
 
 
 def paired(pairs: Sequence[tuple[str, str]], sources: np.ndarray, seed: int) -> Difference:
-    """`pairs` holds both configs' hits for each seed. Clips of one source succeed or fail
-    together, so it is whole sources that are drawn, with replacement."""
+    """`pairs` holds both configs' hits for each seed."""
     marks = np.array([[list(hits) for hits in pair] for pair in pairs])
     both = (marks != UNREAD).all(1)
     lead = both * ((marks[:, 0] == '1') * 100.0 - (marks[:, 1] == '1') * 100.0)
     leads, counts = (np.bincount(sources, each.sum(0)) for each in (lead, both))
     leads, counts = leads[counts > 0], counts[counts > 0]
-    random = np.random.default_rng(seed)
-    draws = (random.integers(len(leads), size=len(leads)) for _ in range(_RESAMPLES))
-    resampled = [leads[drawn].sum() / counts[drawn].sum() for drawn in draws]
-    return Difference(leads.sum() / counts.sum(), np.array(resampled))
+    return Difference(leads.sum() / counts.sum(), resampled_means(leads, counts, seed))
 
 
 def averaged(differences: Sequence[Difference]) -> Difference:

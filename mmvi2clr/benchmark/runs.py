@@ -5,25 +5,24 @@ import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine import Config
-from mmengine.device import get_device
 from mmengine.hooks import Hook
-from mmengine.registry import MODELS
+from mmengine.registry import DATASETS, MODELS
 
 from mmvi2clr.apis.evaluate import random_twin
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.benchmark.scores import Collection, score
+from mmvi2clr.benchmark.scores import CLIPS, DataSet, score
 from mmvi2clr.checkpoint import KEY, plain, read_checkpoint
 from mmvi2clr.clustering import level_of
 from mmvi2clr.config_files import load_config
 from mmvi2clr.engine.launch import train
-from mmvi2clr.engine.options import is_pretraining, use_videos
+from mmvi2clr.engine.options import is_pretraining, use_list_options, use_videos
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
 from mmvi2clr.run_folder import latest_checkpoint
@@ -35,13 +34,13 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Run:
     """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored,
-    and without a seed only its frozen image encoder."""
+    and without a seed `config` names a public encoder."""
 
     name: str
     config: str
     options: dict[str, Any]
     seed: int | None
-    collection: Collection
+    collection: DataSet
     folder: Path
     trained: bool = True
 
@@ -52,11 +51,14 @@ class Run:
         apply_options(cfg, {**self.options, 'randomness.seed': self.seed or 0})
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
         use_videos(cfg, self.collection.videos, None, self.collection.video_root)
+        use_list_options(cfg, self.collection.listing)
         return cfg
 
     def claim_folder(self) -> None:
         """Refuses to continue, or to report, what other settings began."""
-        settings = _as_json(self.load().to_dict())
+        settings = (
+            {'encoder': self.config} if self.seed is None else _as_json(self.load().to_dict())
+        )
         file = self.folder / 'settings.json'
         if not file.exists():
             _write(file, settings)
@@ -69,7 +71,7 @@ class Run:
     def result(self) -> dict[str, Any] | None:
         file = self.folder / 'result.json'
         result = _read(file) if file.exists() else {}
-        is_current = result.get('collection') == asdict(self.collection) and 'hits' in result
+        is_current = result.get('collection') == self.collection.as_recorded() and 'hits' in result
         return result if is_current else None
 
     def execute(self, threads: int) -> None:
@@ -84,32 +86,34 @@ class Run:
     def _train_and_score(self, threads: int) -> None:
         _send_output_to(self.folder / 'output.log')
         torch.set_num_threads(threads)
-        clock, cfg = _Clock(), self.load()
-        if self.trained:
+        clock = _Clock()
+        if self.seed is None:
+            scored = score(load_pretrained(self.config), self.collection)
+        elif self.trained:
+            cfg = self.load()
             cfg.merge_from_dict({'work_dir': str(self.folder), 'resume': True})
             train(cfg, [clock])
             checkpoint = str(latest_checkpoint(self.folder))
             pretrained = load_pretrained(checkpoint)
             level = cfg.default_hooks.get('clustering', {}).get('level', 0)
             clusters = level_of(read_checkpoint(checkpoint)[KEY]['partitions'], level)
-            scored = score(pretrained.model, pretrained.clip, self.collection, clusters)
+            scored = score(pretrained, self.collection, clusters)
         else:
-            scored = self._score_untrained(cfg)
-        result = {'collection': asdict(self.collection), 'seconds': clock.seconds, **scored}
+            scored = self._score_untrained(self.load(), self.seed)
+        result = {'collection': self.collection.as_recorded(), 'seconds': clock.seconds, **scored}
         _write(self.folder / 'result.json', result)
 
-    def _score_untrained(self, cfg: Config) -> dict[str, Any]:
+    def _score_untrained(self, cfg: Config, seed: int) -> dict[str, Any]:
         model = MODELS.build(cfg.model)
         config = cfg.to_dict()
         config['model'].update(model.settled)
         untrained = Pretrained(None, config)
-        if self.seed is None:
-            model.init_weights()
-            return score(model.to(get_device()), untrained.clip, self.collection, streams=['image'])
+        dataset = {**config['train_dataloader']['dataset'], 'cache_gb': 0}
+        dataset['clip'] = {**untrained.clip, 'num_clips': CLIPS}
         # A frozen encoder's weights are its initial ones.
         frozen = model.image_weights if model.stills else None
-        model = random_twin(untrained, self.collection.sides(untrained.clip)[0], self.seed, frozen)
-        return score(model, untrained.clip, self.collection)
+        twin = random_twin(untrained, DATASETS.build(dataset), seed, frozen)
+        return score(Pretrained(twin, config), self.collection)
 
 
 class _Clock(Hook):

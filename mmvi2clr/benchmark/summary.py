@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mmvi2clr.benchmark.differences import Difference, averaged, paired
-from mmvi2clr.benchmark.scores import STREAMS
+from mmvi2clr.engine.features import STREAMS
 from mmvi2clr.files import atomic_write
 
 Results = dict[str, dict[int | None, dict[str, Any]]]
@@ -59,8 +59,8 @@ def _lead(ours: dict, theirs: dict, sources: np.ndarray, seed: int) -> dict[Colu
     ]
     lead = {}
     for stream, scores in pairs[0][0].items() if pairs else ():
-        # A frozen image encoder is the rival of all three streams.
-        rival = stream if stream in pairs[0][1] else 'image'
+        # A public encoder is the rival of all three streams.
+        rival = stream if stream in pairs[0][1] else next(iter(pairs[0][1]))
         for name in scores:
             hits = [(first[stream][name], second[rival][name]) for first, second in pairs]
             lead[stream, name] = paired(hits, sources, seed)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from mmengine.hooks import Hook
 
-from mmvi2clr.collection.listing import label_of, write_list
+from mmvi2clr.collection.listing import entry_of, write_list
 from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.demo.videos import MOTIONS, write_collection
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import use_videos
+from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
 from mmvi2clr.report.page import write_report
 
@@ -36,16 +37,19 @@ _SAMPLES = 8_000  # clips to train on
 _MAX_EPOCHS = 100
 
 
-def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None) -> None:
+def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None, **listing: Any) -> None:
     cfg = load_config('vi2clr_tiny')
     if videos is None:
         source = write_collection(work_dir / 'videos/train', _TRAIN_PER_CLASS, seed=0)
         queries: Path | None = write_collection(work_dir / 'videos/val', _VAL_PER_CLASS, seed=1)
         cfg.merge_from_dict(FOR_GENERATED)
     else:
-        source = queries = _few_enough(videos, work_dir)
+        source = queries = _few_enough(videos, work_dir, listing)
     collection = read_videos(source)
-    if collection.labels is None:
+    try:
+        queries = None if collection.labels is None else queries
+    except InputError as error:
+        print(f'The labels are not used: {error}')
         queries = None
 
     epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // len(collection))
@@ -70,14 +74,15 @@ def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None) -> N
     print(f'Report: {work_dir / "report.html"}')
 
 
-def _few_enough(source: str, work_dir: Path) -> Path:
-    videos = read_videos(source)
-    if len(videos) <= _MOST_VIDEOS:
+def _few_enough(source: str, work_dir: Path, listing: dict[str, Any]) -> Path:
+    videos = read_videos(source, **listing)
+    if len(videos) > _MOST_VIDEOS:
+        print(f'The demo draws {_MOST_VIDEOS} of {len(videos)} videos; `mmvi2clr train` uses all.')
+    elif not listing:
         return Path(source)
-    print(f'The demo draws {_MOST_VIDEOS} of the {len(videos)} videos; `mmvi2clr train` uses all.')
     rows = np.sort(np.random.default_rng(0).permutation(len(videos))[:_MOST_VIDEOS])
     sample = work_dir / 'sample.txt'
-    write_list(sample, ((videos.path(row), label_of(videos, row)) for row in rows))
+    write_list(sample, (entry_of(videos, row) for row in rows))
     return sample
 
 
@@ -90,8 +95,8 @@ def _print_retrieval(work_dir: Path, generated: bool) -> None:
     print(f'Retrieval R@1 in percent{chance}:')
     for encoder in ('video', 'image'):
         before, *_, after = history[f'retrieval/{encoder}_R@1'].values()
+        before = history[f'untrained/{encoder}_R@1'].get(0, before)
         print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
-    print('The run began on the motion view, which flatters the video encoder before training.')
     if generated:
         print('The classes differ by motion alone, which a single frame hardly shows.')
 

@@ -34,7 +34,7 @@ class BadVideosHook(Hook):
     def before_train(self, runner: Any) -> None:
         self.videos = runner.train_dataloader.dataset.videos
         self.file = Path(runner.work_dir, SKIPPED_FILE)
-        paths = runner.train_dataloader.dataset.paths if self.reasons and runner.epoch else ()
+        paths = self.videos.addresses() if self.reasons and runner.epoch else ()
         self.reasons = {path: self.reasons[path] for path in paths if path in self.reasons}
 
     def after_train_iter(
@@ -56,7 +56,7 @@ class BadVideosHook(Hook):
     def settle(self) -> None:
         """Pools what all ranks noted since the last call. All ranks must call it."""
         failed = {
-            self.videos.path(index): reason
+            self.videos.address(index): reason
             for recent in all_gather_object(self._recent)
             for index, reason in sorted(recent.items())
         }
@@ -67,7 +67,7 @@ class BadVideosHook(Hook):
             self._write()
         share = len(failed) / len(self.videos)
         if share > self.max_share or len(self.videos) - len(failed) < 2:
-            path, reason = next(iter(failed.items()), (self.videos.path(0), 'the only video'))
+            path, reason = next(iter(failed.items()), (self.videos.address(0), 'the only video'))
             raise TrainingError(
                 f'{len(failed)} of {len(self.videos)} videos cannot be read, such as {path} '
                 f'({reason}); {self.file} lists them. Run `mmvi2clr scan`, or raise '

@@ -12,6 +12,7 @@ from torch import Tensor
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.files import atomic_write
+from mmvi2clr.segments import columns_of
 
 CLUSTER_FORMAT_VERSION = 1
 COLLAPSED_SPREAD = 0.1
@@ -107,7 +108,7 @@ class ClusterLog:
         if not np.array_equal(members, self._members):
             # Compressing the paths takes longer than clustering on a GPU, so it is done once.
             packed = io.BytesIO()
-            np.savez_compressed(packed, paths=list(map(self.videos.path, members.tolist())))
+            np.savez_compressed(packed, **columns_of(map(self.videos.address, members.tolist())))
             self._members, self._packed_paths = members, packed.getvalue()
         arrays = {
             'format_version': CLUSTER_FORMAT_VERSION,

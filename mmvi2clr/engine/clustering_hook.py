@@ -16,7 +16,12 @@ from mmvi2clr.engine.bad_videos_hook import BadVideosHook
 from mmvi2clr.engine.bank_hook import BankHook
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
 from mmvi2clr.engine.runners import hook_of, unwrap
-from mmvi2clr.engine.setup_hooks import BatchNormHook, FirstValidationHook, StillsHook
+from mmvi2clr.engine.setup_hooks import (
+    BatchNormHook,
+    FirstValidationHook,
+    StillsHook,
+    UntrainedScoresHook,
+)
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.models.bank import STREAMS, Bank
 from mmvi2clr.settings.kinds import Count, Positive, Share, Whole
@@ -72,8 +77,8 @@ class ClusteringHook(Hook):
         self._earlier: dict[str, Any] = {}
 
     def before_run(self, runner: Any) -> None:
-        others = [StillsHook(), BatchNormHook(), BankHook(), FirstValidationHook()]
-        for hook in (*others, BadVideosHook(self.max_bad_share)):
+        kinds = (StillsHook, UntrainedScoresHook, BatchNormHook, BankHook, FirstValidationHook)
+        for hook in (*(kind() for kind in kinds), BadVideosHook(self.max_bad_share)):
             if not any(isinstance(each, type(hook)) for each in runner.hooks):
                 register_hook_while_running(runner, hook)
 
@@ -130,7 +135,7 @@ class ClusteringHook(Hook):
         features = bank.rows[self.stream][bank.usable]
         if not features.isfinite().all():
             video = int((~bank.rows[self.stream].isfinite().all(1)).nonzero()[0])
-            path = runner.train_dataloader.dataset.videos.path(video)
+            path = runner.train_dataloader.dataset.videos.address(video)
             raise TrainingError(
                 f'The embedding of {path} is not finite: the weights have diverged.'
             )

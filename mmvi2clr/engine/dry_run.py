@@ -22,10 +22,12 @@ from mmengine.hooks import Hook
 
 from mmvi2clr.clustering import finch
 from mmvi2clr.collection.listing import write_list
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.cores import available_cores
+from mmvi2clr.datasets.lists import list_options, videos_of
 from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.engine import launch
 from mmvi2clr.engine.options import is_pretraining, point_at
+from mmvi2clr.engine.runners import unwrapped
 from mmvi2clr.engine.starting import choose_start
 from mmvi2clr.errors import InputError
 
@@ -98,7 +100,7 @@ def dry_run(cfg: Config, ranks: int = 1) -> str:
 
     scale = batch_size / loader.batch_size
     step, loading = median(trial.steps[1:]) * scale, decoding * batch_size
-    cores = max(1, (os.cpu_count() or 1) // ranks - (0 if on_gpu else torch.get_num_threads()))
+    cores = max(1, available_cores() // ranks - (0 if on_gpu else torch.get_num_threads()))
     step = max(step, loading / min(workers, cores)) if workers else step + loading
     steps = max(1, count // (batch_size * ranks))
     clustering = _clustering_seconds(runner, count, ranks) if is_pretraining(cfg) else 0
@@ -130,17 +132,13 @@ def _scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _listed(dataset: Any) -> Any:
-    return read_videos(dataset.ann_file, (dataset.get('data_prefix') or {}).get('video') or None)
-
-
 def _check_validation_videos(cfg: Config) -> str:
-    dataset = (cfg.get('val_dataloader') or {}).get('dataset') or {}
+    dataset = unwrapped((cfg.get('val_dataloader') or {}).get('dataset') or {})[0]
     if dataset.get('type') not in ('RetrievalClips', 'LabelledVideos') or not dataset.get(
         'ann_file'
     ):
         return ''
-    videos = _listed(dataset)
+    videos = videos_of(dataset)
     if videos.labels is None:
         raise InputError(f'{dataset["ann_file"]}: validation videos need labels.')
     return f', and {len(videos)} are listed for validation'
@@ -149,11 +147,13 @@ def _check_validation_videos(cfg: Config) -> str:
 def _use_sample(cfg: Config, scratch: Path) -> int:
     """Pretraining begins with a pass over all its videos, so it gets few. Returns how many of."""
     loader = cfg.train_dataloader
-    videos = _listed(loader.dataset)
+    videos = videos_of(loader.dataset)
     sources_of(videos, loader.dataset.pop('groups', None))
     batches = 1 if cfg.model.get('stills') and not torch.cuda.is_available() else _BATCHES
     rows = np.random.default_rng(0).permutation(len(videos))[: batches * loader.batch_size]
-    write_list(scratch / 'sample.txt', ((videos.path(row), '') for row in rows))
+    write_list(scratch / 'sample.txt', ((videos.address(row), '') for row in rows))
+    for option in list_options(loader.dataset):
+        del loader.dataset[option]
     point_at(loader.dataset, str(scratch / 'sample.txt'), None)
     # The sample is held in memory only if the whole collection would be.
     loader.dataset.cache_gb = loader.dataset.get('cache_gb', 0) * len(rows) / len(videos)

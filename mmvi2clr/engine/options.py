@@ -3,6 +3,7 @@
 import copy
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from mmengine import Config
 
 from mmvi2clr.compat import CPU_MODEL_WRAPPER, cpu_model_wrapper
+from mmvi2clr.engine.runners import unwrapped
 from mmvi2clr.errors import InputError
 
 MACHINE_KEYS = ('optim_wrapper', 'sync_bn', 'model_wrapper_cfg')
@@ -20,10 +22,16 @@ def is_pretraining(cfg: Config) -> bool:
     return 'image_backbone' in cfg.model
 
 
-def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: str | None) -> None:
+def use_videos(
+    cfg: Config,
+    videos: str | None,
+    val_videos: str | None,
+    root: str | None,
+    val_root: str | None = None,
+) -> None:
     """Points a config at the user's videos. Pretraining gets validation if it had none."""
     if not is_pretraining(cfg):
-        return _use_labelled_videos(cfg, videos, val_videos, root)
+        return _use_labelled_videos(cfg, videos, val_videos, root, val_root or root)
     train = cfg.train_dataloader.dataset
     if videos:
         point_at(train, videos, root)
@@ -35,9 +43,28 @@ def use_videos(cfg: Config, videos: str | None, val_videos: str | None, root: st
         if not cfg.get('val_dataloader'):
             _add_validation(cfg)
         validation = cfg.val_dataloader.dataset
-        point_at(validation, val_videos, root)
+        point_at(validation, val_videos, val_root or root)
         validation.gallery_file = train.ann_file
         validation.gallery_prefix = train.get('data_prefix')
+
+
+def use_list_options(
+    cfg: Config, options: dict[str, Any], parts: Sequence[str] = ('train', 'val', 'test')
+) -> None:
+    """Gives each of the config's data sets these fields of `ListOptions`."""
+    for part in parts if options else ():
+        if loader := cfg.get(f'{part}_dataloader'):
+            _our_dataset(cfg, part, loader).update(options)
+
+
+def _our_dataset(cfg: Config, part: str, loader: Any) -> Any:
+    dataset, *others = unwrapped(loader.dataset)
+    if others or not (is_pretraining(cfg) or dataset.type == 'LabelledVideos'):
+        raise InputError(
+            f'{cfg.filename}: its {loader.dataset.type} takes no --videos or the like. '
+            f'Set {part}_dataloader.dataset with --cfg-options.'
+        )
+    return dataset
 
 
 def use_groups(cfg: Config, groups: str) -> None:
@@ -49,19 +76,20 @@ def use_groups(cfg: Config, groups: str) -> None:
 
 
 def _use_labelled_videos(
-    cfg: Config, videos: str | None, val_videos: str | None, root: str | None
+    cfg: Config, videos: str | None, val_videos: str | None, root: str | None, val_root: str | None
 ) -> None:
     if val_videos and not cfg.get('val_dataloader'):
         cfg.val_dataloader = copy.deepcopy(cfg.test_dataloader)
         cfg.val_cfg, cfg.val_evaluator = {'type': 'ValLoop'}, cfg.test_evaluator
-    for part, source in (('train', videos), ('val', val_videos), ('test', val_videos)):
-        _point_loader_at(cfg, part, source, root)
+    _point_loader_at(cfg, 'train', videos, root)
+    for part in ('val', 'test'):
+        _point_loader_at(cfg, part, val_videos, val_root)
     if videos:
         # Other videos have other classes, and what the config would validate on has not.
         cfg.model.cls_head.num_classes = None
         if not val_videos:
             cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
-            cfg.test_dataloader.dataset.ann_file = None
+            unwrapped(cfg.test_dataloader.dataset)[0].ann_file = None
 
 
 def use_test_videos(cfg: Config, videos: str | None, root: str | None) -> None:
@@ -72,15 +100,11 @@ def _point_loader_at(cfg: Config, part: str, source: str | None, root: str | Non
     loader = cfg.get(f'{part}_dataloader')
     if not loader or not (source or root):
         return
-    if loader.dataset.type != 'LabelledVideos':
-        raise InputError(
-            f'{cfg.filename}: its {loader.dataset.type} takes no --videos. '
-            f'Set {part}_dataloader.dataset with --cfg-options.'
-        )
+    dataset = _our_dataset(cfg, part, loader)
     if source:
-        point_at(loader.dataset, source, root)
+        point_at(dataset, source, root)
     elif root:
-        loader.dataset.data_prefix = {'video': os.path.abspath(root)}
+        dataset.data_prefix = {'video': os.path.abspath(root)}
 
 
 def point_at(dataset: Any, source: str, root: str | None) -> None:

@@ -7,6 +7,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmvi2clr.datasets.dataset import VideoClips
+from mmvi2clr.engine.runners import unwrapped
 from mmvi2clr.errors import InputError
 
 
@@ -26,13 +27,16 @@ class EpochSeedHook(Hook):
         self._sampler = getattr(loader.batch_sampler, 'sampler', loader.sampler)
         self._sampler.seed = self._seed
         _require_one_list(loader.dataset)
+        for dataset in unwrapped(loader.dataset):
+            if dataset is not loader.dataset and hasattr(dataset, 'seed_and_epoch'):
+                dataset.may_repeat = True
 
     def before_train_epoch(self, runner: Any) -> None:
         if hasattr(self._sampler, 'set_epoch'):
             self._sampler.set_epoch(runner.epoch)
-        shared = getattr(runner.train_dataloader.dataset, 'seed_and_epoch', None)
-        if shared is not None:
-            shared.copy_(torch.tensor([self._seed, runner.epoch + 1]))
+        for dataset in unwrapped(runner.train_dataloader.dataset):
+            if hasattr(dataset, 'seed_and_epoch'):
+                dataset.seed_and_epoch.copy_(torch.tensor([self._seed, runner.epoch + 1]))
 
     def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
         # Not earlier: a loader draws from this generator whenever it starts new workers.

@@ -1,13 +1,14 @@
 """What a pretraining run needs before its first step, besides the bank and the clusters."""
 
+import copy
 from typing import Any
 
-from mmengine import dist
+import torch
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from mmvi2clr.engine.embedding import calibrate_batch_norm
-from mmvi2clr.engine.runners import unwrap
+from mmvi2clr.engine.embedding import calibrate_batch_norm, embed_batches
+from mmvi2clr.engine.runners import share_buffers, unwrap
 from mmvi2clr.engine.stills import attach_image_features, fit_image_head
 
 
@@ -24,29 +25,46 @@ class StillsHook(Hook):
         fit_image_head(model, runner.train_dataloader.dataset, runner.train_dataloader.num_workers)
         if runner.val_loop is not None:
             dataset, num_workers = runner.val_dataloader.dataset, runner.val_dataloader.num_workers
-            attach_image_features(model, dataset.clips, dataset.paths, num_workers)
+            attach_image_features(model, dataset.clips, dataset.addresses, num_workers)
+
+
+@HOOKS.register_module()
+class UntrainedScoresHook(Hook):
+    """Logs as `untrained/` how the network scores on plain clips before training, if it starts on
+    the motion view. That is what its last scores, and `evaluate`'s, compare with."""
+
+    priority = 33  # before BatchNorm is calibrated for the motion view
+
+    def before_train_epoch(self, runner: Any) -> None:
+        model = unwrap(runner.model)
+        background = getattr(model.data_preprocessor, 'background', None)
+        if runner.epoch or runner.val_loop is None or background is None or background == 1:
+            return
+        state, evaluator = copy.deepcopy(model.state_dict()), runner.val_evaluator
+        with torch.random.fork_rng([]):
+            background.fill_(1)
+            calibrate_batch_norm(model, runner.train_dataloader)
+            for batch, outputs in embed_batches(model, runner.val_dataloader):
+                evaluator.process([outputs], batch)
+        scores = evaluator.evaluate(len(runner.val_dataloader.dataset))
+        model.load_state_dict(state)
+        named = {f'untrained/{name.rpartition("/")[2]}': score for name, score in scores.items()}
+        runner.visualizer.add_scalars(named, step=0)
 
 
 @HOOKS.register_module()
 class BatchNormHook(Hook):
-    """Calibrates fresh BatchNorm layers before the first epoch, and keeps the ranks' buffers equal.
-
-    Without SyncBN each rank has its own statistics, and all must embed with the saved ones.
-    """
+    """Calibrates fresh BatchNorm layers before the first epoch, and keeps all ranks' equal."""
 
     priority = 34  # after MotionViewHook and EpochSeedHook, which decide what the clips are
 
     def before_train_epoch(self, runner: Any) -> None:
         if runner.epoch == 0:
             calibrate_batch_norm(unwrap(runner.model), runner.train_dataloader)
-            self._share_buffers(runner)
+            share_buffers(runner)
 
     def after_train_epoch(self, runner: Any) -> None:
-        self._share_buffers(runner)
-
-    def _share_buffers(self, runner: Any) -> None:
-        for buffer in runner.model.buffers():
-            dist.broadcast(buffer)
+        share_buffers(runner)
 
 
 @HOOKS.register_module()

@@ -1,7 +1,5 @@
 """Nearest-neighbour retrieval on backbone features."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -11,8 +9,15 @@ _QUERIES_AT_ONCE = 1024
 
 def standardize(features: Tensor, reference: Tensor) -> Tensor:
     """Zero mean and unit variance by the statistics of `reference`; a constant feature stays 0."""
-    deviation = reference.std(0, correction=0)
-    return (features - reference.mean(0)) / deviation.where(deviation > 0, 1)
+    mean, deviation = mean_and_deviation(reference)
+    return (features - mean) / deviation
+
+
+def mean_and_deviation(features: Tensor) -> tuple[Tensor, Tensor]:
+    if not features.shape[1]:
+        return features[0], features[0]
+    deviation, mean = torch.std_mean(features, 0, correction=0)
+    return mean, deviation.where(deviation > 0, 1)
 
 
 def nearest(
@@ -32,11 +37,3 @@ def nearest(
         best = similarity.topk(min(k, len(gallery)))
         found.append(best.indices.where(best.values > -torch.inf, -1))
     return torch.cat(found)
-
-
-def recall_at(
-    neighbors: Tensor, query_labels: Tensor, gallery_labels: Tensor, ks: Sequence[int]
-) -> dict[int, float]:
-    """For each k, the percentage of queries with one of their class among the first k found."""
-    hits = (gallery_labels[neighbors] == query_labels[:, None]) & (neighbors >= 0)
-    return {k: 100 * hits[:, :k].any(1).double().mean().item() for k in ks}

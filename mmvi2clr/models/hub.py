@@ -108,6 +108,8 @@ class HubEncoder(nn.Module):
         # A ViT that was trained at another size refuses ours unless it is told to interpolate.
         is_vit = config.get('model_type') in ('vit', 'deit', 'beit')
         self.options = {'interpolate_pos_encoding': True} if is_vit else {}
+        if config.get('model_type') == 'vjepa2':
+            self.options['skip_predictor'] = True
 
     def published_tensors(self, weights: str) -> dict[str, Tensor]:
         """Under this module's names, less those of a classifier."""
@@ -130,7 +132,7 @@ class HubEncoder(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if self.takes_clips:
-            return pool(self.network(inputs.transpose(1, 2)).last_hidden_state)
+            return pool(self.network(inputs.transpose(1, 2), **self.options).last_hidden_state)
         if inputs.dim() == 5:
             frames = self(inputs.transpose(1, 2).flatten(0, 1))
             return frames.unflatten(0, (len(inputs), -1)).mean(1)

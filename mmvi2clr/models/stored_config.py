@@ -4,24 +4,23 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mmengine.registry import MODELS
-
 from mmvi2clr.errors import InputError
 
 _SCOPES = ('mmaction', 'mmpretrain')
 # Other OpenMMLab components, such as the Hugging Face wrapper, can fetch and run code.
-_PLAIN_PARTS = ('backbones', 'common', 'utils')
+_PLAIN_PARTS = ('backbones', 'common', 'utils', 'losses')
+_CLASSIFIER_PARTS = ('recognizers', 'heads', 'necks', 'data_preprocessors')
 _LOADING_OPTIONS = ('init_cfg', 'compile_backbones', 'video_weights', 'image_weights')
 
 
-def inert(value: Any, origin: str | Path) -> Any:
+def inert(value: Any, origin: str | Path, registry: str = 'MODELS') -> Any:
     """A config that opens no file, and imports nothing: MMEngine would import an unknown `type`."""
     if isinstance(value, list | tuple):
-        return type(value)(inert(item, origin) for item in value)
+        return type(value)(inert(item, origin, registry) for item in value)
     if not isinstance(value, dict):
         return value
     if value.get('_scope_', 'mmengine') not in ('mmengine', *_SCOPES) or (
-        'type' in value and not _is_registered(str(value['type']))
+        'type' in value and not _is_registered(str(value['type']), registry)
     ):
         raise InputError(
             f'{origin}: needs the component {value.get("type")!r}, which a checkpoint never '
@@ -29,7 +28,7 @@ def inert(value: Any, origin: str | Path) -> Any:
             "add the component's module to custom_imports."
         )
     return {
-        key: _without_source(key, inert(item, origin))
+        key: _without_source(key, inert(item, origin, registry))
         for key, item in value.items()
         if key not in _LOADING_OPTIONS
     }
@@ -41,15 +40,16 @@ def _without_source(key: Any, value: Any) -> Any:
     return False if key in ('pretrained', 'clip_pretrained') and value is True else value
 
 
-def _is_registered(name: str) -> bool:
-    registries = [MODELS]
-    for scope in _SCOPES:
-        import_module(f'{scope}.models')
-        registries.append(import_module(f'{scope}.registry').MODELS)
+def _is_registered(name: str, kind: str) -> bool:
+    registries = [getattr(import_module('mmengine.registry'), kind)]
+    for scope in _SCOPES if kind == 'MODELS' else _SCOPES[:1]:
+        import_module(f'{scope}.models' if kind == 'MODELS' else f'{scope}.datasets')
+        registries.append(getattr(import_module(f'{scope}.registry'), kind))
         name = name.removeprefix(f'{scope}.')
-    homes = [
-        registry.module_dict[name].__module__.split('.')
-        for registry in registries
-        if name in registry.module_dict
-    ]
-    return bool(homes) and all(home[0] not in _SCOPES or home[2] in _PLAIN_PARTS for home in homes)
+    homes = [each.module_dict[name].__module__ for each in registries if name in each.module_dict]
+    return bool(homes) and (kind != 'MODELS' or all(map(_only_computes, homes)))
+
+
+def _only_computes(module: str) -> bool:
+    scope, _, part, *_ = [*module.split('.'), '', '']
+    return scope not in _SCOPES or part in _PLAIN_PARTS + _CLASSIFIER_PARTS * (scope == 'mmaction')

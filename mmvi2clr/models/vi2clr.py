@@ -189,6 +189,10 @@ class Vi2CLR(BaseModel):
             averaged['joint_features'] = side_by_side(*units, self.video_share)
         return [averaged] if mode == 'predict' else averaged
 
+    def embed(self, batch: dict[str, Any]) -> dict[str, Tensor]:
+        """The 'tensor' outputs for a data set's batch."""
+        return self(**self.data_preprocessor(batch))
+
     def encode(
         self, clips: Tensor, frames: Tensor | None, image_features: Tensor | None = None
     ) -> dict[str, Tensor]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from mmvi2clr.downstream.encoder import CLIP_SHAPE, clip_readers
+from mmvi2clr.downstream.encoder import CLIP_KEYS, clip_readers
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.check import TOP_LEVEL, check_config, flattened, mentions
 
@@ -20,6 +20,8 @@ def apply_options(cfg: Any, options: Mapping[str, Any]) -> None:
             raise InputError(
                 f'--cfg-options {key} is {value!r}; give a value like {values[key]!r}.'
             )
+        if key.startswith('model.backbone.') and cfg.model.get('backbone', {}) is None:
+            cfg.model.backbone = {}  # changes to the one that a checkpoint will give
         try:
             cfg.merge_from_dict({key: value})
         except (TypeError, KeyError, IndexError, ValueError) as error:
@@ -48,7 +50,7 @@ def _deepest_known(cfg: Any, key: str) -> str:
 
 
 def _clip_shapes(cfg: Any) -> list[dict[str, Any]]:
-    return [{name: reader.get(name) for name in CLIP_SHAPE} for reader in clip_readers(cfg)]
+    return [{name: reader.get(name) for name in CLIP_KEYS} for reader in clip_readers(cfg)]
 
 
 def _score_as_trained(cfg: Any, before: list[dict[str, Any]]) -> None:
@@ -58,5 +60,5 @@ def _score_as_trained(cfg: Any, before: list[dict[str, Any]]) -> None:
         zip(readers, before, after, strict=False) if len(before) == len(after) else ()
     ):
         reader.update(
-            {n: after[0][n] for n in CLIP_SHAPE if new[n] == old[n] == before[0][n] != after[0][n]}
+            {n: after[0][n] for n in CLIP_KEYS if new[n] == old[n] == before[0][n] != after[0][n]}
         )

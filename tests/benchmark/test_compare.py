@@ -8,10 +8,10 @@ import torch
 from mmvi2clr.apis import embed
 from mmvi2clr.benchmark.differences import averaged, paired
 from mmvi2clr.benchmark.runs import Run
-from mmvi2clr.benchmark.scores import Collection
+from mmvi2clr.benchmark.scores import DataSet
 from mmvi2clr.benchmark.summary import table
 from mmvi2clr.cli import main
-from mmvi2clr.evaluation.probes import group_scores
+from mmvi2clr.evaluation.scores import Labelled, all_hits
 from tests.runs import MICRO, StopAfter, load
 
 
@@ -55,7 +55,8 @@ def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
         )
         for part in (slice(-8), slice(-7, None))
     )
-    expected = group_scores(torch.from_numpy(embeddings.video), labels, groups)
+    hits = all_hits(torch.from_numpy(embeddings.video), Labelled(labels, groups, labels >= 0))
+    expected = {'cross-group R@1': 100 * hits['R@1'].mean(), 'linear': 100 * hits['linear'].mean()}
     assert result['scores']['video'] == expected
     assert (
         f'| vi2clr_tiny | 1 | {expected["cross-group R@1"]:.1f} |'
@@ -68,10 +69,10 @@ def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
 
 
 def test_a_run_executes_in_its_own_process(videos, tmp_path):
-    collection = Collection(str(videos), str(videos), None, r'\d+')
+    collection = DataSet(str(videos), str(videos), None, r'\d+')
     run = Run('random', 'vi2clr_tiny', MICRO, 0, collection, tmp_path, trained=False)
     run.execute(threads=1)
-    assert run.result()['scores']['video']['split R@1'] == 100  # each query finds itself
+    assert run.result()['scores']['video']['R@1'] == 100  # each query finds itself
 
 
 @pytest.mark.parametrize('groups,message', [('mp4', 'in one group'), ('(', 'unterminated')])

@@ -5,7 +5,8 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from mmvi2clr.evaluation.metric import EncoderRetrieval
-from mmvi2clr.evaluation.probes import group_scores, link_purity, split_scores
+from mmvi2clr.evaluation.purity import link_purity
+from mmvi2clr.evaluation.scores import Labelled, all_hits, scores_of
 
 
 def blobs(count, seed):
@@ -22,8 +23,10 @@ def sklearn_recall(gallery, gallery_labels, queries, labels, k):
 
 def test_retrieval_and_knn_agree_with_scikit_learn():
     (train, train_labels), (val, val_labels) = blobs(400, 1), blobs(1100, 2)
-    scores = split_scores(*map(torch.from_numpy, (train, train_labels, val, val_labels)))
-    train, val = train - train.mean(0), val - val.mean(0)
+    labels, rows = torch.from_numpy(np.concatenate([train_labels, val_labels])), torch.arange(1500)
+    hits = all_hits(torch.from_numpy(np.vstack([train, val])), Labelled(labels, rows, rows >= 400))
+    scores = scores_of(hits, np.arange(1100))
+    train, val = map(StandardScaler().fit(train).transform, (train, val))
     for k in (1, 5, 10, 20, 50):
         assert scores[f'R@{k}'] == sklearn_recall(train, train_labels, val, val_labels, k)
     knn = KNeighborsClassifier(20, metric='cosine').fit(train, train_labels)
@@ -50,11 +53,20 @@ def test_group_scores_give_nothing_for_knowing_the_source():
     groups = torch.arange(100).repeat_interleave(4)
     labels = groups // 20
     source_only = torch.randn(100, 64)[groups] + 0.01 * torch.randn(400, 64)
-    assert max(group_scores(source_only, labels, groups).values()) < 35
-    assert (
-        min(group_scores(source_only + 3 * torch.randn(5, 64)[labels], labels, groups).values())
-        > 95
-    )
+    rows = Labelled(labels, groups, torch.ones(400, dtype=torch.bool))
+    blind = all_hits(source_only, rows)
+    seeing = all_hits(source_only + 3 * torch.randn(5, 64)[labels], rows)
+    for name in ('R@1', 'linear'):
+        assert blind[name].mean() < 0.35 and seeing[name].mean() > 0.95
+
+
+def test_an_interval_counts_sources_and_not_their_clips():
+    hits = {'R@1': np.arange(400) // 4 % 2 == 0}
+    for sources, count in ((np.arange(400), 400), (np.arange(400) // 4, 100)):
+        score = scores_of(hits, sources)['R@1']
+        assert score == 50 and score.high - score.low == pytest.approx(196 / count**0.5, rel=0.1)
+    alone = scores_of(hits, np.zeros(400))['R@1']
+    assert (alone.low, alone.high) == (0, 100)
 
 
 def test_link_purity_is_the_mean_over_videos_of_their_links_to_other_sources():
