@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from tests.browser import browser, opened  # noqa: F401
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker('gpu') and not torch.cuda.is_available():

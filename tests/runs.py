@@ -43,15 +43,18 @@ def micro_config(videos, work_dir, options=(), val_videos=None, name='vi2clr_tin
     return cfg
 
 
-def guided_config(videos, work_dir, teacher, options=(), val_videos=None):
+def small_guided(teacher):
     small = {key: value for key, value in MICRO.items() if 'backbone' not in key}
-    small |= {
+    return small | {
         'model.backbone.channels': (4, 8, 8, 8, 16),
         'model.image_weights': str(teacher),
         'model.stills.size': 28,
     }
+
+
+def guided_config(videos, work_dir, teacher, options=(), val_videos=None):
     cfg = load_config('vi2clr_tiny_guided')
-    cfg.merge_from_dict({**small, 'work_dir': str(work_dir), **dict(options)})
+    cfg.merge_from_dict({**small_guided(teacher), 'work_dir': str(work_dir), **dict(options)})
     use_videos(cfg, str(videos), val_videos and str(val_videos), None)
     return cfg
 

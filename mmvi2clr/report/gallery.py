@@ -1,8 +1,9 @@
 """A hierarchy of clusters as the page's data: which videos to show, in what order, and where."""
 
+import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,18 +12,23 @@ import torch
 from sklearn.manifold import TSNE
 from torch import Tensor
 
+from mmvi2clr.clustering.duplicates import Duplicate
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.report.previews import previews
 
 MAX_VIDEOS = 1000
+MAX_LISTED = 250_000
 _RANDOM_SHARE = 0.2
 _MATES = 4
 _FEWEST_TO_MAP = 4
 
 
 @dataclass(frozen=True)
-class Collection:
-    """Clustered videos. `partitions` is levels × N, finest first; `features` are unit rows."""
+class Clustered:
+    """Clustered videos. `partitions` is levels × N, finest first; `features` are unit rows.
+
+    Among `labels`, '' is none.
+    """
 
     root: str
     names: list[str]
@@ -31,28 +37,38 @@ class Collection:
     labels: list[str] | None = None
 
     @classmethod
-    def of_paths(
-        cls, paths: list[str], partitions: Tensor, features: Tensor | None = None
-    ) -> 'Collection':
-        root = os.path.commonprefix(paths).rpartition(os.sep)
-        prefix = root[0] + root[1]
-        return cls(prefix, [path.removeprefix(prefix) for path in paths], partitions, features)
+    def of(
+        cls,
+        addresses: list[str],
+        partitions: Tensor,
+        features: Tensor | None = None,
+        labels: list[str] | None = None,
+    ) -> 'Clustered':
+        root = ''.join(os.path.commonprefix(addresses).rpartition(os.sep)[:2])
+        return cls(
+            root, [each.removeprefix(root) for each in addresses], partitions, features, labels
+        )
 
-    def path(self, row: int) -> str:
+    def address(self, row: int) -> str:
         return os.path.join(self.root, self.names[row])
 
 
-def gallery_data(collection: Collection) -> dict[str, Any]:
+def gallery_data(collection: Clustered, duplicates: Sequence[Duplicate] = ()) -> dict[str, Any]:
     partitions, features = collection.partitions, collection.features
     scores = torch.zeros(partitions.shape)
     if features is not None:
         scores = torch.stack([typicality(features, labels) for labels in partitions])
-    rows = choose_videos(partitions, scores, MAX_VIDEOS)
-    pictures = previews([collection.path(row) for row in rows])
+    copies = [row for pair in duplicates[: MAX_VIDEOS // 20] for row in pair[:2]]
+    rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
+    total = len(collection.names)
+    listed = list(range(total)) if total <= MAX_LISTED else rows
+    place_of = {row: place for place, row in enumerate(listed)}
+    pictures = previews([collection.address(row) for row in rows])
     places = None if features is None or len(rows) < _FEWEST_TO_MAP else _lay_out(features[rows])
     videos = [
         {
             'row': row,
+            'at': place_of[row],
             'name': collection.names[row],
             'label': collection.labels and collection.labels[row],
             'clusters': partitions[:, row].tolist(),
@@ -63,7 +79,13 @@ def gallery_data(collection: Collection) -> dict[str, Any]:
         for number, (row, picture) in enumerate(zip(rows, pictures, strict=True))
     ]
     return {
-        'total': len(collection.names),
+        'total': total,
+        'listed': _listed(collection, listed),
+        'duplicates': [
+            [place_of[copy], place_of[original], round(alike, 3)]
+            for copy, original, alike in duplicates
+            if copy in place_of and original in place_of
+        ],
         'videos': videos,
         'levels': [_level(collection, level, rows) for level in range(len(partitions))],
         'ranked': features is not None,
@@ -72,12 +94,27 @@ def gallery_data(collection: Collection) -> dict[str, Any]:
     }
 
 
-def choose_videos(partitions: Tensor, scores: Tensor, limit: int) -> list[int]:
+def _listed(collection: Clustered, rows: list[int]) -> dict[str, Any]:
+    """The videos that can be found and labelled, with a preview or without."""
+    names = [collection.names[row] for row in rows]
+    identity = '\0'.join([collection.root, *names]).encode(errors='surrogateescape')
+    return {
+        'id': hashlib.sha256(identity).hexdigest()[:16],
+        'root': os.path.join(collection.root, ''),
+        'names': names,
+        'labels': [collection.labels[row] for row in rows] if collection.labels else [],
+        'clusters': collection.partitions[:, rows].tolist(),
+    }
+
+
+def choose_videos(
+    partitions: Tensor, scores: Tensor, limit: int, wanted: Sequence[int] = ()
+) -> list[int]:
     """All rows, or `limit` of them: most for the clusters that they stand for, some at random."""
     total = partitions.shape[1]
     if total <= limit:
         return list(range(total))
-    chosen: set[int] = set()
+    chosen = set(wanted)
     shuffled = np.random.default_rng(0).permutation(total).tolist()
     quotas = (
         (_representatives(partitions, scores), limit * (1 - _RANDOM_SHARE)),
@@ -107,7 +144,7 @@ def _representatives(partitions: Tensor, scores: Tensor) -> Iterator[int]:
             yield from mates[mates_start[finest] : mates_start[finest + 1]][:_MATES].tolist()
 
 
-def _level(collection: Collection, level: int, rows: list[int]) -> dict[str, Any]:
+def _level(collection: Clustered, level: int, rows: list[int]) -> dict[str, Any]:
     """The clusters that hold a shown video. Their figures count all videos, shown or not."""
     labels = collection.partitions[level]
     members, starts = (each.tolist() for each in ranked_members(labels, torch.zeros(len(labels))))
@@ -117,7 +154,9 @@ def _level(collection: Collection, level: int, rows: list[int]) -> dict[str, Any
         inside = members[starts[cluster] : starts[cluster + 1]]
         figures: dict[str, Any] = {'size': len(inside), 'parts': len({finer[i] for i in inside})}
         if collection.labels:
-            figures['labels'] = Counter(collection.labels[i] for i in inside).most_common(2)
+            figures['labels'] = Counter(
+                filter(None, (collection.labels[i] for i in inside))
+            ).most_common(2)
         clusters[cluster] = figures
     return {'count': len(labels.unique()), 'clusters': clusters}
 

@@ -11,6 +11,7 @@ from statistics import fmean
 
 Series = dict[int, float]
 
+_SCORES = ('retrieval/', 'untrained/')
 _MOST_QUERIES = 1_000_000
 
 
@@ -41,7 +42,10 @@ class History:
 
     @property
     def num_queries(self) -> int:
-        """How many videos validation scored, found as the common denominator of its recalls."""
+        """How many videos validation scored."""
+        if logged := self['retrieval/queries']:
+            return round(logged[max(logged)])
+        # Release 1 did not log it, so it is the common denominator of that run's recalls.
         denominators = defaultdict(list)
         for name, values in self.series.items():
             for epoch, percent in values.items() if name.startswith('retrieval/') else ():
@@ -62,7 +66,7 @@ def read_history(work_dir: Path) -> History:
     history = History()
     for file in sorted(work_dir.glob('*/vis_data/scalars.json')):
         launch = _read_launch(file)
-        trained = [min(each) for name, each in launch.items() if not name.startswith('retrieval/')]
+        trained = [min(each) for name, each in launch.items() if not name.startswith(_SCORES)]
         if not trained:
             continue
         if min(trained) == 1:
@@ -80,7 +84,7 @@ def _read_launch(file: Path) -> dict[str, Series]:
         with suppress(ValueError):  # the last line of a live or killed run may be half written
             record = json.loads(line)
             for name, value in record.items():
-                if name.startswith(('loss', 'clusters/', 'motion/', 'retrieval/')):
+                if name.startswith(('loss', 'clusters/', 'motion/', *_SCORES)):
                     logged[name][int(record.get('epoch', record['step']))].append(float(value))
     return {
         name: {epoch: fmean(values) for epoch, values in sorted(epochs.items())}

@@ -1,7 +1,8 @@
 """Writing the pages."""
 
 import math
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from mmvi2clr import __version__
+from mmvi2clr.clustering.duplicates import Duplicate
 from mmvi2clr.files import atomic_write, check_writable
-from mmvi2clr.report.gallery import Collection, gallery_data
+from mmvi2clr.report.gallery import Clustered, gallery_data
 from mmvi2clr.report.previews import training_views
 from mmvi2clr.report.verdict import Verdict, judge
 from mmvi2clr.report.work_dir import Run, read_run
 from mmvi2clr.run_folder import files_of_run
+from mmvi2clr.segments import Segment
 
 _ASSETS = Path(__file__).with_name('assets')
 _TRAINING_VIEWS = 6
@@ -40,16 +43,36 @@ def write_report(
         'fed': _fed(run, gallery['videos']) if gallery else [],
     }
     context = {'run': run, 'verdict': verdict, 'max_epochs': max_epochs}
-    _write('report.html', output, work_dir.resolve().name, data, run.skipped, **context)
+    context['commands'] = next_commands(run) if verdict.state == 'learning' else []
+    write_page('report.html', output, work_dir.resolve().name, data, run.skipped, **context)
     return verdict
 
 
+def next_commands(run: Run) -> list[str]:
+    """What to do with a run that has learned."""
+    # Only the last checkpoints have seen plain clips, however an earlier one scored.
+    is_usable = run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1
+    checkpoint = run.best['path'] if run.best and is_usable else run.checkpoint
+    if not checkpoint:
+        return []
+    model = shlex.quote(str(checkpoint))
+    videos = shlex.quote(run.config['train_dataloader']['dataset']['ann_file'])
+    return [
+        f'mmvi2clr cluster {model} {videos} -o sorted',
+        f'mmvi2clr train finetune_videos --videos LABELLED --cfg-options load_from={model}',
+    ]
+
+
 def write_gallery(
-    collection: Collection, output: Path, skipped: dict[str, str], k: int | None
+    collection: Clustered,
+    output: Path,
+    skipped: dict[str, str],
+    k: int | None,
+    duplicates: Sequence[Duplicate] = (),
 ) -> None:
     """With `k`, the coarsest partition is the one of exactly that many clusters."""
-    data = {'gallery': {**gallery_data(collection), 'k': k}}
-    _write('base.html', output, Path(collection.root).name or 'Videos', data, skipped)
+    data = {'gallery': {**gallery_data(collection, duplicates), 'k': k}}
+    write_page('base.html', output, Path(collection.root).name or 'Videos', data, skipped)
 
 
 def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path | None]:
@@ -58,7 +81,8 @@ def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path
     yield videos
     yield run.config.get('train_dataloader', {}).get('dataset', {}).get('ann_file')
     if run.collection:
-        yield from map(run.collection.path, range(len(run.collection.names)))
+        addresses = map(run.collection.address, range(len(run.collection.names)))
+        yield from (Segment.at(address).path for address in addresses)
 
 
 def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -66,23 +90,24 @@ def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not (run.config and run.collection and readable):
         return []
     numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
-    paths = [run.collection.path(shown[n]['row']) for n in numbers]
+    paths = [run.collection.address(shown[n]['row']) for n in numbers]
     views = zip(numbers, training_views(paths, run.config), strict=True)
     return [{'video': number, 'views': list(each.items())} for number, each in views if each]
 
 
-def _write(
+def write_page(
     template: str, output: Path, title: str, data: dict, skipped: dict[str, str], **context: Any
 ) -> None:
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined
     )
     environment.globals['asset'] = lambda name: Markup((_ASSETS / name).read_text('utf-8'))
+    environment.policies['json.dumps_kwargs'] = {'separators': (',', ':')}
     environment.filters['thousands'] = '{:,}'.format
     page = environment.get_template(template).render(
         title=title,
         data=data,
-        gallery=data['gallery'],
+        gallery=data.get('gallery'),
         skipped=list(skipped.items())[:_MAX_SKIPPED],
         num_skipped=len(skipped),
         version=__version__,

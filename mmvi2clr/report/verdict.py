@@ -44,10 +44,23 @@ def judge(history: History, max_epochs: int | None = None) -> Verdict:
             f'No sign of collapse: the spread is {figures["spread"]:.2f} of at most 1, and the '
             f'largest cluster holds {figures["max_size"]:,.0f} of {figures["videos"]:,.0f} videos.'
         )
-    verdict = _by_retrieval(history, max_epochs)
+    verdict = _by_retrieval(_from_like_clips(history), max_epochs)
     if verdict.state == 'unknown' and (flat := _flat_loss(history)):
         verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
     return Verdict(verdict.state, verdict.headline, verdict.reasons + health)
+
+
+def _from_like_clips(history: History) -> History:
+    """The motion view flatters an untrained network. Once the clips are plain, the run is judged
+    against its scores on those."""
+    last = max(history['retrieval/video_R@1'], default=0)
+    if history['motion/background'].get(last, 1) < 1 or not history['untrained/video_R@1']:
+        return history
+    series = dict(history.series)
+    for name, score in history.latest('untrained/').items():
+        series[f'retrieval/{name}'] = {**history[f'retrieval/{name}'], 0: score}
+    series['motion/background'] = {0: 1, **history['motion/background']}
+    return History(series)
 
 
 def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
@@ -67,7 +80,9 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
     first, last, queries = min(scores), max(scores), history.num_queries
 
     def noise(epoch: int) -> float:
-        return _noise(scores[epoch], scores[last], queries)
+        # Resampling sources shows what clips of one recording share, but nothing at 0 or 100.
+        margins = (history['retrieval/video_R@1_margin'].get(each, 0) for each in (epoch, last))
+        return max(math.hypot(*margins), _noise(scores[epoch], scores[last], queries))
 
     reasons = [
         f'{_change(history, "video")} On {queries:,} validation videos, a change under '
@@ -77,8 +92,9 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
         reasons.append(_change(history, 'image'))
     # The task gets harder as the background fades in, so a fall counts only on like clips.
     background = history['motion/background']
-    alike = [epoch for epoch in scores if background.get(max(1, epoch)) == background.get(last)]
-    if background.get(1, 1) < 1:
+    shown = {0: background.get(1), **background}
+    alike = [epoch for epoch in scores if shown.get(epoch) == background.get(last)]
+    if shown[0] is not None and shown[0] < 1:
         reasons.append('The run began on the motion view, which flatters the first scores.')
     best = max(alike, key=scores.__getitem__)
     if scores[best] - scores[last] > noise(best):
@@ -92,6 +108,7 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
                 f'Video R@1 was already {scores[level]:.1f}% {_when(level)}{warmup}; what came '
                 'after is within noise.'
             )
+        reasons.append(f'The best video R@1 on such clips was {scores[best]:.1f}% {_when(best)}.')
         return Verdict('learning', 'Learning', reasons)
     if noise(first) > _COARSEST_NOISE:
         return Verdict('unknown', 'Cannot tell without more labels', reasons)
@@ -105,7 +122,7 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
 
 
 def _noise(before: float, after: float, queries: int) -> float:
-    """Two standard errors of a difference of percentages (Agresti and Caffo's, sound near 0)."""
+    """Two standard errors of a difference of percentages (Agresti and Caffo's, good near 0)."""
     shares = [(percent / 100 * queries + 1) / (queries + 2) for percent in (before, after)]
     return 200 * math.sqrt(sum(share * (1 - share) for share in shares) / (queries + 2))
 
@@ -117,7 +134,9 @@ def _when(epoch: int) -> str:
 def _change(history: History, encoder: str) -> str:
     scores = history[f'retrieval/{encoder}_R@1']
     first, last = (f'{scores[epoch]:.1f}% {_when(epoch)}' for epoch in (min(scores), max(scores)))
-    return f'The {encoder} encoder’s retrieval R@1 went from {first} to {last}.'
+    margin = history[f'retrieval/{encoder}_R@1_margin'].get(max(scores))
+    interval = '' if margin is None else f' (± {margin:.1f})'
+    return f'The {encoder} encoder’s retrieval R@1 went from {first} to {last}{interval}.'
 
 
 def _flat_loss(history: History) -> str | None:

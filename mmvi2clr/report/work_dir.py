@@ -13,12 +13,13 @@ from torch import Tensor
 
 from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.clustering.clusters import LEFT_OUT
-from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.lists import VideoList, list_options, read_videos
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
 from mmvi2clr.errors import InputError
-from mmvi2clr.report.gallery import Collection
+from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.history import History, read_history
 from mmvi2clr.run_folder import BEST, SKIPPED_FILE, latest_checkpoint
+from mmvi2clr.segments import segments_in
 
 
 @dataclass
@@ -28,9 +29,10 @@ class Run:
     history: History
     skipped: dict[str, str]
     config: dict[str, Any] = field(default_factory=dict)
-    collection: Collection | None = None
+    collection: Clustered | None = None
     clustered_at: int = 0
     notes: list[str] = field(default_factory=list)
+    checkpoint: Path | None = None
     best: dict[str, Any] | None = None  # the `path`, `epoch`, `metric` and `score` of best.pth
 
 
@@ -39,12 +41,12 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
     if not work_dir.is_dir():
         raise InputError(f'{work_dir}: no such folder. Give the work directory of a run.')
     run = Run(read_history(work_dir), _read_skipped(work_dir / SKIPPED_FILE))
-    listed = read_videos(videos, video_root) if videos else None
     with suppress(InputError, KeyError):
         run.best = {'path': work_dir / BEST, **read_checkpoint(work_dir / BEST)[KEY]['best']}
     if checkpoint := _own_checkpoint(work_dir, run):
         run.config, run.clustered_at = checkpoint[KEY]['config'], checkpoint['meta']['epoch']
-        run.collection = _from_checkpoint(checkpoint[KEY], listed, video_root)
+        run.checkpoint = latest_checkpoint(work_dir)
+        run.collection = _from_checkpoint(checkpoint[KEY], videos, video_root)
     elif epochs := _clustered_epochs(work_dir, run.history):
         run.clustered_at = max(epochs)
         run.collection = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
@@ -79,20 +81,21 @@ def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:
 
 
 def _from_checkpoint(
-    state: dict[str, Any], listed: VideoList | None, video_root: str | None
-) -> Collection:
+    state: dict[str, Any], videos: str | None, video_root: str | None
+) -> Clustered:
     dataset = state['config']['train_dataloader']['dataset']
     source = Path(dataset['ann_file'])
     root = video_root or (dataset.get('data_prefix') or {}).get('video') or None
+    listed = read_videos(videos, video_root, **list_options(dataset)) if videos else None
     if listed is None:
         try:
-            listed = read_videos(source, root)
+            listed = read_videos(source, root, **list_options(dataset))
         except (InputError, OSError):  # the page says that the previews are missing
             root = root or str(source.parent if source.suffix else source)
     rows = (state['partitions'][0] != LEFT_OUT).nonzero()[:, 0]
     all_names = state['videos'].split('\0')
     names = [all_names[row] for row in rows.tolist()]
-    return Collection(
+    return Clustered(
         root=str(root if listed is None else listed.root),
         names=names,
         partitions=state['partitions'][:, rows],
@@ -102,11 +105,9 @@ def _from_checkpoint(
 
 
 def _labels_by_name(listed: VideoList, names: list[str]) -> list[str] | None:
-    if listed.labels is None:
-        return None
-    texts = [listed.classes[n] if listed.classes else f'class {n}' for n in listed.labels.tolist()]
-    label_of = dict(zip(listed.names(), texts, strict=True))
-    return [label_of.get(name, 'no label') for name in names]
+    label_of = {name: listed.label(row) for row, name in enumerate(listed.names())}
+    labels = [label_of.get(name, '') for name in names]
+    return labels if set(labels) - {'', '-1'} else None
 
 
 def _clustered_epochs(work_dir: Path, history: History) -> list[int]:
@@ -115,17 +116,16 @@ def _clustered_epochs(work_dir: Path, history: History) -> list[int]:
     return [epoch for epoch in epochs if not history.series or epoch in history['clusters/count']]
 
 
-def _from_cluster_file(path: Path) -> Collection:
+def _from_cluster_file(path: Path) -> Clustered:
     try:
         with np.load(path) as file:
-            version, paths, partitions = (
-                file[name] for name in ('format_version', 'paths', 'partitions')
-            )
+            version, partitions = file['format_version'], file['partitions']
+            segments = segments_in(file['paths'], file.get('starts'), file.get('ends'))
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f'{path}: damaged, or not a file of clusters.') from error
     if version > CLUSTER_FORMAT_VERSION:
         raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
-    return Collection.of_paths(paths.tolist(), torch.from_numpy(partitions).long())
+    return Clustered.of([each.address for each in segments], torch.from_numpy(partitions).long())
 
 
 def _read_skipped(path: Path) -> dict[str, str]:

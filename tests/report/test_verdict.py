@@ -23,27 +23,27 @@ def history(hits=(), queries=997, loss=lambda epoch: 10 - epoch / 20, **last_clu
     return History(series)
 
 
-@pytest.mark.parametrize(
-    'run,max_epochs,headline',
-    [
-        (history(), 60, 'Cannot tell without labels'),
-        (history(loss=lambda e: 10 - e / 20 + 5 * (e > 20)), 60, 'Cannot tell without labels'),
-        (history(loss=lambda epoch: 10 - 3 * (epoch > 20)), 60, 'Stalled'),
-        (history([100, 200, 300, 350]), 60, 'Learning'),
-        (history([100, 110, 90, 105]), 60, 'Stalled'),
-        (history([100, 110, 90, 105]), 800, 'Too early to tell'),
-        (history([100]), 60, 'Too early to tell'),
-        (history([100, 400, 300, 250]), 60, 'Stalled'),
-        (history([39, 45, 50, 54], queries=211), 60, 'Cannot tell: the gain may be noise'),
-        (history([3, 3, 4, 6], queries=13), 60, 'Cannot tell without more labels'),
-        (history([995, 996, 995, 996]), 60, 'Cannot tell: the validation videos are too easy'),
-        (history([100, 200, 300, 350], spread=0.02), 60, 'Collapsed'),
-        (history(max_size=300), 60, 'Collapsed'),
-        (history(max_size=300, count=3), 60, 'Cannot tell without labels'),
-        (history(max_size=500, count=1), 60, 'Collapsed'),
-        (history(loss=lambda epoch: float('nan')), 60, 'Collapsed'),
-    ],
-)
+VERDICTS = [
+    (history(), 60, 'Cannot tell without labels'),
+    (history(loss=lambda e: 10 - e / 20 + 5 * (e > 20)), 60, 'Cannot tell without labels'),
+    (history(loss=lambda epoch: 10 - 3 * (epoch > 20)), 60, 'Stalled'),
+    (history([100, 200, 300, 350]), 60, 'Learning'),
+    (history([100, 110, 90, 105]), 60, 'Stalled'),
+    (history([100, 110, 90, 105]), 800, 'Too early to tell'),
+    (history([100]), 60, 'Too early to tell'),
+    (history([100, 400, 300, 250]), 60, 'Stalled'),
+    (history([39, 45, 50, 54], queries=211), 60, 'Cannot tell: the gain may be noise'),
+    (history([3, 3, 4, 6], queries=13), 60, 'Cannot tell without more labels'),
+    (history([995, 996, 995, 996]), 60, 'Cannot tell: the validation videos are too easy'),
+    (history([100, 200, 300, 350], spread=0.02), 60, 'Collapsed'),
+    (history(max_size=300), 60, 'Collapsed'),
+    (history(max_size=300, count=3), 60, 'Cannot tell without labels'),
+    (history(max_size=500, count=1), 60, 'Collapsed'),
+    (history(loss=lambda epoch: float('nan')), 60, 'Collapsed'),
+]
+
+
+@pytest.mark.parametrize('run,max_epochs,headline', VERDICTS)
 def test_the_verdict_claims_what_the_evidence_shows(run, max_epochs, headline):
     assert judge(run, max_epochs).headline == headline
 
@@ -54,6 +54,21 @@ def test_a_dip_while_the_background_fades_in_is_no_stall():
     assert judge(run, 60).headline == 'Learning'
     run.series['retrieval/video_R@1'][60] = 100 * 200 / 997
     assert judge(run, 60).headline == 'Stalled'
+
+
+def test_a_gain_inside_the_interval_of_the_sources_is_not_called_learning():
+    run = history([100, 200, 300, 350])
+    run.series['retrieval/video_R@1_margin'] = {0: 15, 60: 22}
+    assert judge(run, 60).state == 'unknown'
+
+
+def test_plain_clips_are_compared_with_the_untrained_network_on_plain_clips():
+    run = history([680, 700, 650, 640])
+    run.series['motion/background'] = {epoch: float(epoch > 50) for epoch in range(1, 61)}
+    assert judge(run, 60).headline == 'Stalled'
+    run.series['untrained/video_R@1'] = {0: 52.0}
+    verdict = judge(run, 60)
+    assert verdict.headline == 'Learning' and 'from 52.0% before' in verdict.reasons[0]
 
 
 def test_a_gain_from_the_warm_up_alone_is_not_credited_to_the_clusters():

@@ -57,7 +57,7 @@ function drawChart({ title, hint, lines }, lastEpoch) {
   const y = (value) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * value) / ceiling;
 
   const cursor = svg('line', { class: 'cursor', y1: PLOT.top, y2: PLOT.bottom });
-  const chart = svg('svg', { class: 'chart', viewBox: '0 0 342 160', role: 'img', 'aria-label': title },
+  const chart = svg('svg', { class: 'chart', viewBox: '0 0 342 160', tabindex: 0, role: 'application', 'aria-label': `${title}. Arrow keys move through the epochs.` },
     svg('rect', { x: x(0), y: PLOT.top, width: x(data.warmup) - x(0), height: PLOT.bottom - PLOT.top }),
     multiples(step, ceiling).flatMap((value) => [
       svg('line', { x1: PLOT.left, x2: PLOT.right, y1: y(value), y2: y(value) }),
@@ -73,17 +73,27 @@ function drawChart({ title, hint, lines }, lastEpoch) {
     ]),
     cursor);
 
-  const legend = html('div', { class: 'legend' }), when = html('small');
+  const legend = html('div', { class: 'legend', 'aria-live': 'polite' }), when = html('small');
+  const epochs = drawn[0].points.map(([epoch]) => epoch);
+  let place;
   function readAt(epoch) {
     const nearest = drawn.map(({ points }) =>
       points.reduce((a, b) => (Math.abs(b[0] - epoch) < Math.abs(a[0] - epoch) ? b : a)));
     legend.replaceChildren(...drawn.map(({ name, colour }, index) =>
       swatch(colour, `${name} ${brief(nearest[index][1])}`)));
+    place = epochs.indexOf(nearest[0][0]);
     when.textContent = `epoch ${nearest[0][0]}`;
     fill(cursor, { x1: x(nearest[0][0]), x2: x(nearest[0][0]) }, []);
   }
   chart.onpointermove = (event) => readAt((pointIn(chart, event).x - x(0)) / (x(1) - x(0)));
-  chart.onpointerleave = () => readAt(lastEpoch);
+  chart.onpointerdown = chart.onpointermove;
+  chart.onpointerleave = (event) => event.pointerType === 'mouse' && readAt(lastEpoch);
+  chart.onkeydown = (event) => {
+    const next = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: epochs.length - 1 }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    readAt(epochs[next] ?? epochs[place]);
+  };
   readAt(lastEpoch);
   return html('figure', { class: 'card' },
     html('header', {}, html('h3', {}, title), when), legend, chart, html('figcaption', {}, hint));

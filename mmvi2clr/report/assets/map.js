@@ -1,7 +1,7 @@
 const map = byId('map'), colouring = byId('colouring');
 const dots = videos.map(({ place: [x, y] }) => ({ cx: 20 + 760 * x, cy: 20 + 460 * y }));
 const circles = dots.map((dot) => svg('circle', dot)), ring = svg('circle', { class: 'ring' });
-const MOST_IN_LEGEND = 20;
+const MOST_IN_LEGEND = 20, NEIGHBOURS = 6;
 let picked = 0, pinned = false;
 
 function pick(index) {
@@ -11,8 +11,9 @@ function pick(index) {
   byId('picked').replaceChildren(preview(video), html('div', {},
     html('div', { class: 'name' }, video.name),
     html('small', {}, video.label),
-    html('a', { href: addressOf(level, video.clusters[level]) }, `Open cluster ${video.clusters[level]}`),
-    html('small', {}, pinned ? 'Click it again to let go.' : 'Point at a dot; click to hold it.')));
+    html('a', { href: addressOf(level, video.clusters[level], video.at) }, `Open cluster ${video.clusters[level]}`),
+    html('div', {}, copyButton(video.at)),
+    html('small', {}, pinned ? 'Click it again to let go.' : 'Point at a dot, or use the arrow keys; click to hold it.')));
 }
 
 function nearestDot(event) {
@@ -21,14 +22,44 @@ function nearestDot(event) {
   return distances.indexOf(Math.min(...distances));
 }
 
+const distance = (a, b) => Math.hypot(a.cx - b.cx, a.cy - b.cy);
+const nearby = dots.map((dot) =>
+  dots.map((other, index) => [distance(dot, other), index]).sort(([a], [b]) => a - b)
+    .slice(1, NEIGHBOURS + 1).map(([, index]) => index));
+
+// With more groups than colours, each takes the colour that the dots around it have least.
+function shareColours(groups) {
+  const around = new Map(groups.map((group) => [group, []])), chosen = new Map();
+  groups.forEach((group, index) => nearby[index].forEach((other) => {
+    around.get(group).push(groups[other]);
+    around.get(groups[other]).push(group);
+  }));
+  for (const [group, others] of [...around].sort(([, a], [, b]) => b.length - a.length)) {
+    const clashes = COLOURS.map((_, colour) =>
+      others.filter((other) => chosen.get(other) === colour).length + ((colour + chosen.size) % COLOURS.length) / 100);
+    chosen.set(group, clashes.indexOf(Math.min(...clashes)));
+  }
+  return chosen;
+}
+
 function colourMap() {
   const byLabel = colouring.value === 'label';
-  const groups = videos.map((video) => (byLabel ? video.label : `Cluster ${video.clusters[colouring.value]}`));
+  const groups = videos.map((video) => (byLabel ? video.label || 'no label' : `Cluster ${video.clusters[colouring.value]}`));
   const names = [...new Set(groups)].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
-  circles.forEach((circle, index) => circle.setAttribute('fill', colourOf(names.indexOf(groups[index]))));
-  const listed = names.length > MOST_IN_LEGEND ? [] : names;
-  byId('legend').replaceChildren(...listed.map((name, index) => swatch(colourOf(index), name)));
+  const hasLegend = names.length <= (byLabel ? MOST_IN_LEGEND : COLOURS.length);
+  const colours = hasLegend ? new Map(names.map((name, index) => [name, index])) : shareColours(groups);
+  circles.forEach((circle, index) => circle.setAttribute('fill', colourOf(colours.get(groups[index]))));
+  byId('legend').replaceChildren(...(hasLegend ? names : []).map((name, index) => swatch(colourOf(index), name)));
   pick(picked);
+}
+
+function nextDot([across, down]) {
+  const from = dots[picked];
+  const costs = dots.map((dot) => {
+    const ahead = (dot.cx - from.cx) * across + (dot.cy - from.cy) * down;
+    return ahead > 0 ? distance(from, dot) ** 2 / ahead : Infinity;
+  });
+  return Math.min(...costs) < Infinity ? costs.indexOf(Math.min(...costs)) : picked;
 }
 
 map.append(...circles, ring);
@@ -41,9 +72,16 @@ map.onclick = (event) => {
   pinned = !pinned || index !== picked;
   pick(index);
 };
+map.onkeydown = (event) => {
+  const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+  if (direction) pick(nextDot(direction));
+  else if (event.key === 'Enter') byId('picked').querySelector('a').click();
+  else return;
+  event.preventDefault();
+};
 fill(colouring, {}, [
   data.gallery.labelled && html('option', { value: 'label' }, 'label'),
-  levels.map(({ count }, level) => html('option', { value: level }, counted(count, 'cluster'))).reverse(),
+  levels.map((_, level) => html('option', { value: level }, levelTitle(level))).reverse(),
 ]);
 colouring.value = overview;
 colouring.onchange = colourMap;

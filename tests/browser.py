@@ -1,3 +1,5 @@
+"""Fixtures that open a page in Chromium."""
+
 import shutil
 from contextlib import contextmanager
 
@@ -20,7 +22,7 @@ def opened(browser):
     """Opens a file, and afterwards requires that it raised nothing and fetched nothing."""
 
     @contextmanager
-    def open_page(file, width=1280):
+    def open_page(file, width=1280, media=None):
         page = browser.new_page(viewport={'width': width, 'height': 900}, offline=True)
         page.set_default_timeout(20_000)
         complaints, requests = [], []
@@ -31,6 +33,9 @@ def opened(browser):
         yield page
         page.close()
         assert complaints == []
-        assert [url for url in requests if not url.startswith('data:')] == [file.as_uri()]
+        allowed = ('data:', 'blob:', media.as_uri()) if media else ('data:', 'blob:')
+        assert {url.split('#')[0] for url in requests if not url.startswith(allowed)} == {
+            file.as_uri()
+        }
 
     return open_page

@@ -1,0 +1,28 @@
+"""Running the manual's commands, with the networks shrunk."""
+
+import re
+import uuid
+
+from mmvi2clr.cli import main
+from tests.runs import MICRO, ROOT, small_guided
+
+
+def commands_of(page, block=0):
+    """The lines of one of its `sh` blocks, without comments."""
+    text = re.findall(r'```sh\n(.*?)```', (ROOT / page).read_text(), re.DOTALL)[block]
+    lines = (line.split('  #')[0].strip() for line in text.replace('\\\n', ' ').splitlines())
+    return list(filter(None, lines))
+
+
+def run_small(words, teacher):
+    """`teacher` stands in for a public encoder."""
+    program, *words = (re.sub(r'hf-hub:\S+', str(teacher), word) for word in words)
+    assert program == 'mmvi2clr'
+    if words[0] == 'train':
+        options = small_guided(teacher) if 'guided' in words[1] else MICRO
+        if words[1].startswith('finetune'):
+            options = {'train_cfg.max_epochs': 1}
+        options = {**options, 'experiment_name': f'run_{uuid.uuid4().hex[:8]}'}
+        words += ['--cfg-options'] * ('--cfg-options' not in words)
+        words += [f'{key}={value}' for key, value in options.items()]
+    assert main(words) == 0
