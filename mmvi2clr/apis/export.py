@@ -1,4 +1,4 @@
-"""Each encoder as a file that MMAction2, MMPreTrain or torchvision loads by itself."""
+"""Each encoder as a file that MMAction2, MMPreTrain, torchvision or ONNX Runtime loads."""
 
 import os
 from dataclasses import asdict
@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmvi2clr.apis.classifier import is_classifier, load_classifier
+from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.apis.pretrained import load_pretrained
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.encoder import configured_encoder
@@ -29,19 +31,23 @@ def export(
     image: str | Path | None = None,
     torchvision: str | Path | None = None,
     config: str | Path | None = None,
+    onnx: str | Path | None = None,
 ) -> dict[str, dict[str, Any]]:
     """Writes the files that are named, and returns for each what is needed to use it:
     `backbone`, `channels`, `clip`, `mean` and `std`.
 
-    The entry for `torchvision` also has `model`, the constructor that fits, or None.
+    The entry for `torchvision` also has `model`, the constructor that fits, or None. `onnx`
+    also takes a fine-tuned checkpoint, and its entry is the file's metadata.
     """
     named = {'video': video, 'image': image, 'torchvision': torchvision}
     targets = {kind: path for kind, path in named.items() if path}
     checkpoint = checkpoint_file(checkpoint)
-    _check_targets(checkpoint, list(targets.values()), config)
+    _check_targets(checkpoint, [*targets.values(), *filter(None, [onnx])], config)
+    if onnx and not targets and is_classifier(checkpoint):
+        return {'onnx': write_classifier(load_classifier(checkpoint, config), onnx)}
     pretrained = load_pretrained(checkpoint, config)
     model = pretrained.model.cpu()
-    if video:
+    if video or onnx:
         warn_of_motion_view(model.state_dict())
     contents: dict[str, Any] = {}
     usage = {}
@@ -50,7 +56,7 @@ def export(
         backbone = model.backbone if kind == 'video' else model.image_backbone
         encoder = asdict(configured_encoder(pretrained.config, stream))
         encoder['backbone'] = inert(encoder['backbone'], checkpoint)
-        usage[kind] = {**encoder, 'channels': model.widths[stream]}
+        usage[kind] = {**encoder, 'channels': model.widths[stream] or model.widths['joint']}
         tensors = {name: tensor.contiguous() for name, tensor in backbone.state_dict().items()}
         if kind == 'torchvision':
             usage[kind]['model'] = _torchvision_model(backbone, tensors, checkpoint)
@@ -60,6 +66,8 @@ def export(
                 'state_dict': {f'backbone.{name}': tensor for name, tensor in tensors.items()},
                 KEY: {'format_version': FORMAT_VERSION, 'encoder': encoder},
             }
+    if onnx:
+        usage['onnx'] = write_encoder(pretrained, onnx)
     for kind, path in targets.items():
         with atomic_write(path) as file:
             torch.save(contents[kind], file)
@@ -70,7 +78,7 @@ def _check_targets(
     checkpoint: str | Path, targets: list[str | Path], config: str | Path | None
 ) -> None:
     if not targets:
-        raise InputError('Name a file to write, with --video, --image or --torchvision.')
+        raise InputError('Name a file to write, with --video, --image, --torchvision or --onnx.')
     taken = {os.path.realpath(checkpoint)}
     for path in targets:
         if os.path.realpath(path) in taken:

@@ -4,6 +4,8 @@ import argparse
 import os
 from typing import Any
 
+from mmvi2clr.errors import InputError
+
 
 class _ConfigOptions(argparse.Action):
     """MMEngine's `DictAction`, imported only when the option is given."""
@@ -44,6 +46,53 @@ def add_video_root(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_list_options(parser: argparse.ArgumentParser, window: str = 'whole files') -> None:
+    parser.add_argument(
+        '--window', type=seconds, metavar='S', help=f'cut videos into S seconds (default: {window})'
+    )
+    parser.add_argument(
+        '--hop', type=seconds, metavar='S', help='between their starts (default: the window)'
+    )
+    add_column_options(parser)
+
+
+def add_column_options(parser: argparse.ArgumentParser) -> None:
+    for role in ('path', 'label'):
+        parser.add_argument(
+            f'--{role}-column', metavar='COLUMN', help=f"a table's {role}s: a title, or from 1"
+        )
+
+
+def listing(args: argparse.Namespace) -> dict[str, Any]:
+    """What `add_list_options` parsed, as keywords for whatever reads a list."""
+    from mmvi2clr.datasets.lists import list_options
+
+    return list_options(vars(args))
+
+
+def add_labels(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument('--labels', action='append', metavar='LIST', help=f'{purpose}; may repeat')
+
+
+def add_duplicate_similarity(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--duplicate-similarity',
+        type=share,
+        default=0.99,
+        metavar='S',
+        help='videos at least this alike are near-duplicates (default: %(default)s)',
+    )
+
+
+def add_val_video_root(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--val-video-root', metavar='DIR', help='if it is not --video-root')
+
+
+def add_model(parser: argparse.ArgumentParser, also: str = '', **options: Any) -> None:
+    text = f'a pretraining checkpoint, a work directory or hf-hub:NAME{also}'
+    parser.add_argument('checkpoint', metavar='MODEL', help=text, **options)
+
+
 def add_groups(parser: argparse.ArgumentParser, default: str = "a list's source column") -> None:
     parser.add_argument(
         '--groups',
@@ -52,8 +101,9 @@ def add_groups(parser: argparse.ArgumentParser, default: str = "a list's source 
     )
 
 
-def add_embedding_options(parser: argparse.ArgumentParser) -> None:
+def add_embedding_options(parser: argparse.ArgumentParser, window: str = 'whole files') -> None:
     add_video_root(parser)
+    add_list_options(parser, window)
     parser.add_argument('--clips', type=positive, default=4, help='averaged per video (default: 4)')
     parser.add_argument('--workers', type=int, help='decoding processes (default: by the CPUs)')
     parser.add_argument('--config', help='a config that imports your own components')
@@ -66,6 +116,7 @@ def embedding_options(args: argparse.Namespace) -> dict[str, Any]:
         'num_clips': args.clips,
         'num_workers': args.workers,
         'config': args.config,
+        **listing(args),
     }
 
 
@@ -73,3 +124,26 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f'{text} is not 1 or more')
     return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < float('inf'):
+        raise argparse.ArgumentTypeError(f'{text} is not a number of seconds above 0')
+    return float(text)
+
+
+def share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError(f'{text} is not above 0 and at most 1')
+    return float(text)
+
+
+def stored_embeddings(path: str, args: argparse.Namespace) -> Any:
+    """The file's `Embeddings`, or None if `path` names videos."""
+    if not path.endswith('.npz'):
+        return None
+    if args.window or args.hop:
+        raise InputError(f'{path}: its rows are already cut. Give --window to `embed`.')
+    from mmvi2clr.apis import Embeddings
+
+    return Embeddings.load(path)

@@ -5,7 +5,7 @@ import os
 from itertools import cycle
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_cfg_options, add_groups, positive
+from mmvi2clr.cli.arguments import add_cfg_options, add_groups, add_list_options, listing, positive
 from mmvi2clr.errors import InputError
 
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         'configs',
         nargs='+',
         metavar='CONFIG',
-        help='files or shipped names, or hf-hub:NAME for a frozen image encoder',
+        help='files or shipped names, or hf-hub:NAME for a public encoder',
     )
     for flag, metavar, text in (
         ('--videos', 'SRC', 'labelled videos; only scoring sees labels. Repeat for more data sets'),
@@ -28,13 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--seeds', nargs='+', type=int, default=[0, 1, 2], help='default: 0 1 2')
     parser.add_argument('--jobs', type=positive, default=1, help='runs at a time (default: 1)')
     parser.add_argument('-o', '--output', type=Path, default='work_dirs/benchmark', metavar='DIR')
+    add_list_options(parser)
     add_cfg_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     import mmvi2clr.plugin  # noqa: F401
     from mmvi2clr.benchmark.compare import compare
-    from mmvi2clr.benchmark.scores import Collection
+    from mmvi2clr.benchmark.scores import DataSet
 
     count = len(args.videos)
     val_videos, roots = args.val_videos or [None] * count, args.video_root or [None]
@@ -45,6 +46,6 @@ def run(args: argparse.Namespace) -> None:
     collections = []
     for paths in zip(args.videos, val_videos, cycle(roots)):
         videos, val, root = (path and os.path.abspath(path) for path in paths)
-        collections.append(Collection(videos, val, root, args.groups))
+        collections.append(DataSet(videos, val, root, args.groups, listing(args)))
     print(compare(args.configs, args.seeds, collections, args.output, args.cfg_options, args.jobs))
     print(f'Wrote {args.output / "table.md"} and {args.output / "plot.png"}.')

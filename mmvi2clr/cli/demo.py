@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import positive
+from mmvi2clr.cli.arguments import add_list_options, listing, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--work-dir', type=Path, default=Path('work_dirs/demo'), help='for all output'
     )
     parser.add_argument('--epochs', type=positive, help='default: as many as take a few minutes')
+    add_list_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,4 +21,4 @@ def run(args: argparse.Namespace) -> None:
     require_opencv()
     from mmvi2clr.demo.run import run_demo
 
-    run_demo(args.videos, args.work_dir, args.epochs)
+    run_demo(args.videos, args.work_dir, args.epochs, **listing(args))

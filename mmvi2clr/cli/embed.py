@@ -3,13 +3,17 @@
 import argparse
 from itertools import chain
 
-from mmvi2clr.cli.arguments import add_embedding_options, add_launcher, embedding_options
+from mmvi2clr.cli.arguments import (
+    add_embedding_options,
+    add_launcher,
+    add_model,
+    embedding_options,
+    listing,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
-    )
+    add_model(parser)
     parser.add_argument('source', metavar='SRC', help='a folder or a list of videos')
     parser.add_argument('-o', '--output', required=True, metavar='FILE.npz')
     add_embedding_options(parser)
@@ -27,9 +31,11 @@ def run(args: argparse.Namespace) -> None:
     with failing_together():
         if rank == 0:
             named = [checkpoint_file(args.checkpoint), args.config]
-            check_writable(args.output, chain(named, files_read(args.source, args.video_root)))
+            videos = files_read(args.source, args.video_root, **listing(args))
+            check_writable(args.output, chain(named, videos))
         embeddings = embed(args.checkpoint, args.source, **embedding_options(args))
         if rank == 0:
             embeddings.save(args.output)
             skipped = f', and skipped {len(embeddings.skipped)}' if embeddings.skipped else ''
-            print(f'Wrote {len(embeddings.paths)} videos to {args.output}{skipped}.')
+            kind = 'segments' if embeddings.has_times else 'videos'
+            print(f'Wrote {len(embeddings.paths)} {kind} to {args.output}{skipped}.')

@@ -1,19 +1,32 @@
-"""Score both encoders by retrieval, kNN and a linear probe, beside random weights."""
+"""Score both encoders by retrieval, kNN and a linear probe, next to random weights."""
 
 import argparse
 import json
+from typing import Any
 
-from mmvi2clr.cli.arguments import add_embedding_options, add_groups, embedding_options
+from mmvi2clr.cli.arguments import (
+    add_embedding_options,
+    add_groups,
+    add_model,
+    add_val_video_root,
+    embedding_options,
+    positive,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
-    )
+    add_model(parser)
     parser.add_argument('--videos', required=True, metavar='TRAIN', help='labelled gallery videos')
     parser.add_argument('--val-videos', required=True, metavar='VAL', help='labelled queries')
     parser.add_argument('--json', action='store_true', help='print JSON in place of a table')
+    parser.add_argument(
+        '--baseline', action='append', default=[], metavar='MODEL', help='such as hf-hub:NAME'
+    )
+    parser.add_argument(
+        '--max-gallery', type=positive, metavar='N', help='default: all; validation takes 20000'
+    )
     add_groups(parser)
+    add_val_video_root(parser)
     add_embedding_options(parser)
 
 
@@ -24,24 +37,31 @@ def run(args: argparse.Namespace) -> None:
     from rich import box
     from rich import print as show
     from rich.table import Table
+    from rich.text import Text
 
     from mmvi2clr.apis import evaluate
 
     with redirect_stdout(stderr):  # MMEngine logs to standard output
-        result = evaluate(
+        result: dict[str, Any] = evaluate(
             args.checkpoint,
             args.videos,
             args.val_videos,
             groups=args.groups,
+            val_video_root=args.val_video_root,
+            baselines=args.baseline,
+            max_gallery=args.max_gallery,
             **embedding_options(args),
         )
+    rows = [(encoder, name, each[name]) for encoder, each in result.items() for name in each]
     if args.json:
+        for _, _, scores in rows:
+            for name, score in list(scores.items()):
+                scores.update({f'{name} low': score.low, f'{name} high': score.high})
         print(json.dumps(result, indent=2))
         return
-    table = Table(
-        'encoder', 'weights', *result['video']['random'], box=box.SIMPLE_HEAD, collapse_padding=True
-    )
-    for encoder, rows in result.items():
-        for weights, scores in rows.items():
-            table.add_row(encoder, weights, *(f'{score:.1f}' for score in scores.values()))
+    table = Table('encoder', 'weights', *rows[0][2], box=box.SIMPLE_HEAD, collapse_padding=True)
+    table.caption = 'Percent, over the 95% interval from resampling the sources'
+    for encoder, weights, scores in rows:
+        cells = (f'{each:.1f}\n{each.low:.0f}–{each.high:.0f}' for each in scores.values())
+        table.add_row(encoder, Text(weights, overflow='fold'), *cells)
     show(table)

@@ -1,8 +1,10 @@
-"""Write the encoders as files for MMAction2, MMPreTrain or torchvision."""
+"""Write the encoders as files for MMAction2, MMPreTrain, torchvision or ONNX Runtime."""
 
 import argparse
 import os
 from typing import Any
+
+from mmvi2clr.cli.arguments import add_model
 
 _IMPORTS = """\
 # mmaction2 1.2.0 from PyPI cannot import its own models until mmvi2clr has been imported.
@@ -46,14 +48,13 @@ _NO_TORCHVISION_MODEL = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
-    )
+    add_model(parser, '; for --onnx also a fine-tuned one')
     parser.add_argument('--video', metavar='FILE', help='the video encoder, for MMAction2')
     parser.add_argument('--image', metavar='FILE', help='the image encoder, for MMPreTrain')
     parser.add_argument(
         '--torchvision', metavar='FILE', help="a ResNet image encoder, under torchvision's names"
     )
+    parser.add_argument('--onnx', metavar='FILE', help='the video encoder, or the classifier')
     parser.add_argument('--config', help='a config that imports your own components')
 
 
@@ -63,9 +64,13 @@ def run(args: argparse.Namespace) -> None:
 
     from mmvi2clr.apis import export
 
-    paths = {kind: getattr(args, kind) for kind in ('video', 'image', 'torchvision')}
+    paths = {kind: getattr(args, kind) for kind in ('video', 'image', 'torchvision', 'onnx')}
     with redirect_stdout(stderr):  # MMEngine logs to standard output
         usage = export(args.checkpoint, **paths, config=args.config)
+    if facts := usage.pop('onnx', None):
+        print(
+            f'# {args.onnx} takes {facts["input"]}, and gives {facts["output"]}.\n# {facts["clip"]}'
+        )
     for kind, facts in usage.items():
         template = {'video': _VIDEO, 'image': _IMAGE}.get(kind) or (
             _TORCHVISION if facts['model'] else _NO_TORCHVISION_MODEL
@@ -75,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
         print(
             template.format(
                 **facts,
-                backbone=_as_config(backbone),
+                backbone=_as_config({'_delete_': True, **backbone}),
                 path=os.path.abspath(paths[kind]),
                 module=module,
                 imports=_IMPORTS.format(module=module),

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import positive
+from mmvi2clr.cli.arguments import listing, positive
 from mmvi2clr.cli.scan import add_collection_arguments
 
 
@@ -29,4 +29,4 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.collection.prepare import prepare
 
     options = (args.short_side, args.crf, args.workers, args.timeout)
-    print(prepare(args.source, args.out, args.video_root, *options))
+    print(prepare(args.source, args.out, args.video_root, *options, **listing(args)))

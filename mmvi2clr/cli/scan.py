@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_video_root, positive
+from mmvi2clr.cli.arguments import add_list_options, add_video_root, listing, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('source', type=Path, metavar='SRC', help='a folder or a list of videos')
     add_video_root(parser)
+    add_list_options(parser)
     parser.add_argument(
         '--workers', type=positive, metavar='N', help='decoder processes (default: one per core)'
     )
@@ -35,4 +36,4 @@ def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.collection.scan import scan
 
-    print(scan(args.source, args.out, args.video_root, args.workers, args.timeout))
+    print(scan(args.source, args.out, args.video_root, args.workers, args.timeout, **listing(args)))

@@ -1,21 +1,25 @@
-"""List the videos most like a clip or a still image."""
+"""List the videos or moments most like a clip or a still image."""
 
 import argparse
 import json
 import os
 import sys
 
-from mmvi2clr.cli.arguments import add_embedding_options, embedding_options, positive
+from mmvi2clr.cli.arguments import (
+    add_embedding_options,
+    add_model,
+    embedding_options,
+    positive,
+    stored_embeddings,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        'checkpoint', metavar='CKPT', help='a pretraining checkpoint or work directory'
-    )
+    add_model(parser)
     parser.add_argument(
         'source', metavar='SRC', help='a folder or a list of videos, or a FILE.npz from `embed`'
     )
-    parser.add_argument('query', metavar='QUERY', help='a video or an image')
+    parser.add_argument('query', metavar='QUERY', help='a video, FILE#t=START,END or an image')
     parser.add_argument('--top', type=positive, default=10, help='how many to list (default: 10)')
     parser.add_argument('--json', action='store_true', help='print JSON in place of lines')
     add_embedding_options(parser)
@@ -24,14 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from contextlib import redirect_stdout
 
-    from mmvi2clr.apis import Embeddings
     from mmvi2clr.apis.search import search
 
-    source = Embeddings.load(args.source) if args.source.endswith('.npz') else args.source
+    source = stored_embeddings(args.source, args) or args.source
     with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
         hits = search(args.checkpoint, source, args.query, top=args.top, **embedding_options(args))
     if args.json:
         print(json.dumps([hit._asdict() for hit in hits], indent=2))
         return
-    for path, similarity in hits:
-        print(f'{similarity:.3f}\t{os.fsencode(path).decode(errors="replace")}')
+    for hit in hits:
+        times = f'\t{hit.start:.2f}\t{hit.end:.2f}' if 'start' in hit._asdict() else ''
+        print(f'{hit.similarity:.3f}\t{os.fsencode(hit.path).decode(errors="replace")}{times}')

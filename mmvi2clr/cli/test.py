@@ -3,7 +3,13 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_cfg_options, add_launcher, add_video_root
+from mmvi2clr.cli.arguments import (
+    add_cfg_options,
+    add_launcher,
+    add_list_options,
+    add_video_root,
+    listing,
+)
 from mmvi2clr.config_files import load_config
 from mmvi2clr.errors import InputError
 
@@ -15,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('--videos', metavar='SRC', help="labelled videos (default: the config's)")
     add_video_root(parser)
-    parser.add_argument('--work-dir', help="for the log (default: test/ in the config's)")
+    add_list_options(parser)
+    parser.add_argument(
+        '--work-dir', help="for the log and the confusion matrix (default: test/ in the config's)"
+    )
     parser.add_argument('--dump', metavar='FILE.pkl', help="save every video's scores")
     add_cfg_options(parser)
     add_launcher(parser)
@@ -37,9 +46,13 @@ def run(args: argparse.Namespace) -> None:
     cfg.work_dir = args.work_dir or f'{trained_in}/test'
     cfg.update(launcher=args.launcher, load_from=args.checkpoint, resume=False)
     options.use_test_videos(cfg, args.videos, args.video_root)
+    options.use_list_options(cfg, listing(args), ['test'])
+    metrics = cfg.test_evaluator
+    metrics = list(metrics) if isinstance(metrics, list | tuple) else [metrics]
+    if 'cls_head' in cfg.model and not cfg.model.cls_head.get('multi_class'):
+        metrics.append({'type': 'AccuracyByClass', 'folder': cfg.work_dir})
     if args.dump:
         check_writable(args.dump)
-        metrics = cfg.test_evaluator
-        metrics = list(metrics) if isinstance(metrics, list | tuple) else [metrics]
-        cfg.test_evaluator = [*metrics, {'type': 'DumpResults', 'out_file_path': args.dump}]
+        metrics.append({'type': 'DumpResults', 'out_file_path': args.dump})
+    cfg.test_evaluator = metrics if len(metrics) > 1 else cfg.test_evaluator
     launch.test(cfg)

@@ -5,7 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mmvi2clr.cli.arguments import add_cfg_options, add_groups, add_launcher, add_video_root
+from mmvi2clr.cli.arguments import (
+    add_cfg_options,
+    add_groups,
+    add_launcher,
+    add_list_options,
+    add_val_video_root,
+    add_video_root,
+    listing,
+)
 from mmvi2clr.config_files import load_config
 
 
@@ -14,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--videos', metavar='SRC', help='a folder or a list of training videos')
     parser.add_argument('--val-videos', metavar='SRC', help='labelled validation videos')
     add_video_root(parser)
+    add_val_video_root(parser)
+    add_list_options(parser)
     add_groups(parser)
     parser.add_argument('--work-dir', help='for logs and checkpoints (default: work_dirs/CONFIG)')
     parser.add_argument(
@@ -48,7 +58,8 @@ def configure(args: argparse.Namespace) -> Any:
     apply_options(cfg, args.cfg_options)
     cfg.launcher = args.launcher
     cfg.work_dir = args.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(cfg.filename).stem}'
-    options.use_videos(cfg, args.videos, args.val_videos, args.video_root)
+    options.use_videos(cfg, args.videos, args.val_videos, args.video_root, args.val_video_root)
+    options.use_list_options(cfg, listing(args))
     if args.groups:
         options.use_groups(cfg, args.groups)
     if args.no_validate:

@@ -1,7 +1,7 @@
 """What must be known of an encoder, besides its weights, to use it."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +9,20 @@ from mmengine import ConfigDict
 
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.datasets.sampling import Stills
+from mmvi2clr.engine.runners import unwrapped
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 
 SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
 CLIP_SHAPE = ('clip_len', 'frame_interval', 'size')
+CLIP_KEYS = (*CLIP_SHAPE, 'fps')
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """`mean` and `std` are for RGB from 0 to 255. `clip` holds those of `CLIP_SHAPE` that apply."""
+    """`mean` and `std` are for RGB from 0 to 255. `clip` holds those of `CLIP_KEYS` that apply."""
 
     backbone: dict[str, Any]
-    clip: dict[str, int]
+    clip: dict[str, Any]
     mean: list[float]
     std: list[float]
 
@@ -52,19 +54,21 @@ def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
         }
         stills = Stills(**model['stills']) if model.get('stills') else None
         clip = {'size': stills.size if stills else clip.get('image_size') or clip['size']}
-    shape = CLIP_SHAPE if stream == 'video' else ('size',)
+    shape = CLIP_KEYS if stream == 'video' else ('size',)
     return Encoder(
         backbone,
-        {name: clip[name] for name in shape if name in clip},
+        {name: clip[name] for name in shape if clip.get(name)},
         list(norm['mean']),
         list(norm['std']),
     )
 
 
-def video_datasets(config: Mapping[str, Any]) -> list[Any]:
-    loaders = (config.get(f'{part}_dataloader') for part in ('train', 'val', 'test'))
-    datasets = [loader['dataset'] for loader in loaders if loader]
-    return [dataset for dataset in datasets if dataset['type'] == 'LabelledVideos']
+def video_datasets(
+    config: Mapping[str, Any], parts: Sequence[str] = ('train', 'val', 'test')
+) -> list[Any]:
+    loaders = filter(None, (config.get(f'{part}_dataloader') for part in parts))
+    datasets = (each for loader in loaders for each in unwrapped(loader['dataset']))
+    return [dataset for dataset in datasets if dataset.get('type') == 'LabelledVideos']
 
 
 def clip_readers(config: Mapping[str, Any]) -> list[Any]:

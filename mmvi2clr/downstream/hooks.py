@@ -6,7 +6,7 @@ from mmengine.registry import HOOKS
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.checks import check_features, check_inputs
 from mmvi2clr.downstream.encoder import SCOPES, configured_encoder, stored_encoder
-from mmvi2clr.engine.runners import loaded_file, unwrap
+from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.weights import load_tensors, tensors_of
 
@@ -71,3 +71,11 @@ class FreezeBackboneHook(Hook):
 
     def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
         unwrap(runner.model).backbone.eval()
+
+
+@HOOKS.register_module()
+class SharedBuffersHook(Hook):
+    """Makes every rank validate with the BatchNorm statistics that are saved."""
+
+    def after_train_epoch(self, runner: Any) -> None:
+        share_buffers(runner)

@@ -6,11 +6,13 @@ import os
 from typing import Any
 
 from mmengine import Config, ConfigDict
+from mmengine.evaluator import Evaluator
 from mmengine.registry import MODELS, RUNNERS
 from mmengine.runner import CheckpointLoader, Runner
 
-from mmvi2clr.checkpoint import KEY
+from mmvi2clr.compat import keep_scores_in_fp32
 from mmvi2clr.config_files import load_config
+from mmvi2clr.downstream.classes import settle_classes
 from mmvi2clr.downstream.encoder import (
     CLIP_SHAPE,
     Encoder,
@@ -19,13 +21,15 @@ from mmvi2clr.downstream.encoder import (
     stored_encoder,
     video_datasets,
 )
-from mmvi2clr.downstream.videos import read_labelled
+from mmvi2clr.downstream.scoring import MissCounting
 from mmvi2clr.engine.runners import RESUME_SCHEME
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
+from mmvi2clr.models.hub import is_published
+from mmvi2clr.models.public import read_encoder
 from mmvi2clr.models.stored_config import inert
-from mmvi2clr.models.weights import read_weights
 from mmvi2clr.run_folder import latest_checkpoint
+from mmvi2clr.settings.check import check_config
 
 _WEIGHTS_SCHEME = 'mmvi2clr-weights://'
 
@@ -41,6 +45,7 @@ class DownstreamRunner(Runner):
         if 'max_epochs' in (cfg.get('train_cfg') or {}):
             hooks = cfg.setdefault('default_hooks', ConfigDict())
             hooks.setdefault('sampler_seed', ConfigDict(type='EpochSeedHook'))
+            hooks.setdefault('buffers', ConfigDict(type='SharedBuffersHook'))
         if video_datasets(cfg):
             _complete(cfg)
         return super().from_cfg(cfg)
@@ -55,6 +60,16 @@ class DownstreamRunner(Runner):
             batches.drop_last = True
         return loader
 
+    def build_model(self, model: Any) -> Any:
+        model = super().build_model(model)
+        if hasattr(model, 'cls_head'):
+            keep_scores_in_fp32(model.cls_head)
+        return model
+
+    def build_evaluator(self, evaluator: Any) -> Any:
+        built = super().build_evaluator(evaluator)
+        return MissCounting(built.metrics) if type(built) is Evaluator else built
+
     def load_checkpoint(self, filename: str, *args: Any, **options: Any) -> dict[str, Any]:
         if not self.cfg.get('resume') and '://' not in str(filename):
             filename = f'{_WEIGHTS_SCHEME}{os.path.expanduser(filename)}'
@@ -63,22 +78,22 @@ class DownstreamRunner(Runner):
 
 @CheckpointLoader.register_scheme(prefixes=_WEIGHTS_SCHEME)
 def load_from_plain_data(filename: str, map_location: Any = None) -> dict[str, Any]:
-    return read_weights(filename.removeprefix(_WEIGHTS_SCHEME))
+    return read_encoder(filename.removeprefix(_WEIGHTS_SCHEME))
 
 
 def _complete(cfg: Config) -> None:
-    head = cfg.model.cls_head
-    path = _starting_point(cfg)
+    head, path = cfg.model.cls_head, _starting_point(cfg)
     shapes = [reader.get(name) for reader in clip_readers(cfg) for name in CLIP_SHAPE]
-    lacks_encoder = None in (cfg.model.backbone, head.in_channels, *shapes)
-    checkpoint = read_weights(path) if path and (lacks_encoder or not head.num_classes) else {}
+    lacks_encoder = None in ((cfg.model.backbone or {}).get('type'), head.in_channels, *shapes)
+    checkpoint = read_encoder(path) if path and (lacks_encoder or not head.num_classes) else {}
     if lacks_encoder:
         encoder = stored_encoder(checkpoint, 'video')
         _use_encoder(cfg, encoder or _default_encoder(cfg, path), path or cfg.default_encoder)
+    if cfg.model.backbone.get('frozen_stages', -1) >= 0:
+        cfg.find_unused_parameters = True  # They are frozen only after DDP has listed them.
     _warn_of_other_shapes(cfg)
-    if head.num_classes is None:
-        cfg.classes, head.num_classes = _find_classes(cfg, checkpoint)
-    if cfg.get('val_dataloader') and not cfg.val_dataloader.dataset.ann_file:
+    settle_classes(cfg, checkpoint)
+    if any(not dataset.ann_file for dataset in video_datasets(cfg, ['val'])):
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     for dataset in video_datasets(cfg):
         dataset.update(classes=cfg.get('classes'), num_classes=head.num_classes)
@@ -101,8 +116,8 @@ def _starting_point(cfg: Config) -> str | None:
 
 def _default_encoder(cfg: Config, loaded: str | None) -> Encoder:
     source = cfg.get('default_encoder')
-    if source and source.endswith('.pth'):
-        loaded, encoder = source, stored_encoder(read_weights(source), 'video')
+    if source and (source.endswith('.pth') or is_published(source)):
+        loaded, encoder = source, stored_encoder(read_encoder(source), 'video')
     else:
         encoder = configured_encoder(load_config(source), 'video') if source else None
     if encoder:
@@ -119,11 +134,12 @@ def _default_encoder(cfg: Config, loaded: str | None) -> Encoder:
 
 
 def _use_encoder(cfg: Config, encoder: Encoder, origin: str) -> None:
-    if set(encoder.clip) != set(CLIP_SHAPE):
+    if not set(encoder.clip) >= set(CLIP_SHAPE):
         raise InputError(f'{origin}: holds no video encoder. Give a file from `export --video`.')
     model, clip = cfg.model, encoder.clip
-    if model.backbone is None:
-        model.backbone = inert(encoder.backbone, origin)
+    if 'type' not in (model.backbone or {}):
+        model.backbone = {**inert(encoder.backbone, origin), **(model.backbone or {})}
+        check_config(cfg)
         model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
     readers = clip_readers(cfg)
     # Scoring follows training, unless it is given a shape of its own.
@@ -134,16 +150,3 @@ def _use_encoder(cfg: Config, encoder: Encoder, origin: str) -> None:
         backbone = MODELS.build({'_scope_': 'mmaction', **model.backbone})
         shape = (clip['clip_len'], clip['size'], clip['size'])
         model.cls_head.in_channels = measure_width(backbone, shape, 'cls_head.in_channels')
-
-
-def _find_classes(cfg: Config, checkpoint: dict[str, Any]) -> tuple[list[str] | None, int]:
-    """Their names, if they have any, and their number: from the training videos or, where there
-    are none, from the classifier that is to be tested."""
-    train = cfg.train_dataloader.dataset
-    stored = checkpoint.get(KEY, {}).get('config', {})
-    if not train.ann_file and 'cls_head' in stored.get('model', {}):
-        return stored.get('classes'), stored['model']['cls_head']['num_classes']
-    videos, labels = read_labelled(train.ann_file, train.get('data_prefix'), cfg.get('classes'))
-    if labels.min() == labels.max():
-        raise InputError(f'{train.ann_file}: all its videos have one class. Give two or more.')
-    return videos.classes, len(videos.classes) if videos.classes else int(labels.max()) + 1

@@ -1,23 +1,24 @@
 """Labelled videos for MMAction2's recognisers, through the lists and decoders of pretraining."""
 
-import logging
 import random
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from logging import WARNING
 from typing import Annotated, Any
 
 import numpy as np
 import torch
-from mmengine.dataset import Compose
+from mmengine.dataset import BaseDataset
+from mmengine.dist import get_rank
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS, TRANSFORMS
-from torch.utils.data import Dataset
+from torch.utils.data import get_worker_info
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.lists import VideoList, read_videos
+from mmvi2clr.datasets.lists import ListOptions, VideoList, videos_of
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.kinds import PassedTo
 
-_NO_CLASS = -1
 _TRAINING_TRIES = 20
 
 
@@ -56,11 +57,12 @@ class ReadClips:
 
 
 @DATASETS.register_module()
-class LabelledVideos(Dataset):
+class LabelledVideos(BaseDataset):
     """The list or folder `ann_file`, whose paths start at `data_prefix['video']`.
 
-    An unreadable video is logged. In training another takes its place. In `test_mode` it gets a
-    label that no prediction matches, so that it counts as a miss and the total stays the same.
+    An unreadable video is logged. In training another takes its place. In `test_mode` it is
+    marked, so that it counts as a miss and the total stays the same. Other options, such as
+    `window`, are those of `ListOptions`.
     """
 
     def __init__(
@@ -71,52 +73,78 @@ class LabelledVideos(Dataset):
         classes: Sequence[str] | None = None,
         num_classes: int | None = None,
         test_mode: bool = False,
+        **listing: Annotated[Any, PassedTo(ListOptions)],
     ) -> None:
-        self.videos, self.labels = read_labelled(ann_file, data_prefix, classes)
+        metainfo = {'classes': list(classes)} if classes else {}
+        super().__init__(metainfo=metainfo, pipeline=pipeline, test_mode=test_mode, lazy_init=True)
+        settings = {'ann_file': ann_file, 'data_prefix': data_prefix, 'classes': classes}
+        self.videos, self.labels = read_labelled(settings | listing)
         _check_classes(ann_file, self.videos, classes, num_classes)
-        self.test_mode = test_mode
         # The run's seed and the epoch, where workers that persist see them change.
         self.seed_and_epoch = torch.zeros(2, dtype=torch.long).share_memory_()
-        self.metainfo = {'classes': list(classes)} if classes else {}
-        self.pipeline = Compose(pipeline)
+        self.may_repeat = False
+        self._visits: Counter[int] = Counter()
         for step in self.pipeline.transforms:
             if isinstance(step, ReadClips):
-                step.reader.preload(map(self.videos.path, range(len(self))))
+                step.reader.preload(map(self.videos.address, range(len(self))))
+
+    def full_init(self) -> None:
+        """The list is read already, and is more compact than `BaseDataset` would make it."""
 
     def __len__(self) -> int:
         return len(self.videos)
 
+    def get_data_info(self, index: int) -> dict[str, Any]:
+        return {'filename': self.videos.address(index), 'label': int(self.labels[index])}
+
+    def get_cat_ids(self, index: int) -> list[int]:
+        return [int(self.labels[index])]
+
     def __getitem__(self, index: int) -> dict[str, Any]:
         if not self.test_mode and self.seed_and_epoch[1]:
             # MMAction2's transforms draw from the global generators.
-            np.random.seed([*self.seed_and_epoch.tolist(), index])
+            np.random.seed([*self.seed_and_epoch.tolist(), index, *self._visit(index)])
             random.seed(np.random.bytes(8))
         for _ in range(_TRAINING_TRIES):
-            entry = {'filename': self.videos.path(index), 'modality': 'RGB', 'start_index': 0}
-            try:
-                return self.pipeline({**entry, 'label': int(self.labels[index])})
-            except UnreadableVideo as error:
+            sample = packed(self.pipeline, **self.get_data_info(index))
+            if error := sample['data_samples'].error:
                 outcome = 'Counted as a miss' if self.test_mode else 'Skipping'
-                print_log(f'{outcome}: {error}', 'current', logging.WARNING)
-            if self.test_mode:
-                return self.pipeline({**entry, 'label': _NO_CLASS, 'blank': True})
+                print_log(f'{outcome}: {self.videos.address(index)}: {error}', 'current', WARNING)
+            if self.test_mode or not error:
+                return sample
             index = np.random.randint(len(self))
         raise InputError(
             f'{self.videos.root}: {_TRAINING_TRIES} videos in a row are unreadable. '
             '`mmvi2clr scan` says why.'
         )
 
+    def _visit(self, index: int) -> list[int]:
+        """What tells apart the repeats that a wrapper makes of one video in one epoch."""
+        if not self.may_repeat:
+            return []
+        self._visits[index] += 1
+        return [get_rank(), getattr(get_worker_info(), 'id', 0), self._visits[index]]
 
-def read_labelled(
-    source: str | None, data_prefix: dict | None, classes: Sequence[str] | None = None
-) -> tuple[VideoList, np.ndarray]:
-    if not source:
+
+def packed(pipeline: Callable, filename: str, label: int = 0) -> dict[str, Any]:
+    """Its data sample names the `video`, and has an `error` if the clips are blank for one."""
+    entry = {'filename': filename, 'label': label, 'modality': 'RGB', 'start_index': 0}
+    try:
+        sample, error = pipeline(dict(entry)), ''
+    except UnreadableVideo as unreadable:
+        sample, error = pipeline({**entry, 'blank': True}), unreadable.reason
+    sample['data_samples'].set_metainfo({'video': filename, 'error': error})
+    return sample
+
+
+def read_labelled(dataset: Mapping[str, Any]) -> tuple[VideoList, np.ndarray]:
+    if not dataset.get('ann_file'):
         raise InputError('The config names no videos. Give a folder or a list with --videos.')
-    videos = read_videos(source, (data_prefix or {}).get('video') or None, classes)
+    videos = videos_of(dataset)
     if videos.labels is None:
         raise InputError(
-            f'{source}: a classifier needs labels. Put a class after each path of a list, or '
-            "each class's videos in a subfolder."
+            f'{dataset["ann_file"]}: a classifier needs labels. Put a class after each path of a '
+            "list, or each class's videos in a subfolder."
         )
     return videos, videos.labels
 

@@ -15,7 +15,7 @@ from mmengine import Config
 from mmengine.registry import DATASETS, DefaultScope
 
 from mmvi2clr.apis import load_pretrained
-from mmvi2clr.apis.embed import fixed_clips
+from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.downstream.runner import DownstreamRunner
 from mmvi2clr.errors import InputError
 from tests.downstream.classifiers import SHORT, command, tensors_under
@@ -77,7 +77,9 @@ def test_inference_agrees_with_testing_and_sees_what_pretraining_saw(
     torch.testing.assert_close(result.pred_score, tested['pred_score'], atol=1e-3, rtol=0)
 
     pretrained = load_pretrained(checkpoint)
-    batch = torch.utils.data.default_collate([fixed_clips(pretrained, video, None, 10)[0]])
+    batch = torch.utils.data.default_collate(
+        [VideoClips(video, {**pretrained.clip, 'num_clips': 10})[0]]
+    )
     torch.testing.assert_close(seen[0], pretrained.model.data_preprocessor(batch)['clips'].cpu())
 
 

@@ -1,9 +1,10 @@
-# What is None comes from the checkpoint and from the training videos.
+# What is None comes from the checkpoint and from the training videos. So does the backbone, to
+# which options without a `type`, such as frozen_stages, are added.
 _base_ = ['./runtime.py']
 
 model = dict(
     type='Recognizer3D',
-    backbone=None,
+    backbone=dict(),
     cls_head=dict(
         type='PooledHead',
         in_channels=None,

@@ -1,0 +1,39 @@
+"""Choose the videos that are most worth labelling next."""
+
+import argparse
+from pathlib import Path
+
+from mmvi2clr.cli.arguments import (
+    add_column_options,
+    add_groups,
+    add_labels,
+    add_video_root,
+    listing,
+    positive,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('embeddings', metavar='FILE.npz', help='from `embed` or `cluster`')
+    parser.add_argument('-n', type=positive, default=40, help='how many (default: %(default)s)')
+    parser.add_argument(
+        '-o', '--output', required=True, type=Path, metavar='LIST', help='a .csv has cells to fill'
+    )
+    parser.add_argument('--seed', type=int, default=0, help='of the clustering (default: 0)')
+    add_labels(parser, 'what is labelled already')
+    add_groups(parser, 'each file is one')
+    add_video_root(parser)
+    add_column_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmvi2clr.apis import suggest
+    from mmvi2clr.collection.listing import require_no_labels, write_list
+    from mmvi2clr.files import check_writable
+
+    check_writable(args.output, [args.embeddings, *(args.labels or ())])
+    require_no_labels(args.output)
+    options = {name: getattr(args, name) for name in ('labels', 'groups', 'seed', 'video_root')}
+    chosen = suggest(args.embeddings, args.n, **options, **listing(args))
+    write_list(args.output, ((address, '') for address in chosen))
+    print(f'{args.output} lists {len(chosen)} videos. Put a label after each, and run `predict`.')

@@ -1,0 +1,87 @@
+"""Scoring a classifier: unreadable videos, and what `mmvi2clr test` shows for each class."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.evaluator import BaseMetric, Evaluator
+from mmengine.logging import print_log
+from mmengine.registry import METRICS
+
+from mmvi2clr.csv_files import write_table
+from mmvi2clr.files import atomic_write
+
+_MOST_TO_NAME, _MOST_TO_COUNT = 60, 25  # classes, in the picture
+
+
+class MissCounting(Evaluator):
+    """An unreadable video keeps its class, which it gets as the least likely, in any metric."""
+
+    def process(self, data_samples: Sequence[Any], data_batch: Any = None) -> None:
+        for sample in data_samples:
+            if sample.get('error'):
+                scores = torch.ones_like(sample.pred_score).index_fill_(0, sample.gt_label, 0)
+                sample.set_pred_score(scores / scores.sum()).set_pred_label(scores.argmax())
+        super().process(data_samples, data_batch)
+
+
+@METRICS.register_module()
+class AccuracyByClass(BaseMetric):
+    """Logs each class's accuracy, and writes by_class.csv and confusion.png in `folder`."""
+
+    default_prefix = 'acc'
+
+    def __init__(self, folder: str, collect_device: str = 'cpu') -> None:
+        super().__init__(collect_device)
+        self.folder = Path(folder)
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for sample in data_samples:
+            count = len(sample['pred_score'])
+            found = count if sample.get('error') else int(sample['pred_label'])
+            self.results.append((int(sample['gt_label']), found, count))
+
+    def compute_metrics(self, results: list[tuple[int, int, int]]) -> dict[str, float]:
+        truth, found, counts = np.array(results).T
+        names = (self.dataset_meta or {}).get('classes') or list(map(str, range(counts[0])))
+        matrix = np.zeros(
+            (len(names), len(names) + 1), int
+        )  # the last column is for the unreadable
+        np.add.at(matrix, (truth, found), 1)
+        present = np.flatnonzero(matrix.any(1))
+        columns: dict[str, list] = {
+            'class': [names[number] for number in present],
+            'videos': matrix.sum(1)[present].tolist(),
+            'accuracy': (matrix[present, present] / matrix.sum(1)[present]).round(4).tolist(),
+            'unreadable': matrix[present, -1].tolist(),
+        }
+        write_table(self.folder / 'by_class.csv', columns)
+        _draw(matrix, names, self.folder / 'confusion.png')
+        rows = zip(*columns.values(), strict=True)
+        lines = [f'{share:7.1%} of {count:5}  {name}' for name, count, share, _ in rows]
+        where = f'{self.folder} has by_class.csv and confusion.png.'
+        print_log('\n'.join(['Accuracy by class:', *lines, where]), 'current')
+        return {}
+
+
+def _draw(matrix: np.ndarray, names: Sequence[str], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    shares = matrix / matrix.sum(1, keepdims=True).clip(1)
+    guesses = [*names, 'unreadable'][: len(names) + matrix[:, -1].any()]
+    side = 3 + 0.3 * min(len(names), _MOST_TO_NAME)
+    figure = Figure((side + 1, side), layout='constrained')
+    axes = figure.subplots()
+    image = axes.imshow(shares[:, : len(guesses)], cmap='Blues', vmin=0, vmax=1)
+    figure.colorbar(image, label='Share of the true class', shrink=0.7)
+    axes.set(xlabel='Predicted', ylabel='True')
+    if len(names) <= _MOST_TO_NAME:
+        axes.set_xticks(range(len(guesses)), guesses, rotation=90, parse_math=False)
+        axes.set_yticks(range(len(names)), names, parse_math=False)
+    for row, column in np.argwhere(matrix) if len(names) <= _MOST_TO_COUNT else ():
+        colour = 'white' if shares[row, column] > 0.5 else 'black'
+        axes.text(column, row, matrix[row, column], ha='center', va='center', color=colour)
+    with atomic_write(path) as file:
+        figure.savefig(file, format='png', dpi=110)

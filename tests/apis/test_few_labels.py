@@ -1,0 +1,208 @@
+"""Starting without training, and going on with few labels."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from mmvi2clr.apis import (
+    Embeddings,
+    embed,
+    evaluate,
+    load_pretrained,
+    predict,
+    search,
+    split,
+    suggest,
+)
+from mmvi2clr.cli import main
+from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.engine import features
+from mmvi2clr.engine.options import use_videos
+from mmvi2clr.errors import InputError
+from mmvi2clr.report.history import read_history
+from tests.apis.test_cluster import blobs, table
+from tests.datasets.numbered import encode
+from tests.runs import log_of, micro_config, train
+
+
+def test_a_public_image_encoder_averages_frames(teacher, videos):
+    from transformers import AutoModel
+
+    from mmvi2clr.datasets.clips import ClipReader, ClipSpec
+
+    found = embed(teacher, videos)
+    stills = ClipReader(ClipSpec(1, 1, 28, num_clips=3)).read(found.paths[4], None)[:, 0] / 255
+    inputs = torch.tensor((stills - [0.5, 0.4, 0.3]) / [0.2, 0.2, 0.4]).permute(0, 3, 1, 2).float()
+    tokens = AutoModel.from_pretrained(teacher)(inputs).last_hidden_state.detach()
+    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).mean(0)
+    np.testing.assert_allclose(found.image[4], expected, atol=1e-4)
+    assert found.video.shape == (13, 0) and len(search(teacher, found, found.paths[4])) == 10
+
+
+def test_a_public_video_encoder_sees_clips(videos, tmp_path):
+    from transformers import VJEPA2Config, VJEPA2Model
+
+    small = dict(num_hidden_layers=1, num_attention_heads=2, hidden_size=24)
+    small |= {f'pred_{name}': value for name, value in small.items()}
+    VJEPA2Model(VJEPA2Config(crop_size=32, frames_per_clip=4, **small)).save_pretrained(tmp_path)
+    model = load_pretrained(tmp_path)
+    found = embed(model, videos)
+    assert model.clip == dict(clip_len=4, frame_interval=4, size=32)
+    assert (found.video.shape, found.image.shape) == ((13, 24), (13, 0))
+    shutil.copy(found.paths[7], tmp_path / 'copy.mp4')
+    assert search(model, found, tmp_path / 'copy.mp4')[0].path == found.paths[7]
+
+
+def test_embedding_continues_where_it_stopped_and_redoes_only_what_changed(
+    finished_run, videos, tmp_path, monkeypatch
+):
+    folder, model = shutil.copytree(videos, tmp_path / 'v'), load_pretrained(finished_run.work_dir)
+    counts, embedded = [], features._embedded
+
+    def counting(network, views):
+        counts.append(len(views['inputs']))
+        if counts == [8, 5]:
+            raise KeyboardInterrupt
+        return embedded(network, views)
+
+    monkeypatch.setattr(features, '_embedded', counting)
+    with pytest.raises(KeyboardInterrupt):
+        embed(model, folder, num_workers=0)
+    first = embed(model, folder, num_workers=0)
+    for name in ('bounce/bounce_000.mp4', 'new.mp4'):
+        shutil.copyfile(first.paths[-1], folder / name)
+    second = embed(model, folder, num_workers=0)
+    assert counts == [8, 5, 5, 2]
+    np.testing.assert_allclose(second.video[[0, -2]], first.video[[-1, -2]], atol=1e-5)
+    embed(model, folder, num_workers=0, num_clips=2)
+    assert counts[4:] == [14]
+
+
+@pytest.mark.parametrize(
+    'arrays, cause',
+    [
+        (dict(paths=['a', 'b'], features=np.ones((3, 2))), 'one row for each path'),
+        (dict(paths=['a', 'b'], features=[[1, 2], [3, np.nan]]), 'features of b are not finite'),
+        (dict(paths=np.array(['a'], object), features=[[1]]), 'strings, not objects'),
+    ],
+)
+def test_features_made_elsewhere_are_checked(arrays, cause, tmp_path):
+    np.savez(tmp_path / 'own.npz', **arrays)
+    with pytest.raises(InputError, match=f'own.npz: .*{cause}'):
+        Embeddings.load(tmp_path / 'own.npz')
+
+
+@pytest.fixture
+def planted(tmp_path):
+    """200 files in 5 classes and 40 sources, with their embeddings' file."""
+    paths = [str(tmp_path / f'cam{row % 40}_{row}.mp4') for row in range(200)]
+    for path in paths:
+        open(path, 'w').close()
+    embeddings, truth = blobs(paths)
+    embeddings.save(tmp_path / 'e.npz')
+    return str(tmp_path / 'e.npz'), dict(zip(paths, truth.tolist(), strict=True))
+
+
+def write_labels(file, labels):
+    file.write_text('video,label\n' + ''.join(f'{path},{n}\n' for path, n in labels.items()))
+    return str(file)
+
+
+def test_suggestions_cover_the_clusters_without_labels_and_new_sources(planted, tmp_path):
+    stored, truth = planted
+    first = suggest(stored, 5)
+    assert sorted(map(truth.get, first)) == [0, 1, 2, 3, 4]
+    known = write_labels(tmp_path / 'known.csv', {path: truth[path] for path in first[:3]})
+    out = tmp_path / 'next.csv'
+    assert main(['suggest', stored, '-n', '2', '--labels', known, '-o', str(out)]) == 0
+    assert {truth[path] for path in read_videos(out).addresses()} == set(map(truth.get, first[3:]))
+    assert main(['suggest', stored, '-o', known]) == 1 and len(table(known)) == 3
+
+    def cameras(paths):
+        return len({path.split('/')[-1].split('_')[0] for path in paths})
+
+    assert cameras(suggest(stored, 30, groups=r'cam\d+')) > cameras(suggest(stored, 30))
+
+
+def test_when_every_cluster_has_a_label_the_doubtful_come_next(planted, tmp_path):
+    stored, truth = planted
+    embeddings, paths = Embeddings.load(stored), list(truth)
+    for rows in (embeddings.video, embeddings.image):
+        rows[199] = (rows[:100:5].mean(0) + rows[1:100:5].mean(0)) / 2
+    known = write_labels(tmp_path / 'known.csv', {path: truth[path] for path in paths[:198]})
+    embeddings.video[198], embeddings.image[198] = embeddings.video[3], embeddings.image[3]
+    assert suggest(embeddings, 1, labels=known) == [paths[199]]
+
+
+def test_a_probe_labels_the_rest_and_names_the_wrong_label(planted, tmp_path, capsys):
+    stored, truth = planted
+    paths = list(truth)
+    given = {path: truth[path] + 1 if row < 25 else '' for row, path in enumerate(paths)}
+    given[paths[0]] = 3
+    known, out = write_labels(tmp_path / 'known.csv', given), str(tmp_path / 'p.csv')
+    assert main(['predict', stored, known, '--labels', known, '-o', out]) == 0
+    rows = table(out)
+    assert list(rows[0]) == ['video', 'label', 'confidence'] and rows[0]['label'] == '3'
+    assert [int(row['label']) - 1 for row in rows[1:]] == list(truth.values())[1:]
+    assert all(0.2 < float(row['confidence']) < 1 for row in rows[25:])
+    said = capsys.readouterr().out
+    assert '1 given labels look wrong' in said and f'{paths[0]}: 3, but like 1' in said
+    assert len(predict(stored, paths[77], labels=known).rows) == 1
+    with pytest.raises(InputError, match='Give some with --labels'):
+        predict(stored)
+
+
+def test_split_is_stratified_and_keeps_sources_and_copies_together(tmp_path):
+    def scene(seed):
+        pixels = np.random.default_rng(seed).integers(256, size=(4, 4, 3), dtype=np.uint8)
+        return lambda _, w, h: pixels.repeat(h // 4, 0).repeat(w // 4, 1)
+
+    for row in range(40):
+        (folder := tmp_path / 'v' / ('rare' if row < 8 else 'usual')).mkdir(
+            exist_ok=True, parents=True
+        )
+        # Each camera's second video is a smaller copy of the next camera's first, in pairs.
+        is_copy = row % 4 == 1
+        picture, size = scene(row + is_copy), (32, 24) if is_copy else (64, 48)
+        encode(folder / f'cam{row // 2:02}_{row:02}.mp4', length=4, size=size, picture=picture)
+    for seed in range(3):
+        split(tmp_path / 'v', tmp_path / 'out', groups=r'cam\d+', val_share=0.25, seed=seed)
+        train_list, val = (read_videos(tmp_path / f'out/{name}.txt') for name in ('train', 'val'))
+        assert len(train_list) + len(val) == 40 and np.bincount(val.labels).tolist() == [4, 8]
+        assert set(np.bincount([int(name[-6:-4]) // 4 for name in val.names()])) <= {0, 4}
+    with pytest.raises(InputError, match='in one group'):
+        split(tmp_path / 'v', tmp_path / 'out', groups='cam')
+
+
+def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
+    videos, teacher, tmp_path, caplog
+):
+    from mmvi2clr.demo.videos import write_collection
+
+    other = write_collection(tmp_path / 'other', per_class=10, seed=5)
+    shutil.copy(videos / 'spin/spin_000.mp4', other / 'spin/copy.mp4')
+    lists = [tmp_path / 'train.txt', tmp_path / 'val.txt']
+    for file, root in zip(lists, (videos, other), strict=True):
+        names = read_videos(root).names()
+        file.write_text(''.join(f'{name} {name.split("/")[0]}\n' for name in names))
+    cfg = micro_config(videos, tmp_path / 'run', {'train_dataloader.dataset.cache_gb': 1})
+    use_videos(cfg, *map(str, (*lists, videos, other)))
+    train(cfg)
+    history = read_history(tmp_path / 'run')
+    assert history.num_queries == 41 and history['untrained/video_R@1']
+    assert 'near-duplicates of training videos' in log_of(tmp_path / 'run')
+
+    caplog.clear()
+    roots = dict(video_root=videos, val_video_root=other)
+    result = evaluate(tmp_path / 'run', *lists, baselines=[teacher], **roots)
+    assert list(result['image']) == ['pretrained', 'random', str(teacher)]
+    assert f'such as {other}/spin/copy.mp4 of {videos}/spin/spin_000.mp4' in caplog.text
+    for name in ('video_R@1', 'video_R@5', 'image_R@1', 'image_R@10'):
+        encoder, score = name.split('_')
+        score = result[encoder]['pretrained'][score]
+        assert history[f'retrieval/{name}'][3] == score and score.low <= score <= score.high
+        assert history[f'retrieval/{name}_margin'][3] == pytest.approx((score.high - score.low) / 2)
+    evaluate(teacher, videos, other, groups='^[a-z]+')
+    assert 'share 4 sources' in caplog.text
