@@ -1,15 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# decord has no wheel for ARM.
+DECORD ?= $(if $(filter x86_64,$(shell uname -m)),yes,no)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint gpu-check
 
 install: .venv/.installed
 
 # torchvision is named so that pip chooses torch and torchvision as a pair.
-.venv/.installed: setup.py
+.venv/.installed: setup.py requirements/*.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet torchvision
+ifeq ($(DECORD),yes)
 	$(BIN)/pip install --quiet --editable '.[test]'
+else
+	$(BIN)/pip install --quiet -r requirements/runtime.txt -r requirements/tests.txt
+	$(BIN)/pip install --quiet --no-deps 'mmaction2>=1.2,<1.3' --editable .
+endif
 	touch $@
 
 demo: install
@@ -22,3 +29,6 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+gpu-check: install
+	$(BIN)/python benchmarks/gpu_check.py $(if $(VIDEOS),--videos '$(VIDEOS)')

@@ -2,6 +2,15 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+# mmaction2 asks for decord, which has no wheel for ARM. There it is installed with --no-deps.
+HAS_DECORD = "platform_machine == 'x86_64' or platform_machine == 'AMD64'"
+
+
+def requirements(name: str) -> list[str]:
+    lines = (Path(__file__).parent / 'requirements' / f'{name}.txt').read_text().splitlines()
+    return [line.partition('#')[0].strip() for line in lines]
+
+
 setup(
     name='mmvi2clr',
     version='0.1.0',
@@ -13,42 +22,11 @@ setup(
     package_dir={'mmvi2clr.configs': 'configs'},
     package_data={'mmvi2clr': ['report/assets/*'], 'mmvi2clr.configs': ['**/*.py', '*.yml']},
     install_requires=[
-        'av>=17',  # the first whose scaler can be held to one thread
-        'decord>=0.6',
-        'filelock',
-        'huggingface_hub',
-        'importlib_metadata',  # mmaction2 and mmpretrain import it
-        'jinja2',
-        'matplotlib',
-        'mmaction2>=1.2,<1.3',
-        'mmcv-lite>=2.1,<2.2',
-        'mmengine>=0.11.0rc3',  # 0.10 cannot resume on torch 2.6 or later
-        'mmpretrain>=1.2,<1.3',
-        'numpy',
-        'pillow',
-        'pyarrow',
-        'rich',
-        'safetensors',
-        'scikit-learn>=1.5',
-        'scipy',
-        'timm>=1.0',
-        'torch>=2.6',
-        'torchvision',
-        'transformers>=5',
+        *requirements('runtime'),
+        *(f'{name}; {HAS_DECORD}' for name in ('decord>=0.6', 'mmaction2>=1.2,<1.3')),
     ],
     extras_require={
-        'test': [
-            'hypothesis',
-            'mypy',
-            'onnx',
-            'onnxruntime',
-            'pandas',
-            'playwright',
-            'pytest',
-            'pytest-xdist',
-            'ruff',
-            'tensorboard',
-        ],
+        'test': requirements('tests'),
         'onnx': ['onnx', 'onnxruntime'],
         'benchmarks': ['faiss-cpu', 'finch-clust[ann]'],
     },

@@ -82,6 +82,11 @@ class _MultimodalFinder:
 
 def require_opencv() -> None:
     """mmaction2 1.2.0 and mmcv 2.1 ask for the OpenCV that needs a desktop's libraries."""
+    if find_spec('mmaction') is None:
+        raise InputError(
+            'mmaction2 asks for decord, which has no wheel for this machine, so pip left both out. '
+            "Run `pip install --no-deps 'mmaction2>=1.2,<1.3'`."
+        )
     try:
         import_module('cv2')
     except ImportError as error:
