@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from mmvi2clr.compat import repair_imports
+from mmvi2clr.cores import share_cores
 
 __version__ = '0.1.0'
 
 repair_imports()
+share_cores()
 
 
 def __getattr__(name: str) -> Any:

@@ -40,8 +40,9 @@ def settle_classes(cfg: Config, checkpoint: dict[str, Any]) -> None:
     wanted = None if is_saved else cfg.get('classes')
     lists = [read_labelled({**dataset, 'classes': wanted})[0] for dataset in datasets]
     names = sorted({name for videos in lists for name in videos.classes or ()})
-    if not (wanted or (is_saved and set(names) == set(cfg.get('classes') or ()))):
-        cfg.classes = names or None
+    known = set(cfg.get('classes') or ())
+    keeps_order = wanted or known == set(names) or (cfg.get('resume') and known >= set(names))
+    cfg.classes = cfg.get('classes') if names and keeps_order else names or None
     labels = np.concatenate([read_labelled({**d, 'classes': cfg.classes})[1] for d in datasets])
     if labels.min() == labels.max():
         raise InputError(f'{lists[0].origin}: all its videos have one class. Give two or more.')

@@ -46,6 +46,9 @@ class DownstreamRunner(Runner):
             hooks = cfg.setdefault('default_hooks', ConfigDict())
             hooks.setdefault('sampler_seed', ConfigDict(type='EpochSeedHook'))
             hooks.setdefault('buffers', ConfigDict(type='SharedBuffersHook'))
+        cfg.setdefault('default_hooks', ConfigDict()).setdefault(
+            'lockstep', {'type': 'LockstepHook'}
+        )
         if video_datasets(cfg):
             _complete(cfg)
         return super().from_cfg(cfg)
@@ -62,6 +65,7 @@ class DownstreamRunner(Runner):
 
     def build_model(self, model: Any) -> Any:
         model = super().build_model(model)
+        model.train()  # OpenMMLab freezes `frozen_stages` here, which must come before DDP.
         if hasattr(model, 'cls_head'):
             keep_scores_in_fp32(model.cls_head)
         return model
@@ -89,8 +93,6 @@ def _complete(cfg: Config) -> None:
     if lacks_encoder:
         encoder = stored_encoder(checkpoint, 'video')
         _use_encoder(cfg, encoder or _default_encoder(cfg, path), path or cfg.default_encoder)
-    if cfg.model.backbone.get('frozen_stages', -1) >= 0:
-        cfg.find_unused_parameters = True  # They are frozen only after DDP has listed them.
     _warn_of_other_shapes(cfg)
     settle_classes(cfg, checkpoint)
     if any(not dataset.ann_file for dataset in video_datasets(cfg, ['val'])):

@@ -15,6 +15,7 @@ from mmvi2clr.datasets.sampler import SeededSampler
 from mmvi2clr.engine.bad_videos_hook import BadVideosHook
 from mmvi2clr.engine.bank_hook import BankHook
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
+from mmvi2clr.engine.lockstep import LockstepHook
 from mmvi2clr.engine.runners import hook_of, unwrap
 from mmvi2clr.engine.setup_hooks import (
     BatchNormHook,
@@ -77,7 +78,14 @@ class ClusteringHook(Hook):
         self._earlier: dict[str, Any] = {}
 
     def before_run(self, runner: Any) -> None:
-        kinds = (StillsHook, UntrainedScoresHook, BatchNormHook, BankHook, FirstValidationHook)
+        kinds = (
+            LockstepHook,
+            StillsHook,
+            UntrainedScoresHook,
+            BatchNormHook,
+            BankHook,
+            FirstValidationHook,
+        )
         for hook in (*(kind() for kind in kinds), BadVideosHook(self.max_bad_share)):
             if not any(isinstance(each, type(hook)) for each in runner.hooks):
                 register_hook_while_running(runner, hook)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.data import DataLoader
 
+from mmvi2clr.engine.lockstep import Lockstep
 from mmvi2clr.progress import track
 
 CALIBRATION_BATCHES = 20
@@ -36,7 +37,9 @@ def embed_batches(
     was_training = model.training
     model.eval()
     try:
+        lockstep = Lockstep(len(loader))
         for batch in track(loader, 'Embedding', len(loader), show=is_main_process()):
+            lockstep.step()
             with torch.no_grad(), torch.autocast(device.type, dtype, enabled=dtype is not None):
                 outputs = model(**model.data_preprocessor(batch))
             yield batch, outputs

@@ -14,6 +14,7 @@ from mmengine.runner import Runner
 
 from mmvi2clr.engine.checkpoint_hook import SafeCheckpointHook
 from mmvi2clr.engine.endings import saving_at_the_end
+from mmvi2clr.engine.machine import check_determinism, check_shared_memory, require_usable_gpu
 from mmvi2clr.engine.options import MACHINE_KEYS, fit_to_machine, is_pretraining
 from mmvi2clr.engine.ranks import failing_together, start_ranks
 from mmvi2clr.engine.starting import choose_start, spare_users_config
@@ -38,6 +39,8 @@ def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
         runner = build_runner(cfg, make_room=True)
         runner.register_custom_hooks(list(hooks))
         _check_batches(runner)
+        check_shared_memory(runner)
+        check_determinism(runner)
         with saving_at_the_end(save):
             runner.train()
     return runner
@@ -53,6 +56,7 @@ def test(cfg: Config) -> dict[str, float]:
 def _join_ranks(cfg: Config) -> None:
     cfg.setdefault('launcher', 'none')
     check_config(cfg)
+    require_usable_gpu()
     start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
 
 
@@ -62,7 +66,7 @@ def build_runner(cfg: Config, make_room: bool = False) -> Any:
         choose_start(cfg, make_room)
         spare_users_config(cfg)
         portable = fit_to_machine(cfg)
-    runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
+        runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
     if any(runner.cfg.get(key) != portable[key] for key in MACHINE_KEYS):
         # What is recorded must also suit the next machine.
         runner.cfg.update(portable)

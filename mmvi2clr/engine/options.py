@@ -155,6 +155,11 @@ def fit_to_machine(cfg: Config) -> dict[str, Any]:
         if not on_gpu:
             loader.pop('pin_memory', None)
     _fit_precision(cfg.get('optim_wrapper') or {}, on_gpu)
+    if is_pretraining(cfg) and cfg.get('sync_bn') and cfg.launcher != 'none' and _compiles(cfg):
+        logging.getLogger('mmvi2clr').warning(
+            'Every synchronised BatchNorm layer breaks the compiled graph, so compiling gains '
+            'little. Choose one: --cfg-options sync_bn=None, or compile=False.'
+        )
     if not on_gpu and cfg.launcher != 'none':
         cfg.sync_bn = None  # torch has it for GPUs only
         cfg.model_wrapper_cfg = {
@@ -166,6 +171,13 @@ def fit_to_machine(cfg: Config) -> dict[str, Any]:
         cfg.model.compile_backbones = cfg.compile
         cfg.compile = False
     return portable
+
+
+def _compiles(cfg: Config) -> bool:
+    return any(
+        each not in (None, False)
+        for each in (cfg.get('compile'), cfg.model.get('compile_backbones'))
+    )
 
 
 def _fit_precision(wrapper: Any, on_gpu: bool) -> None:

@@ -23,7 +23,7 @@ from mmvi2clr.segments import Segment
 Results = Iterator[tuple[int, np.ndarray | str]]
 """Rows' numbers, each with its values or else the reason why its video is unreadable."""
 
-_VIDEOS_PER_ROUND = 256  # no rank waits for another longer than these take
+_VIDEOS_PER_ROUND = 64  # no rank waits for another longer than these take
 
 
 def rows_for(

@@ -51,7 +51,7 @@ def assert_trained_in_bf16(work_dir):
     assert distance(checkpoints[0], checkpoints[2]) > 0
     ours = checkpoints[1]['mmvi2clr']
     assert ours['bank']['usable'].sum() == 13
-    on_cpu = finch(ours['bank']['video'][ours['bank']['usable']])
+    on_cpu = finch(ours['bank'][ours['clustered_stream']][ours['bank']['usable']])
     assert np.array_equal(np.load(work_dir / 'clusters/epoch_3.npz')['partitions'], on_cpu)
     assert ours['config']['optim_wrapper']['type'] == 'AmpOptimWrapper'
 
