@@ -65,7 +65,9 @@ class Segment(NamedTuple):
 
 
 def seconds(text: str) -> float:
-    """Of a number, `MM:SS.ms` or `HH:MM:SS.ms`."""
+    """Of a number or `[HH:]MM:SS.ms`. A decimal comma will do, unless it may part thousands."""
+    if not re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
+        text = text.replace(',', '.')
     try:
         if match := _CLOCK.fullmatch(text):
             return round(int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3]), 6)

@@ -45,6 +45,14 @@ def merge_to_k(
     if count == k:
         return labels
     means = _Means(cluster_sums(matrix, labels, count), torch.bincount(labels), metric)
+    if copies := means.copies()[: count - k]:
+        # One at a time, each of these merges would look at all the other copies.
+        firsts, repeats = torch.tensor(copies, device=matrix.device).T
+        merged, count = components(firsts, repeats, count)
+        labels = merged[labels]
+        if count == k:
+            return labels
+        means = _Means(cluster_sums(matrix, labels, count), torch.bincount(labels), metric)
     pairs = torch.tensor(_merges(means, count - k), device=matrix.device)
     return components(pairs[:, 0], pairs[:, 1], count)[0][labels]
 
@@ -98,6 +106,15 @@ class _Means:
         self.half_squares = np.square(self.coarse).sum(1) / 2
         self.alive = len(sums)
         self.cluster_at, self.row_of = np.arange(self.alive), np.arange(self.alive)
+
+    def copies(self) -> list[tuple[int, int]]:
+        """The pairs that merge before any other, in that order: each repeat with its first."""
+        is_all_void = self.void.all()
+        return sorted(
+            (first, own)
+            for own, (first, distance) in enumerate(self.first_neighbors)
+            if first < own and (distance == 0 or is_all_void)
+        )
 
     def merge(self, kept: int, gone: int) -> None:
         self.sums[kept] += self.sums[gone]

@@ -14,8 +14,16 @@ import numpy as np
 
 from mmvi2clr.cache import cache_key
 from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
-from mmvi2clr.datasets.decoding.video import Size, UnreadableVideo, Video
-from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, decoding_size, plan_clips, plan_middles
+from mmvi2clr.datasets.decoding.video import Planes, Size, TimedVideo, UnreadableVideo, Video
+from mmvi2clr.datasets.sampling import (
+    Clip,
+    ClipSpec,
+    cut,
+    cut_planes,
+    decoding_size,
+    plan_clips,
+    plan_middles,
+)
 from mmvi2clr.errors import InputError
 
 __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
@@ -169,7 +177,8 @@ def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | No
         size = _held_size(video.size, held_pixels)
     else:
         size = decoding_size(video.size, clips, spec.size)
-    return _cut_out(video, clips, size, _empty_clips(spec))
+    # Fixed views and held videos keep to FFmpeg's colours, so that stored features stay valid.
+    return _cut_out(video, clips, size, _empty_clips(spec), seed is not None and not held_pixels)
 
 
 def _middles(video: Video, spec: ClipSpec, seed: int | None) -> np.ndarray:
@@ -178,13 +187,22 @@ def _middles(video: Video, spec: ClipSpec, seed: int | None) -> np.ndarray:
     return _cut_out(video, clips, decoding_size(video.size, clips, side), out)
 
 
-def _cut_out(video: Video, clips: list[Clip], size: Size, out: np.ndarray) -> np.ndarray:
+def _cut_out(
+    video: Video, clips: list[Clip], size: Size, out: np.ndarray, from_planes: bool = False
+) -> np.ndarray:
     uses = defaultdict(list)
     for clip, targets in zip(clips, out, strict=True):
         for index, target in zip(clip.frames, targets, strict=True):
             uses[index].append((clip, target))
     wanted = sorted(uses)
-    for index, frame in zip(wanted, video.frames(wanted, size), strict=True):
+    if from_planes and isinstance(video, TimedVideo):
+        frames: Iterable = (each.planes() or each.pixels(size) for each in video.pictures(wanted))
+    else:
+        frames = video.frames(wanted, size)
+    for index, frame in zip(wanted, frames, strict=True):
         for clip, target in uses[index]:
-            cut([frame], clip, [target])
+            if isinstance(frame, Planes):
+                cut_planes(frame, clip, target)
+            else:
+                cut([frame], clip, [target])
     return out

@@ -72,7 +72,9 @@ class RetrievalClips(Dataset):
         gallery = None
         if gallery_file:
             root = (gallery_prefix or {}).get('video') or None
-            gallery = _if_labelled(read_videos(gallery_file, root, **listing), like=queries)
+            trained_on = read_videos(gallery_file, root, **listing)
+            warn_of_shared_sources(trained_on, queries, groups)
+            gallery = _if_labelled(trained_on, like=queries)
         self.scored = ScoredVideos(queries, gallery, groups, max_gallery)
         self.addresses = np.array(self.scored.addresses)
         if len(self) == len(queries):

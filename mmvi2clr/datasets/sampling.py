@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.video import Size
+from mmvi2clr.datasets.decoding.video import Planes, Size
 from mmvi2clr.errors import InputError
 
 
@@ -144,6 +144,24 @@ def cut(frames: Iterable[np.ndarray], clip: Clip, out: Iterable[np.ndarray]) -> 
             cv2.resize(doubled, (side, side), target, interpolation=cv2.INTER_AREA)
         else:
             cv2.resize(crop, (side, side), target, interpolation=cv2.INTER_AREA)
+
+
+def cut_planes(frame: Planes, clip: Clip, out: np.ndarray) -> None:
+    """`cut` for one frame. Converting only the crop's colours costs a fraction of the frame's."""
+    import cv2
+
+    side, squares = len(out), []
+    for plane in frame.planes:
+        crop = plane[
+            _span(clip.top, clip.height, len(plane)), _span(clip.left, clip.width, plane.shape[1])
+        ]
+        # OpenCV halves exactly and quickly, and the rest is left to bilinear sampling.
+        doublings = max(0, math.ceil(math.log2(max(crop.shape) / side / 1.5)))
+        square = cv2.resize(crop, (side << doublings, side << doublings))
+        for size in (side << left for left in reversed(range(doublings))):
+            square = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+        squares.append(square)
+    cv2.transform(cv2.merge(squares), frame.to_rgb, out)
 
 
 def _span(start: float, share: float, pixels: int) -> slice:

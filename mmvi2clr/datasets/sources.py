@@ -66,5 +66,5 @@ def warn_of_shared_sources(train: VideoList, val: VideoList, groups: str | None)
     if train.origin != val.origin and (shared := names[0] & names[1]) and len(names[0]) > 1:
         warn_once(
             f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
-            'That flatters a classifier; `mmvi2clr split` keeps each source on one side.'
+            'That can flatter the scores; `mmvi2clr split` keeps each source on one side.'
         )

@@ -105,7 +105,7 @@ def _decode_once(
 
     wanted = sorted(uses)
     for number, picture in zip(wanted, video.pictures(wanted), strict=True):
-        pixels = {size: picture(size) for size in {use[2] for use in uses[number]}}
+        pixels = {size: picture.pixels(size) for size in {use[2] for use in uses[number]}}
         for row, name, size, clip, place in uses.pop(number):
             state = unfinished[row]
             if name not in state.views:

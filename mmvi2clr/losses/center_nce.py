@@ -28,19 +28,21 @@ class CenterNCE(nn.Module):
         concentration: Tensor,
         labels: Tensor,
         valid: Tensor | None = None,
+        max_centers: int | None = None,
     ) -> Tensor:
         """Unit embeddings B × D and centers K × D; concentration K; labels and valid B."""
+        max_centers = self.max_centers or max_centers
         dtype = torch.promote_types(embeddings.dtype, torch.float32)
         with torch.autocast(embeddings.device.type, enabled=False):
             embeddings, centers = embeddings.to(dtype), centers.to(dtype)
-            if self.max_centers is None or len(centers) <= self.max_centers:
+            if max_centers is None or len(centers) <= max_centers:
                 logits = embeddings @ centers.T / concentration
                 losses = nn.functional.cross_entropy(logits, labels, reduction='none')
             else:
-                drawn = torch.randint(len(centers), (self.max_centers,), device=centers.device)
+                drawn = torch.randint(len(centers), (max_centers,), device=centers.device)
                 own = (embeddings * centers[labels]).sum(1) / concentration[labels]
                 others = embeddings @ centers[drawn].T / concentration[drawn]
-                others = others + math.log(len(centers) / self.max_centers)
+                others = others + math.log(len(centers) / max_centers)
                 others = others.masked_fill(drawn == labels[:, None], -math.inf)
                 losses = torch.cat([own[:, None], others], 1).logsumexp(1) - own
             return self.loss_weight * mean_of_valid(losses, valid)

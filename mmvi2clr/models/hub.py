@@ -135,7 +135,7 @@ class HubEncoder(nn.Module):
             return pool(self.network(inputs.transpose(1, 2), **self.options).last_hidden_state)
         if inputs.dim() == 5:
             frames = self(inputs.transpose(1, 2).flatten(0, 1))
-            return frames.unflatten(0, (len(inputs), -1)).mean(1)
+            return frames.reshape(-1, inputs.shape[2], frames.shape[1]).mean(1)
         if self.is_timm:
             output = self.network.forward_features(inputs)
             if output.dim() != 3 or not hasattr(self.network, 'num_prefix_tokens'):

@@ -19,3 +19,4 @@ class Step:
     positives: Tensor  # B × P videos
     negatives: Tensor  # M videos
     is_negative: Tensor  # B × M
+    clips_per_video: int = 1  # a video's clips are side by side

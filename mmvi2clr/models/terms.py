@@ -13,6 +13,8 @@ from mmvi2clr.models.pairs import ClusterMates
 from mmvi2clr.models.step import Step
 from mmvi2clr.settings.kinds import Count, NotNegative, Positive, Whole
 
+_WARM_UP_CENTERS = 4096
+
 
 class LossTerm(nn.Module):
     """The model multiplies a term by `weight`, and logs those of one `name` as `loss_NAME`.
@@ -35,7 +37,10 @@ class LossTerm(nn.Module):
 
 @MODELS.register_module()
 class CenterTerm(LossTerm):
-    """CenterNCE on `stream`, with its centres at FINCH's `level`, or at the hook's."""
+    """CenterNCE on `stream`, with its centres at FINCH's `level`, or at the hook's.
+
+    While every video is a centre, the sum over them is estimated from a sample.
+    """
 
     def __init__(
         self,
@@ -53,9 +58,11 @@ class CenterTerm(LossTerm):
         (stream,) = self.streams
         clusters = step.clustering.at(self.level, stream)
         labels = clusters.labels[step.videos].clamp(min=0)
-        return self.loss(
-            step.outputs[stream], clusters.centers, clusters.concentration, labels, step.valid
-        )
+        inputs = step.outputs[stream], clusters.centers, clusters.concentration, labels, step.valid
+        is_warm_up = len(clusters.centers) == len(clusters.members)
+        if is_warm_up and type(self.loss) is CenterNCE:
+            return self.loss(*inputs, max_centers=_WARM_UP_CENTERS)
+        return self.loss(*inputs)
 
 
 @MODELS.register_module()
@@ -139,6 +146,28 @@ class DistillTerm(LossTerm):
         guess = normalize(self.head(step.outputs['video_features']).float())
         rows, own = step.rows['image'], step.videos[:, None]
         return self.loss(guess, rows[own], rows[step.negatives], step.negatives != own, step.valid)
+
+
+@MODELS.register_module()
+class SiblingTerm(LossTerm):
+    """With several clips from each video, each is drawn to the next of them in the batch."""
+
+    def __init__(
+        self,
+        stream: str = 'video',
+        temperature: Positive = 0.2,
+        weight: NotNegative = 1.0,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(weight, name)
+        self.streams, self.loss = (stream,), MILNCE(temperature)
+
+    def forward(self, step: Step) -> Tensor:
+        (stream,) = self.streams
+        own = step.outputs[stream]
+        siblings = own.detach().unflatten(0, (-1, step.clips_per_video)).roll(1, 1).flatten(0, 1)
+        negatives = step.rows[stream][step.negatives]
+        return self.loss(own, siblings[:, None], negatives, step.is_negative, step.valid)
 
 
 def paper_terms(

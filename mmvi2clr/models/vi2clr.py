@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import torch
@@ -247,6 +248,7 @@ class Vi2CLR(BaseModel):
         scene_free = torch.ones_like(valid) if scene_free is None else scene_free
         pairs = self.positives(videos, clustering), *self.negatives(videos, clustering)
         step = Step(clips, outputs, videos, valid, scene_free, bank.rows, clustering, *pairs)
+        step = replace(step, clips_per_video=views)
 
         losses: dict[str, Tensor] = {}
         for term in self.terms:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mmvi2clr.clustering import finch, merge_to_k
+from mmvi2clr.clustering import finch, merge, merge_to_k
 from mmvi2clr.errors import InputError
 
 from . import reference
@@ -43,3 +43,15 @@ def test_refuses_an_impossible_k(k):
 def test_refuses_partitions_of_other_features():
     with pytest.raises(InputError, match='levels x 3'):
         merge_to_k(torch.eye(3), [[0, 0]], 1)
+
+
+@pytest.mark.parametrize('others', [0, 30])
+@pytest.mark.parametrize('copied', [0.0, 1.0])
+def test_copies_merge_without_a_search_for_each(copied, others, monkeypatch):
+    features = torch.cat([torch.full((60, 4), copied), make_features('noise', others, 4)])
+    searches, nearest = [], merge._Means.nearest
+    monkeypatch.setattr(merge._Means, 'nearest', lambda *call: searches.append(1) or nearest(*call))
+    for k in (50, 40):
+        expected = reference.merge_to_k(features, range(len(features)), k, 'cosine')
+        assert merge_to_k(features, [[0] * len(features)], k).tolist() == expected
+    assert not searches or (others and not copied)

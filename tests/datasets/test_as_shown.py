@@ -12,7 +12,10 @@ from PIL import Image
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.datasets.decoding.process import run
 from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.sampling import cut, plan_clips
+from tests.datasets import jobs
 from tests.datasets.numbered import damage, draw, encode, numbers, patch
 from tests.datasets.test_frames import X265, assert_holds
 
@@ -201,3 +204,26 @@ def test_hdr_is_mapped_to_sdr(name, codec, transfer, white, grey, tmp_path):
     for each in (path, prepared(path)):
         black, middle, bright, peak = still_of(each)[32, 8::16].mean(1)
         assert black < 5 and 110 < middle < 140 and 230 < bright < peak
+
+
+@pytest.mark.parametrize('settings', [{}, {'colorspace': 1}, {'color_range': 2}])
+@pytest.mark.parametrize('side', [20, 100])
+def test_crops_from_the_planes_have_ffmpegs_colours(settings, side, tmp_path):
+    scene = cv2.resize(noise(0, 4, 3), (320, 240))
+    path = encode(
+        tmp_path / 'a.mkv', length=3, size=(320, 240), picture=lambda *_: scene, settings=settings
+    )
+    spec = ClipSpec(1, 1, side, num_clips=4)
+    read, whole = ClipReader(spec).read(path, 0), read_frames(path, [0])
+    expected = np.empty_like(read)
+    for clip, target in zip(plan_clips(spec, 3, (320, 240), 0), expected, strict=True):
+        cut(whole, clip, target)
+    assert np.abs(read - expected.astype(int)).mean() < 2
+
+
+def test_a_rotated_video_is_not_decoded_in_full_for_a_clip(tmp_path):
+    path = tmp_path / 'a.mp4'
+    encode(path, size=(48, 64))
+    patch(path, b'tkhd', 40, '>5i', 0, 1 << 16, 0, -1 << 16, 0)
+    kind, frames = run(jobs.kind_and_frames, str(path), [50], timeout=60)
+    assert kind == 'IndexedVideo' and numbers(np.rot90(frames, 1, (1, 2))) == [50]

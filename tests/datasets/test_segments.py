@@ -84,6 +84,7 @@ def test_with_fps_motion_has_one_speed_at_any_frame_rate(rate, tmp_path):
         ('video_id,start_timestamp,stop_timestamp\na,00:00:00.50,00:00:01.00\n', ['0.5,1']),
         ('Start Time (s)\tEnd Time (s)\tfile\n0:01\t0:02.5\ta.mp4\n', ['1,2.5']),
         ('a.mp4#t=0.5,1 run\na.mp4#t=npt:0:00:02 sit\na.mp4#t=,1 run\n', ['0.5,1', '2', '0,1']),
+        ('video;start;end\na.mp4;0,5;00:00:01,250\n', ['0.5,1.25']),
         ('a.mp4#t=1,2\na.mp4#t=2,3\n', ['1,2', '2,3']),
         ('{"file_name": "a.mp4", "start_time": 0.5, "end_time": 1}\n', ['0.5,1']),
     ],

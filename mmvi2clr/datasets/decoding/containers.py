@@ -24,7 +24,6 @@ class PlainH264:
     length: int
     size: Size
     fps: float
-    keyframes: list[int]
     settings: bytes
 
 
@@ -152,7 +151,7 @@ def _plain_h264(movie: memoryview) -> PlainH264 | None:
     fps = length * scale / int(durations.sum()) if scale and durations.any() else DEFAULT_FPS
     boxes = _children(track[b'stsd'][94:])  # what follows the fixed part of the one description
     settings = b''.join([*(box for kind, box in boxes if kind != b'btrt'), track[b'tkhd'][-8:]])
-    return PlainH264(length, (width, height), fps, keys.tolist(), settings)
+    return PlainH264(length, (width, height), fps, settings)
 
 
 def _per_sample(runs: memoryview, length: int) -> np.ndarray:

@@ -43,14 +43,6 @@ class Excerpt(TimedVideo):
     def times(self) -> np.ndarray:  # type: ignore[override]
         return (self.whole.times[self.numbers(range(self.length))] - self._start).clip(0)
 
-    @property
-    def keyframes(self) -> Sequence[int]:  # type: ignore[override]
-        keys = np.asarray(self.whole.keyframes, int)
-        keys = keys[slice(*keys.searchsorted([self._numbers.start, self._numbers.stop]))]
-        if not self._rate:
-            return (keys - self._numbers.start).tolist()
-        return np.ceil((self.whole.times[keys] - self._origin) * self._rate).astype(int).tolist()
-
     def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
         repeats = {number: len(list(same)) for number, same in groupby(self.numbers(indices))}
         pictures = self.whole.pictures(list(repeats))

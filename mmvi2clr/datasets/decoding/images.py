@@ -107,7 +107,7 @@ class ImageVideo(TimedVideo):
     def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
         for index in indices:
             heartbeat()
-            yield partial(_shown, _load(self._files[index]), self._scale)
+            yield Picture(partial(_shown, _load(self._files[index]), self._scale))
 
 
 class Animation(TimedVideo):
@@ -131,7 +131,7 @@ class Animation(TimedVideo):
             for index in indices:
                 heartbeat()
                 image.seek(index)
-                yield partial(_shown, _pixels(image), self._scale)
+                yield Picture(partial(_shown, _pixels(image), self._scale))
 
 
 @contextmanager

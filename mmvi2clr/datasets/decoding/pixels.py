@@ -1,16 +1,19 @@
 """From a decoded frame to the pixels that a player shows on an ordinary screen."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from mmvi2clr.datasets.decoding.video import BadFile, Size, check_size
+from mmvi2clr.datasets.decoding.video import BadFile, Planes, Size, check_size
 
 PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
+# Red's and blue's shares of luma in BT.709, where none is stated, and in the two BT.601.
+ORDINARY_MATRICES = {1: (0.2126, 0.0722), **dict.fromkeys((2, 5, 6), (0.299, 0.114))}
+_FULL_RANGE = 2
 _BT2020 = 9
 _WHITE_NITS = 203  # ITU-R BT.2408's reference white
 _KNEE = 0.75
@@ -36,6 +39,7 @@ class Converter:
         self._sideways = abs(b) > abs(a)
         across, down = (c, b) if self._sideways else (a, d)
         self._flips = np.s_[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+        self._is_upright = not self._sideways and min(across, down) > 0
         shown_width = max(1, round(width * pixel_aspect))
         check_size(shown_width, height)
         self.stored_size = self._turned((width, height))
@@ -62,6 +66,32 @@ class Converter:
                 light = cv2.transform(light, _BT2020_TO_709)
             pixels = _tone_curve()[(light * (_STEPS / 4)).clip(0, _STEPS - 1).astype(np.int16)]
         return (pixels.swapaxes(0, 1) if self._sideways else pixels)[self._flips]
+
+    def planes(self, frame: av.VideoFrame) -> Planes | None:
+        is_simple = frame.format.name in ('yuv420p', 'yuvj420p') and frame.color_trc not in (
+            PQ,
+            HLG,
+        )
+        if not (is_simple and self._is_upright and frame.colorspace in ORDINARY_MATRICES):
+            return None
+        planes = [
+            np.ndarray((each.height, each.width), np.uint8, each, strides=(each.line_size, 1))
+            for each in cast(Any, frame.planes)
+        ]
+        is_full = frame.color_range == _FULL_RANGE or frame.format.name == 'yuvj420p'
+        return Planes(planes, _to_rgb(frame.colorspace, is_full))
+
+
+@cache
+def _to_rgb(matrix: int, is_full_range: bool) -> np.ndarray:
+    red, blue = ORDINARY_MATRICES[matrix]
+    luma = np.array([red, 1 - red - blue, blue])
+    from_rgb = np.stack(
+        [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    )
+    scales, black = (np.ones(3), 0) if is_full_range else (255 / np.array([219, 224, 224]), 16)
+    linear = np.linalg.inv(from_rgb) * scales
+    return np.column_stack([linear, -linear @ [black, 128, 128]]).astype(np.float32)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,20 @@ DEFAULT_FPS = 25.0
 
 Size = tuple[int, int]
 """Width and height."""
-Picture = Callable[[Size], np.ndarray]
-"""A decoded frame, which gives its upright H x W x 3 RGB pixels at any size."""
+
+
+class Planes(NamedTuple):
+    """A frame's Y, U and V as stored, and the 3 x 4 matrix from those to RGB."""
+
+    planes: list[np.ndarray]
+    to_rgb: np.ndarray
+
+
+class Picture(NamedTuple):
+    """A decoded frame: its upright H x W x 3 RGB at any size, and its planes if they are simple."""
+
+    pixels: Callable[[Size], np.ndarray]
+    planes: Callable[[], Planes | None] = lambda: None
 
 
 class Video(ABC):
@@ -32,8 +45,6 @@ class Video(ABC):
     stored_size: Size
     """Upright, in the file's own pixels."""
     fps: float
-    keyframes: Sequence[int] = ()
-    """The frames at which decoding can begin, unless it can at any."""
     concealed: Sequence[int] = ()
     """The frames decoded so far in which the decoder covered damage up."""
 
@@ -58,7 +69,7 @@ class TimedVideo(Video):
         """For strictly rising `indices`."""
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
-        return (picture(size) for picture in self.pictures(indices))
+        return (picture.pixels(size) for picture in self.pictures(indices))
 
 
 class UnreadableVideo(InputError):

@@ -15,7 +15,7 @@ class DecordVideo(Video):
     def __init__(self, path: str, track: PlainH264) -> None:
         self._path = path
         self.length, self.size, self.fps = track.length, track.size, track.fps
-        self.stored_size, self.keyframes = track.size, track.keyframes
+        self.stored_size = track.size
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         import decord

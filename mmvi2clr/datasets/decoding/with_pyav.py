@@ -14,7 +14,7 @@ from mmvi2clr.cache import cache_key
 from mmvi2clr.compat import ignoring_bad_tags
 from mmvi2clr.datasets.decoding.containers import lacks_bytes
 from mmvi2clr.datasets.decoding.frame_index import FrameIndex, recall, remember
-from mmvi2clr.datasets.decoding.pixels import HLG, PQ, Converter, layout_of
+from mmvi2clr.datasets.decoding.pixels import HLG, ORDINARY_MATRICES, PQ, Converter, layout_of
 from mmvi2clr.datasets.decoding.process import heartbeat
 from mmvi2clr.datasets.decoding.video import (
     DEFAULT_FPS,
@@ -33,7 +33,6 @@ _LONGEST_EMPTY_MPEG4_PACKET = 8
 _DEEPEST_REORDERING = 64
 _READ_AHEAD = 8  # frames that the decoder may already hold, which a seek would throw away
 _ONE_FRAME_A_PACKET = ('mov,mp4,m4a,3gp,3g2,mj2', 'matroska,webm')
-_ORDINARY_MATRICES = (1, 2, 5, 6)  # BT.709, unspecified and the two BT.601
 
 
 def open_indexed(path: str) -> TimedVideo:
@@ -46,8 +45,14 @@ def needs_conversion(path: str) -> bool:
     container, stream = _open(path)
     with container:
         decoder = stream.codec_context
-        is_odd = decoder.color_trc in (PQ, HLG) or decoder.colorspace not in _ORDINARY_MATRICES
-        return is_odd or (stream.sample_aspect_ratio or 1) != 1
+        is_odd = decoder.color_trc in (PQ, HLG) or decoder.colorspace not in ORDINARY_MATRICES
+        return is_odd or _pixel_aspect(stream) != 1
+
+
+def _pixel_aspect(stream: Any) -> float:
+    """Scalers leave ratios such as 4096:4083 behind, which are not worth a resampling."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return 1 if abs(aspect - 1) < 0.01 else aspect
 
 
 def refusal(error: av.FFmpegError, path: str) -> BadFile:
@@ -91,9 +96,8 @@ class _PyAVVideo(TimedVideo):
             remember(cache_key(path), index)
         self._stamps, self._keys = index.stamps, index.keys
         self.times, self.length = index.times, len(index.times)
-        self.keyframes = index.keys[:, 0].tolist()
         self.duration, self.promised = float(index.duration), float(index.promised)
-        self._convert = Converter(index.layout, float(self._stream.sample_aspect_ratio or 1))
+        self._convert = Converter(index.layout, _pixel_aspect(self._stream))
         self.size, self.stored_size = self._convert.size, self._convert.stored_size
 
     @abstractmethod
@@ -119,7 +123,7 @@ class _PyAVVideo(TimedVideo):
             except (av.InvalidDataError, StopIteration) as error:
                 where = f'frame {number} ({self.times[number]:.2f} s)'
                 raise BadFile(f'it is damaged at or just before {where}; fetch it again') from error
-            yield partial(self._convert, frame)
+            yield Picture(partial(self._convert, frame), partial(self._convert.planes, frame))
 
     def _packets(self) -> Iterator[av.Packet]:
         for packet in self._container.demux(self._stream):
