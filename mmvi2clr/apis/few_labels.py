@@ -32,33 +32,41 @@ def as_sequence(lists: Lists | None) -> list[str | Path]:
 
 def labels_for(embeddings: Embeddings, lists: Sequence[VideoList]) -> list[str]:
     """For each row the label of the listed segment that holds its middle, or ''."""
-    real, labelled = cache(os.path.realpath), defaultdict(list)
+    in_file: dict[str, dict[Segment, str]] = defaultdict(dict)
     for videos in lists:
         numbers, classes = number_labels(videos.origin, videos.written, None, partial=True)
         for row, number in enumerate([] if numbers is None else numbers.tolist()):
             if number != NO_LABEL:
-                segment, label = (
-                    Segment.at(videos.address(row)),
-                    classes[number] if classes else number,
-                )
-                labelled[real(segment.path)].append((segment, str(label)))
-    labels = []
-    used: set[Segment] = set()
-    for path, start, end in embeddings.segments:
-        middle = (start + end) / 2
-        holders = [
-            (abs(each.start - start), -place, each, label)
-            for place, (each, label) in enumerate(labelled.get(real(path), ()))
-            if each.start <= middle <= each.end
-        ]
-        labels.append(min(holders)[-1] if holders else '')
-        used.update(holder[2] for holder in holders)
-    if unused := [each for pairs in labelled.values() for each, _ in pairs if each not in used]:
+                segment = Segment.at(videos.address(row))
+                label = classes[number] if classes else str(number)
+                in_file[os.path.realpath(segment.path)][segment] = label
+    labels, unused = np.full(len(embeddings.paths), '', object), []
+    rows_of = rows_by_file(embeddings) if in_file else {}
+    for path, labelled in in_file.items():
+        rows = np.array(rows_of.get(path, ()), int)
+        starts, ends = embeddings.starts[rows], embeddings.ends[rows]
+        middles, is_exact = (starts + ends) / 2, np.zeros(len(rows), bool)
+        # The shorter segment says more, and a row's own label says most.
+        for segment in sorted(labelled, key=lambda each: each.start - each.end):
+            is_own = (starts == segment.start) & (ends == segment.end)
+            is_held = is_own | ((segment.start < middles) & (middles < segment.end))
+            labels[rows[is_own | (is_held & ~is_exact)]] = labelled[segment]
+            is_exact |= is_own
+            unused += [segment] * (not is_held.any())
+    if unused:
         message = f'{len(unused)} labelled videos have no features, such as {unused[0].address}.'
-        if not used:
+        if not labels.any():
             raise InputError(f'{message} Embed them too, with --window if they are segments.')
         logging.getLogger('mmvi2clr').warning(message)
-    return labels
+    return labels.tolist()
+
+
+def rows_by_file(embeddings: Embeddings) -> dict[str, list[int]]:
+    """By real path."""
+    real, rows = cache(os.path.realpath), defaultdict(list)
+    for row, path in enumerate(embeddings.paths.tolist()):
+        rows[real(path)].append(row)
+    return rows
 
 
 class Probe:

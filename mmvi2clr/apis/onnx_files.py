@@ -65,7 +65,7 @@ def write_classifier(classifier: Classifier, path: str | Path) -> dict[str, Any]
 def _write(
     model: Any, spec: ClipSpec, output: str, more: dict[str, Any], path: str | Path
 ) -> dict[str, Any]:
-    if find_spec('onnx') is None:
+    if not (find_spec('onnx') and find_spec('onnxruntime')):
         raise InputError('--onnx needs two more packages: pip install onnx onnxruntime')
     import onnx
 
@@ -83,6 +83,7 @@ def _write(
             opset_version=_OPSET,
             dynamo=False,
         )
+    _require_same_results(deployed, traced.getvalue(), shape, path)
     clip = {name: asdict(spec)[name] for name in (*CLIP_KEYS, 'num_clips')}
     facts = {
         'format_version': FORMAT_VERSION,
@@ -96,3 +97,26 @@ def _write(
     with atomic_write(path) as file:
         file.write(graph.SerializeToString())
     return facts
+
+
+@torch.no_grad()
+def _require_same_results(
+    deployed: nn.Module, graph: bytes, shape: tuple[int, ...], path: str | Path
+) -> None:
+    """Tracing silently fixes a batch size or a branch that the network reads in Python."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    noise = torch.Generator().manual_seed(0)
+    clips = torch.randint(256, (3, 1, *shape), dtype=torch.uint8, generator=noise)
+    expected = deployed(clips)
+    try:
+        (found,) = onnxruntime.InferenceSession(graph, options).run(None, {'clips': clips.numpy()})
+        scale = max(1, float(expected.abs().max()))
+        torch.testing.assert_close(torch.from_numpy(found), expected, atol=1e-3 * scale, rtol=0)
+    except Exception as error:  # ONNX Runtime's errors share no base
+        raise InputError(
+            f'{path}: not written, since ONNX Runtime does not compute what this network does at '
+            f'another batch size: {" ".join(str(error).split())[:300]}'
+        ) from error

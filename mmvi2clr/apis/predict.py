@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from mmvi2clr.apis.classifier import load_classifier
 from mmvi2clr.apis.embed import Model, embed_all, fixed_clips, loaded
 from mmvi2clr.apis.embeddings import Embeddings
-from mmvi2clr.apis.few_labels import Lists, Probe, as_sequence, labels_for
+from mmvi2clr.apis.few_labels import Lists, Probe, as_sequence, labels_for, rows_by_file
 from mmvi2clr.cores import available_cores
 from mmvi2clr.csv_files import segment_columns, write_table
 from mmvi2clr.datasets.lists import VideoList, read_videos
@@ -106,9 +106,7 @@ def _rows_of(
     wanted: VideoList, embeddings: Embeddings, exactly: bool
 ) -> tuple[np.ndarray, dict[str, str]]:
     """Those of these videos, or of any windows inside them, and why others have none."""
-    in_file: dict[str, list[int]] = {}
-    for row, segment in enumerate(embeddings.segments):
-        in_file.setdefault(os.path.realpath(segment.path), []).append(row)
+    in_file = rows_by_file(embeddings)
     rows, skipped = [], {}
     for address in wanted.addresses():
         path, start, end = Segment.at(address)

@@ -4,7 +4,6 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from mmvi2clr.apis.embed import Model, embed, embed_all, fixed_clips, loaded
 from mmvi2clr.apis.embeddings import ENCODERS, Embeddings
 from mmvi2clr.apis.pretrained import Pretrained
+from mmvi2clr.datasets.copies import find_copies
 from mmvi2clr.datasets.decoding.images import is_animated
 from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, extension
 from mmvi2clr.datasets.durations import duration_of
@@ -21,9 +21,10 @@ from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.errors import InputError
 from mmvi2clr.segments import Segment
 
-_REPEATABLE = 0.01  # relative error of embedding one video twice, on any two devices
+_REPEATABLE = 0.1  # relative error of embedding one video twice, with any device and decoder
 _NEARLY_AS_ALIKE = 0.9
-_PHASES, _MOST_PARTS = 8, 32
+_PHASES, _MOST_PARTS = 4, 16
+_CHECKED_FOR_COPIES = 10
 
 
 class _Pair(NamedTuple):
@@ -37,10 +38,19 @@ class Hit(_Pair):
     start: float = 0.0
     end: float = math.inf
 
+    @classmethod
+    def of(cls, segment: Segment, similarity: float) -> 'Hit':
+        hit = cls(segment.path, similarity)
+        hit.start, hit.end = segment.start, segment.end
+        return hit
+
+    @property
+    def segment(self) -> Segment:
+        return Segment(self.path, self.start, self.end)
+
     def _asdict(self) -> dict[str, Any]:
         times = {'start': self.start, 'end': None if math.isinf(self.end) else self.end}
-        is_whole = Segment(self.path, self.start, self.end).is_whole
-        return super()._asdict() | ({} if is_whole else times)
+        return super()._asdict() | ({} if self.segment.is_whole else times)
 
 
 def search(
@@ -73,7 +83,25 @@ def search(
         wanted.append(embed_all(pretrained, spec, parts, asked.address, 0)[0])
     queries = Embeddings.joined(wanted).unit_rows(source, still)
     similarity = (source.unit_rows(still=still) @ queries.T).amax(1).numpy()
-    return list(islice(_hits(source.segments, similarity, asked), top))
+    hits = list(islice(_hits(source.segments, similarity, asked), max(top, _CHECKED_FOR_COPIES)))
+    return (hits if still else _copies_first(hits, asked))[:top]
+
+
+def _copies_first(hits: list[Hit], query: Segment) -> list[Hit]:
+    """A moment that has the query's own frames gets their times, and a similarity of 1."""
+    places = [hit.segment for hit in hits[:_CHECKED_FOR_COPIES] if not hit.segment.is_whole]
+    copies: list[Hit] = []
+    for copy in find_copies(query, places) if places else ():
+        is_query = _real(copy).overlaps(_real(query))
+        if not (is_query or any(copy.overlaps(each.segment) for each in copies)):
+            copies.append(Hit.of(copy, 1.0))
+    return copies + [
+        hit for hit in hits if not any(hit.segment.overlaps(c.segment) for c in copies)
+    ]
+
+
+def _real(segment: Segment) -> Segment:
+    return segment._replace(path=os.path.realpath(segment.path))
 
 
 def _parts_like_windows(query: Segment, source: Embeddings) -> list[str]:
@@ -89,13 +117,11 @@ def _parts_like_windows(query: Segment, source: Embeddings) -> list[str]:
 
 def _hits(segments: list[Segment], similarity: np.ndarray, query: Segment) -> Iterator[Hit]:
     """A hit grows over the windows that meet it and are nearly as alike. None overlaps another."""
-    real = cache(os.path.realpath)
     in_time = sorted(range(len(segments)), key=segments.__getitem__)
-    places, taken = np.argsort(in_time), [query._replace(path=real(query.path))]
+    places, taken = np.argsort(in_time), [_real(query)]
 
     def is_free(row: int) -> bool:
-        segment = segments[row]._replace(path=real(segments[row].path))
-        return not any(map(segment.overlaps, taken))
+        return not any(map(_real(segments[row]).overlaps, taken))
 
     for best in filter(is_free, np.argsort(-similarity, kind='stable').tolist()):
         path, start, end = segments[best]
@@ -110,10 +136,8 @@ def _hits(segments: list[Segment], similarity: np.ndarray, query: Segment) -> It
                 ):
                     break
                 start, end = min(start, other.start), max(end, other.end)
-        taken.append(Segment(real(path), start, end))
-        hit = Hit(path, float(similarity[best]))
-        hit.start, hit.end = start, end
-        yield hit
+        taken.append(_real(moment := Segment(path, start, end)))
+        yield Hit.of(moment, float(similarity[best]))
 
 
 def _check_origin(stored: Embeddings, pretrained: Pretrained, spec: ClipSpec) -> None:

@@ -54,7 +54,10 @@ def split(
     videos, folder = read_videos(source, video_root, **listing), Path(folder)
     for name in ('train', 'val', 'unlabelled'):
         check_writable(folder / f'{name}.txt', [source])
-    labels, classes = number_labels(videos.origin, videos.written, None, partial=True)
+    if videos.written.fault:
+        logger.warning(f'The lists will have no labels. {videos.written.fault}.')
+    written = videos.written._replace(fault='')
+    labels, classes = number_labels(videos.origin, written, None, partial=True)
     labels = np.zeros(len(videos), int) if labels is None else labels
     units = _inseparable(videos, groups, model, duplicate_similarity)
     has_label = labels != NO_LABEL

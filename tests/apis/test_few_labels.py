@@ -16,6 +16,7 @@ from mmvi2clr.apis import (
     split,
     suggest,
 )
+from mmvi2clr.apis.few_labels import labels_for
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.engine import features
@@ -206,3 +207,12 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
         assert history[f'retrieval/{name}_margin'][3] == pytest.approx((score.high - score.low) / 2)
     evaluate(teacher, videos, other, groups='^[a-z]+')
     assert 'share 4 sources' in caplog.text
+
+
+def test_a_window_takes_the_label_of_the_narrowest_segment_round_it(tmp_path):
+    path, rows = encode(tmp_path / 'a.mp4'), np.ones((7, 2), 'f4')
+    starts = np.arange(7) / 2
+    windows = Embeddings(np.array([path] * 7), rows, rows, rows, starts=starts, ends=starts + 1)
+    (tmp_path / 'list.txt').write_text('a.mp4#t=2.5,3.5 own\na.mp4 all\na.mp4#t=0.8,1.7 part\n')
+    labels = labels_for(windows, [read_videos(tmp_path / 'list.txt')])
+    assert labels == ['all', 'part', 'part', 'all', 'all', 'own', 'all']

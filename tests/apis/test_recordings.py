@@ -73,10 +73,7 @@ def test_a_copy_of_a_moment_is_found_and_hits_never_overlap(recordings, teacher,
     capsys.readouterr()
     assert main(['search', str(teacher), str(tmp_path / 'stored.npz'), str(query), '--json']) == 0
     first, *_ = hits = json.loads(capsys.readouterr().out)
-    assert (
-        first['path'].endswith('tuesday.mp4')
-        and 9 <= first['start'] <= 11 < 13 <= first['end'] <= 15
-    )
+    assert first == dict(path=f'{recordings}/tuesday.mp4', similarity=1, start=10.6, end=13.4)
     for earlier, later in pairwise(sorted((h['path'], h['start'], h['end']) for h in hits)):
         assert earlier[0] != later[0] or earlier[2] <= later[1]
     own = search(teacher, stored, f'{recordings}/monday.mp4#t=0,4', top=99)

@@ -8,12 +8,13 @@ import pytest
 import torch
 from mmengine.registry import MODELS, DefaultScope
 
-from mmvi2clr.apis import embed, export, predict
+from mmvi2clr.apis import embed, export, load_pretrained, predict
 from mmvi2clr.apis.classifier import Classifier
-from mmvi2clr.apis.onnx_files import write_classifier
+from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.cli import main
 from mmvi2clr.config_files import load_config, shipped_configs
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
+from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
 
 _CONFIGS = (name for name in shipped_configs() if name.startswith('vi2clr'))
@@ -80,3 +81,11 @@ def test_every_shipped_backbone_runs_at_any_batch_size(name, tmp_path):
     np.testing.assert_allclose(scores, expected, atol=1e-3)
     assert scores.argmax(1).tolist() == expected.argmax(1).tolist()
     assert session.run(None, {'clips': clips[:1, :1].numpy()})[0].shape == (1, 3)
+
+
+def test_a_network_that_tracing_gets_wrong_is_refused(checkpoint, tmp_path):
+    pretrained = load_pretrained(checkpoint)
+    pretrained.model.backbone.register_forward_hook(lambda _, inputs, maps: maps * len(maps))
+    with pytest.raises(InputError, match='another batch size'):
+        write_encoder(pretrained, tmp_path / 'a.onnx')
+    assert not list(tmp_path.iterdir())

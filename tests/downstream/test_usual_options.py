@@ -64,6 +64,23 @@ def test_a_wrapped_data_set_repeats_videos_with_new_views(
     assert len(set(_Spy.clips)) == count
 
 
+def test_two_lists_are_concatenated_with_all_their_classes(checkpoint, videos, tmp_path):
+    pipeline, parts = '{{_base_.train_pipeline}}', []
+    for names in (['spin', 'sway'], ['pulse', 'sway']):
+        (file := tmp_path / f'{names[0]}.txt').write_text(
+            ''.join(f'{videos}/{name}/{name}_00{n}.mp4 {name}\n' for name in names for n in (0, 1))
+        )
+        parts.append(f"dict(type='LabelledVideos', ann_file='{file}', pipeline={pipeline})")
+    both = f"dict(_delete_=True, type='ConcatDataset', datasets=[{', '.join(parts)}])"
+    base = str(find_config('finetune_videos'))
+    (tmp_path / 'mine.py').write_text(
+        f'_base_ = [{base!r}]\ntrain_dataloader = dict(dataset={both})'
+    )
+    arguments = ['train', tmp_path / 'mine.py', '--work-dir', tmp_path / 'run']
+    assert command(*arguments, load_from=checkpoint, **SHORT) == 0
+    assert 'pulse (2), spin (2), sway (4)' in log_of(tmp_path / 'run')
+
+
 def test_the_rest_of_mmaction2s_guide(checkpoint, videos, tmp_path):
     text = """
 model = dict(

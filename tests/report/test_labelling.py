@@ -1,6 +1,5 @@
 """Hours in the gallery: labelling, finding, going back, and the keyboard."""
 
-
 import numpy as np
 import pytest
 import torch
@@ -148,10 +147,11 @@ def test_the_map_answers_to_keys_and_opens_the_cluster_at_the_picked_video(sorte
         assert titles == page.locator('#colouring option').all_inner_texts()
         assert titles[0].startswith(f'level {coarsest} (')
         page.select_option('#colouring', str(coarsest))
-        before = page.inner_text('#picked .name')
+        visited = set()
         for key in ('ArrowUp', 'ArrowLeft', 'ArrowLeft', 'ArrowDown', 'ArrowRight'):
             page.locator('#map').press(key)
-        assert page.inner_text('#picked .name') != before
+            visited.add(page.inner_text('#picked .name'))
+        assert len(visited) > 2
         last = min(shown['videos'], key=lambda video: video['typicality'][coarsest])
         page.evaluate('(at) => pick(at)', last['at'])
         page.locator('#map').press('Enter')
