@@ -4,7 +4,8 @@
 
 MMAction2 reads the originals and crops, flips and jitters them in the worker. We read the originals
 and their prepared copies, and leave flip and colour to the training device. Our time and memory
-include the decoder process. All read the same frames. Linux only.
+include the decoder process. All read the same frames, but for the second of two clips from one
+decoding. torchcodec is measured if it is installed. Linux only.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +27,9 @@ from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.datasets.sampling import plan_clips
+from mmvi2clr.datasets.sampling import cut, plan_clips
 
 CLIP_LEN, SIZE = 32, 128
-DECODERS = ('decord', 'pyav')
-ROUNDS = 3
 
 
 def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[[int], dict]:
@@ -66,9 +65,27 @@ def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[
     return read
 
 
-def our_reader(path: str, interval: int, decoder: str) -> Callable[[int], np.ndarray]:
-    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE, decoder=decoder))
+def our_reader(
+    path: str, interval: int, decoder: str, clips: int = 1
+) -> Callable[[int], np.ndarray]:
+    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE, clips, decoder=decoder))
     return lambda seed: reader.read(path, seed)
+
+
+def torchcodec_reader(path: str, interval: int) -> Callable[[int], np.ndarray]:
+    from torchcodec.decoders import VideoDecoder
+
+    torch.set_num_threads(1)
+
+    def read(seed: int) -> np.ndarray:
+        video = VideoDecoder(path, dimension_order='NHWC', num_ffmpeg_threads=1)
+        size = video.metadata.width, video.metadata.height
+        (clip,) = plan_clips(ClipSpec(CLIP_LEN, interval, SIZE), len(video), size, seed)
+        out = np.empty((1, CLIP_LEN, SIZE, SIZE, 3), np.uint8)
+        cut((video[index].numpy() for index in clip.frames), clip, out[0])
+        return out
+
+    return read
 
 
 def decoder_processes() -> list[Path]:
@@ -96,10 +113,11 @@ def cost(make_reader: Callable, path: str, interval: int, clips: int) -> tuple[f
         while True:
             started = cpu_seconds()
             try:
-                read(len(times))
+                result = read(len(times))
             except OverflowError:  # MMAction2's ColorJitter on NumPy 2, for a negative hue shift.
                 continue
-            times.append(cpu_seconds() - started)
+            count = len(result) if isinstance(result, np.ndarray) else 1
+            times.append((cpu_seconds() - started) / count)
             if len(times) > clips:
                 return np.mean(times[1:])  # The first includes starting up.
 
@@ -137,12 +155,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('folder', type=Path)
     parser.add_argument('--clips', type=int, default=40)
+    parser.add_argument('--rounds', type=int, default=3)
     parser.add_argument('--frame-interval', type=int, default=1)
     args = parser.parse_args()
     settings = args.frame_interval, args.clips
 
     print(hardware())
-    print(f'Best of {ROUNDS} means of {args.clips} clips at interval {args.frame_interval}')
+    print(f'Best of {args.rounds} means of {args.clips} clips at interval {args.frame_interval}')
     print(f'{"video":24}{"reader":24}{"CPU ms":>8}{"peak MB":>9}{"ratio":>7}')
     originals = read_videos(args.folder)
     with tempfile.TemporaryDirectory() as folder:
@@ -151,14 +170,19 @@ def main() -> None:
         for index, name in enumerate(originals.names()):
             original, copy = originals.path(index), copies.path(index)
             readers = {'MMAction2': (mmaction_reader, original)}
-            for (kind, path), decoder in product(
-                {'': original, 'prepared, ': copy}.items(), DECODERS
-            ):
-                readers[f'ours, {kind}{decoder}'] = partial(our_reader, decoder=decoder), path
+            readers |= (
+                {'torchcodec': (torchcodec_reader, original)} if find_spec('torchcodec') else {}
+            )
+            readers |= {
+                'ours, decord': (partial(our_reader, decoder='decord'), original),
+                'ours, pyav': (partial(our_reader, decoder='pyav'), original),
+                'ours, pyav, two clips': (partial(our_reader, decoder='pyav', clips=2), original),
+                'ours, pyav, prepared': (partial(our_reader, decoder='pyav'), copy),
+            }
             # Taking turns keeps a slow spell of the machine from landing on one reader.
             rounds = [
                 {title: in_fresh_process(cost, *each, *settings) for title, each in readers.items()}
-                for _ in range(ROUNDS)
+                for _ in range(args.rounds)
             ]
             rows = {title: min(each[title] for each in rounds) for title in readers}
             for title, (ms, mb) in rows.items():

@@ -5,7 +5,9 @@ python benchmarks/finch.py --device cuda    # needs neither
 """
 
 import argparse
+import atexit
 import importlib
+import subprocess
 import sys
 from dataclasses import replace
 from itertools import combinations_with_replacement
@@ -16,6 +18,7 @@ import torch
 from measure import Measurement, hardware, in_fresh_process, measure
 
 from mmvi2clr.clustering import finch, hierarchy, screen
+from mmvi2clr.cores import available_cores
 
 WIDTH = 128
 FAISS_QUERIES = 8192
@@ -146,7 +149,10 @@ def main() -> None:
     parser.add_argument('--data', choices=DATA, nargs='+')
     parser.add_argument('--checked', type=int, default=4000, help='neighbours of a large set')
     parser.add_argument('--no-peers', action='store_true')
+    parser.add_argument('--busy', action='store_true', help='with a busy process for each core')
     args = parser.parse_args()
+    for _ in range(available_cores() * args.busy):
+        atexit.register(subprocess.Popen([sys.executable, '-c', 'while True: pass']).kill)
     small, large = (20_000, 240_000) if args.device == 'cpu' else (240_000, 2_400_000)
     cases = [(kind, small) for kind in DATA] + [('noise', large), ('collapsed', large)]
     if args.sizes or args.data:

@@ -33,7 +33,7 @@ def cost(videos: int, clusters: int, options: dict) -> tuple[float, float, float
 
     runs = []
     ctypes.CDLL(None).malloc_trim(0)  # Or the steps would reuse memory unseen.
-    with patch.object(model, 'encode', lambda *_: outputs):
+    with patch.object(model, 'encode', lambda *_, **__: outputs):
         for index in torch.randperm(videos)[: STEPS * BATCH].split(BATCH):
             batch = model.data_preprocessor(random_batch(index, (1, 1, 1, 1, 3)))
             before = model.bank.rows['video'][index]
@@ -57,6 +57,7 @@ def main() -> None:
     cases = {
         'as shipped': (videos, clusters, {}),
         'a quarter of the videos': (videos // 4, min(clusters, videos // 4), {}),
+        'in the warm-up': (videos, clusters, {'default_hooks.clustering.warmup': 0.5}),
         'max_centers=4096': (videos, clusters, {'model.center_loss.max_centers': 4096}),
         'all videos as negatives': (videos, clusters, {'model.num_negatives': videos}),
     }

@@ -48,7 +48,7 @@ def timeline_scores(windows: Embeddings, truths: dict[str, list[str]]) -> dict[s
 
 def first_hits(model, windows: Embeddings, truths: dict[str, list[str]], folder: Path, count: int):
     """For each query, whether the first hit overlaps its place, and that hit's seconds."""
-    random, lengths = np.random.default_rng(1), np.array([len(each) for each in truths.values()])
+    random, lengths = np.random.default_rng(2), np.array([len(each) for each in truths.values()])
     for number in range(count):
         at = random.choice(len(lengths), p=lengths / lengths.sum())
         path, frames = list(truths)[at], int(random.uniform(2, 5) * FPS)
@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument('model')
     parser.add_argument('folder', type=Path)
     parser.add_argument('lists', nargs='+')
-    parser.add_argument('--recordings', type=int, default=13)
+    parser.add_argument('--recordings', type=int, default=18)
     parser.add_argument('--queries', type=int, default=50)
     args = parser.parse_args()
 

@@ -14,6 +14,7 @@ from joined import join
 from mmvi2clr.apis import load_pretrained
 from mmvi2clr.benchmark.scores import DataSet, score
 from mmvi2clr.cli import main as mmvi2clr
+from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets.lists import read_videos
 
 
@@ -23,17 +24,23 @@ def main() -> None:
     parser.add_argument('videos')
     parser.add_argument('val_videos')
     parser.add_argument('--config', default='vi2clr_tiny_guided')
-    parser.add_argument('--window', default='4')
+    parser.add_argument('--window', default='2')
+    parser.add_argument('--epochs', help='default: as many steps as on the separate videos')
     parser.add_argument('--seeds', nargs='+', default=['0', '1', '2'])
     args = parser.parse_args()
 
     shuffled = np.random.default_rng(0).permutation(read_videos(args.videos).addresses())
     for number, some in enumerate(np.array_split(shuffled, 10)):
         join(args.folder / 'recordings' / f'{number}.mp4', [(video, '') for video in some])
+    windows = len(read_videos(args.folder / 'recordings', window=float(args.window)))
+    usual = load_config(args.config).train_cfg.max_epochs
+    epochs = args.epochs or round(usual * len(shuffled) / windows)
+    print(f'{windows} windows, for {epochs} epochs')
     for seed in args.seeds:
         run = args.folder / f'window_{args.window}_seed_{seed}'
         options = ['--videos', args.folder / 'recordings', '--window', args.window, '--seed', seed]
         options += ['--work-dir', run, '--resume', '--cfg-options', 'log_level=WARNING']
+        options += [f'train_cfg.max_epochs={epochs}']
         assert mmvi2clr(['train', args.config, *map(str, options)]) == 0
         result = score(load_pretrained(run), DataSet(args.videos, args.val_videos, None, None))
         for stream in ('video', 'joint'):

@@ -187,6 +187,7 @@ def test_what_is_measured_at_the_tiny_size_is_the_full_sized_recipe(tiny, full):
 
 def test_the_other_downstream_configs_are_those_that_tests_train():
     assert set(DOWNSTREAM) - set(PUBLISHED) == {
+        'finetune_public',
         'finetune_tiny',
         'finetune_videos',
         'linear_resnet50_imagenet',
