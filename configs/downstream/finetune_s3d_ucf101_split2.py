@@ -1,4 +1,2 @@
 # Fine-tunes S3D on UCF101 split 2, on 8 GPUs.
-_base_ = ['./_base_/s3d.py', './_base_/ucf101_split2.py', './_base_/finetune.py']
-
-model = dict(cls_head=dict(num_classes=101, dropout_ratio=0.9))
+_base_ = ['./_base_/finetune_s3d_ucf101.py', './_base_/ucf101_split2.py']

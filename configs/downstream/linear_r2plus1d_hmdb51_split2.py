@@ -1,4 +1,2 @@
 # A linear probe of R(2+1)D-34 on HMDB51 split 2, on 8 GPUs.
-_base_ = ['./_base_/r2plus1d.py', './_base_/hmdb51_split2.py', './_base_/linear.py']
-
-model = dict(cls_head=dict(num_classes=51, dropout_ratio=0.0))
+_base_ = ['./_base_/linear_r2plus1d_hmdb51.py', './_base_/hmdb51_split2.py']

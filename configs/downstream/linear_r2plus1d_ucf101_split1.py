@@ -1,4 +1,2 @@
 # A linear probe of R(2+1)D-34 on UCF101 split 1, on 8 GPUs.
-_base_ = ['./_base_/r2plus1d.py', './_base_/ucf101_split1.py', './_base_/linear.py']
-
-model = dict(cls_head=dict(num_classes=101, dropout_ratio=0.0))
+_base_ = ['./_base_/linear_r2plus1d_ucf101.py', './_base_/ucf101_split1.py']

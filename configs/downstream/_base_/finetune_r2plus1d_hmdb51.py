@@ -1,0 +1,3 @@
+_base_ = ['./r2plus1d.py', './finetune.py']
+
+model = dict(cls_head=dict(num_classes=51, dropout_ratio=0.9))
