@@ -3,7 +3,7 @@ BIN := .venv/bin
 # decord has no wheel for ARM.
 DECORD ?= $(if $(filter x86_64,$(shell uname -m)),yes,no)
 
-.PHONY: install demo test lint gpu-check
+.PHONY: install demo test test-quick lint docs gpu-check
 
 install: .venv/.installed
 
@@ -25,10 +25,19 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2
 
+test-quick: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 tests/losses tests/models \
+		tests/evaluation tests/clustering/test_clusters.py tests/datasets/test_lists.py \
+		tests/engine/test_seams.py
+
+docs: install
+	$(BIN)/mkdocs build --quiet --strict
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 gpu-check: install
 	$(BIN)/python benchmarks/gpu_check.py $(if $(VIDEOS),--videos '$(VIDEOS)')

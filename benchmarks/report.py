@@ -22,7 +22,7 @@ from measure import hardware
 
 from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, pack_names, plain
 from mmvi2clr.config_files import load_config
-from mmvi2clr.cores import available_cores
+from mmvi2clr.machine import available_cores
 from mmvi2clr.report.gallery import MAX_VIDEOS
 
 EPOCHS, LOGS_PER_EPOCH, WIDTH, LEVELS, BRANCHES = 800, 47, 128, 7, 5

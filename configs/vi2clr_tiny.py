@@ -34,6 +34,7 @@ model = dict(
 train_dataloader = dict(
     batch_size=32,
     num_workers=0,
+    persistent_workers=None,  # `mmvi2clr train` makes it True if there are workers
     dataset=dict(clip=dict(clip_len=8, frame_interval=4, size=48), cache_gb=4),
 )
 train_cfg = dict(max_epochs=200, val_interval=20)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from mmvi2clr.compat import repair_imports
-from mmvi2clr.cores import share_cores
+from mmvi2clr.machine import share_cores
 
 __version__ = '0.1.0'
 

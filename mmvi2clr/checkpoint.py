@@ -14,7 +14,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.errors import InputError, require_known_format
 from mmvi2clr.files import is_whole_archive
 from mmvi2clr.run_folder import checkpoint_file
 
@@ -46,9 +46,7 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         raise InputError(f'{path}: damaged, cut short, or not a checkpoint.') from error
     if not isinstance(checkpoint, dict):
         raise InputError(f'{path}: holds a {type(checkpoint).__name__}, not a checkpoint.')
-    version = checkpoint.get(KEY, {}).get('format_version', FORMAT_VERSION)
-    if version > FORMAT_VERSION:
-        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
+    require_known_format(path, checkpoint.get(KEY, {}).get('format_version', 1), FORMAT_VERSION)
     return checkpoint
 
 
@@ -73,12 +71,12 @@ def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def plain(value: Any) -> Any:
+def as_plain_data(value: Any) -> Any:
     """`value` in the types that `weights_only=True` accepts; other objects become their text."""
     if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
+        return {as_plain_data(key): as_plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(plain, value))
+        return (list if isinstance(value, list) else tuple)(map(as_plain_data, value))
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if value is None or type(value) in (bool, int, float, str) or isinstance(value, torch.Tensor):

@@ -1,8 +1,9 @@
-"""Workarounds for faults in OpenMMLab and PyAV, each with the release that would retire it.
+"""Workarounds for faults upstream, each with the release that would retire it.
 
 `import mmvi2clr` installs the import-time ones. Nothing heavy is imported here at module level.
 """
 
+import logging
 import os
 import sys
 import warnings
@@ -16,8 +17,8 @@ from types import ModuleType
 from typing import Any
 
 from mmvi2clr.errors import InputError
+from mmvi2clr.machine import require_usable_gpu
 
-CPU_MODEL_WRAPPER = 'CpuDistributedDataParallel'
 _MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
 _PICKLED_IN_LOGS = (
     'builtins.getattr',
@@ -104,32 +105,72 @@ def ignoring_bad_tags(pyav_version: str) -> dict[str, Any]:
     return {'metadata_errors': 'ignore'} if int(pyav_version.split('.')[0]) < 19 else {}
 
 
-def start_cpu_process_group(launcher: str) -> None:
+def start_process_group(launcher: str, **options: Any) -> None:
     """mmengine 0.11's launchers select a CUDA device even where there is none.
 
-    They stand back if a group exists. Retired by an mmengine that starts gloo on a CPU.
+    Retired by an mmengine that starts gloo on a CPU.
     """
-    import torch.distributed
+    import torch
+    from mmengine.dist import init_dist
 
-    if torch.distributed.is_initialized():
-        return
+    if not _lacks_gpu():
+        if torch.multiprocessing.get_start_method(allow_none=True) is None:
+            torch.multiprocessing.set_start_method('fork')  # or mmengine would choose 'spawn'
+        return init_dist(launcher, **options)
     if launcher != 'pytorch':
         raise InputError(f'--launcher {launcher} needs GPUs. On CPUs use tools/dist_train.sh.')
     os.environ.setdefault('LOCAL_RANK', '0')
     torch.distributed.init_process_group('gloo')
 
 
-def cpu_model_wrapper() -> str:
-    """Registers and names a DDP wrapper that drops the `device_ids` mmengine 0.11 passes."""
-    from mmengine.model import MMDistributedDataParallel
-    from mmengine.registry import MODEL_WRAPPERS
+def _lacks_gpu() -> bool:
+    from mmengine.device import get_device
 
-    @MODEL_WRAPPERS.register_module(force=True)
-    class CpuDistributedDataParallel(MMDistributedDataParallel):
-        def __init__(self, module: Any, device_ids: Any = None, **options: Any) -> None:
-            super().__init__(module, **{'broadcast_buffers': False, **options})
+    require_usable_gpu()
+    return get_device() in ('cpu', 'mps')
 
-    return CPU_MODEL_WRAPPER
+
+def let_mmengine_do_without_gpus() -> None:
+    """mmengine 0.11 crashes on a config for GPUs where there is none, or none with bf16.
+
+    Only what would crash is changed, so that one config runs on a laptop and on a cluster, under
+    any script. Retired by an mmengine that falls back by itself.
+    """
+    import torch
+    from mmengine import model, optim, registry
+    from mmengine.runner import runner
+
+    warn = logging.getLogger('mmvi2clr').warning
+
+    # Release 1 recorded the second name in its configs.
+    names = ['MMDistributedDataParallel', 'CpuDistributedDataParallel']
+
+    @registry.MODEL_WRAPPERS.register_module(names, force=True)
+    class MMDistributedDataParallel(model.MMDistributedDataParallel):
+        def __init__(self, module: torch.nn.Module, device_ids: Any = None, **options: Any) -> None:
+            super().__init__(module, device_ids=None if _lacks_gpu() else device_ids, **options)
+
+    @registry.OPTIM_WRAPPERS.register_module(force=True)
+    class AmpOptimWrapper(optim.AmpOptimWrapper):
+        def __new__(cls, **options: Any) -> optim.OptimWrapper:
+            if not _lacks_gpu():
+                return super().__new__(cls)
+            warn('Mixed precision needs a GPU, so this run uses fp32.')
+            kept = options.keys() - {'dtype', 'loss_scale', 'use_fsdp'}
+            return optim.OptimWrapper(**{name: options[name] for name in kept})
+
+        def __init__(self, **options: Any) -> None:
+            wants_bf16 = options.get('dtype') == 'bfloat16' and torch.cuda.is_available()
+            if wants_bf16 and not torch.cuda.is_bf16_supported(False):
+                warn('This GPU has no bf16, so this run uses fp16 with loss scaling.')
+                options.update(dtype='float16', loss_scale='dynamic')
+            super().__init__(**options)
+
+    def convert_sync_batchnorm(network: torch.nn.Module, kind: str) -> torch.nn.Module:
+        return network if _lacks_gpu() else model.convert_sync_batchnorm(network, kind)
+
+    runner.init_dist, runner.convert_sync_batchnorm = start_process_group, convert_sync_batchnorm
+    runner.MMDistributedDataParallel = MMDistributedDataParallel
 
 
 class _Ignored:
@@ -199,3 +240,17 @@ def keep_scores_in_fp32(head: Any) -> None:
 
 def _as_fp32(module: Any, inputs: Any, scores: Any) -> Any:
     return scores.float() if hasattr(scores, 'float') else scores
+
+
+def download_snapshot(name: str, patterns: list[str]) -> str:
+    """huggingface_hub 2.8 passes over its own copy if the Hub names a commit and fails to list it.
+
+    A run would then stop for weights that it has. Retired by one that uses the copy.
+    """
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    try:
+        return snapshot_download(name, allow_patterns=patterns)
+    except LocalEntryNotFoundError:
+        return snapshot_download(name, allow_patterns=patterns, local_files_only=True)

@@ -1,9 +1,14 @@
 """Finding and reading configs."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from mmvi2clr.compat import require_opencv
 from mmvi2clr.errors import InputError
+
+if TYPE_CHECKING:
+    from mmengine import Config
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds them inside the package, a checkout beside it.
@@ -25,9 +30,9 @@ def find_config(name: str | Path) -> Path:
     return shipped
 
 
-def load_config(name: str | Path) -> Any:
+def load_config(name: str | Path) -> 'Config':
     """Reads a config with its bases, and imports the modules that it names."""
-    import mmvi2clr.plugin  # noqa: F401, I001  First, since it explains a missing OpenCV.
+    require_opencv()
     from mmengine import Config
 
     path = find_config(name)
@@ -35,3 +40,18 @@ def load_config(name: str | Path) -> Any:
         return Config.fromfile(path)
     except (SyntaxError, NameError, ImportError, KeyError, TypeError, OSError) as error:
         raise InputError(f'{path}: {str(error.__cause__ or error).splitlines()[0]}') from error
+
+
+def inner_datasets(dataset: Any) -> list[Any]:
+    """The data sets, or their configs, inside wrappers such as `ClassBalancedDataset`."""
+    inner = getattr(dataset, 'datasets', None) or getattr(dataset, 'dataset', None)
+    if isinstance(dataset, Mapping):
+        inner = dataset.get('datasets') or dataset.get('dataset')
+    if inner is None:
+        return [dataset]
+    parts = inner if isinstance(inner, list | tuple) else [inner]
+    return [each for part in parts for each in inner_datasets(part)]
+
+
+def is_pretraining(config: Mapping[str, Any]) -> bool:
+    return 'image_backbone' in config.get('model', {})

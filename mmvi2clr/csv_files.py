@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from mmvi2clr.files import atomic_write
 from mmvi2clr.segments import Segment
@@ -15,7 +14,7 @@ _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
 _PATH_COLUMNS = ('video', 'duplicate_of')
 
 
-def write_table(path: str | Path, columns: Mapping[str, Iterable[Any]]) -> None:
+def write_table(path: str | Path, columns: Mapping[str, Iterable]) -> None:
     """No text becomes a formula: a path gets `./` in front, and other text an apostrophe."""
     table = io.StringIO()
     cells = (
@@ -30,9 +29,9 @@ def write_table(path: str | Path, columns: Mapping[str, Iterable[Any]]) -> None:
 
 def segment_columns(
     segments: Sequence[Segment], has_times: bool, title: str = 'video'
-) -> dict[str, list[Any]]:
+) -> dict[str, list]:
     """The paths under `title`, and the times if wanted. A file's own end is an empty cell."""
-    columns: dict[str, list[Any]] = {title: [segment.path for segment in segments]}
+    columns: dict[str, list] = {title: [segment.path for segment in segments]}
     if has_times:
         prefix = '' if title == 'video' else f'{title}_'
         columns[f'{prefix}start'] = [segment.start for segment in segments]
@@ -40,7 +39,7 @@ def segment_columns(
     return columns
 
 
-def _as_text(cell: Any, is_path: bool) -> Any:
+def _as_text(cell: object, is_path: bool) -> object:
     if not isinstance(cell, str):
         return cell
     if is_path:

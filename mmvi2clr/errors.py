@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class TrainingError(RuntimeError):
     """A run cannot usefully go on. The message gives the cause."""
+
+
+def require_known_format(path: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')

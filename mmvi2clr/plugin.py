@@ -1,25 +1,19 @@
 """Importing this module registers every component. Configs name it in `custom_imports`."""
 
-from importlib import import_module
-
-from mmvi2clr.compat import require_opencv
-
-_MODULES = (
-    'datasets.dataset',
-    'datasets.labelled',
-    'datasets.sampler',
-    'downstream',
-    'engine.checkpoint_hook',
-    'engine.clustering_hook',
-    'engine.health_hook',
-    'engine.motion_hook',
-    'engine.scheduler',
-    'engine.seed_hook',
-    'evaluation.metric',
-    'losses',
-    'models',
-)
+# ruff: noqa: E402, F401
+from mmvi2clr.compat import let_mmengine_do_without_gpus, require_opencv
 
 require_opencv()
-for _module in _MODULES:
-    import_module(f'mmvi2clr.{_module}')
+let_mmengine_do_without_gpus()
+
+from mmvi2clr import downstream, losses, models
+from mmvi2clr.datasets import dataset, labelled, pipeline_clips, sampler
+from mmvi2clr.engine import (
+    checkpoint_hook,
+    clustering_hook,
+    health_hook,
+    motion_hook,
+    scheduler,
+    seed_hook,
+)
+from mmvi2clr.evaluation import metric

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def time_text(time: float) -> str:
     return f'{time:.6f}'.rstrip('0').rstrip('.')
 
 
-def columns_of(addresses: Iterable[str]) -> dict[str, Any]:
+def columns_of(addresses: Iterable[str]) -> dict[str, np.ndarray]:
     """As the arrays `paths`, `starts` and `ends` of a stored file."""
     segments = list(map(Segment.at, addresses))
     return {
@@ -91,7 +91,9 @@ def columns_of(addresses: Iterable[str]) -> dict[str, Any]:
     }
 
 
-def segments_in(paths: np.ndarray, starts: Any = None, ends: Any = None) -> list[Segment]:
+def segments_in(
+    paths: np.ndarray, starts: np.ndarray | None, ends: np.ndarray | None
+) -> list[Segment]:
     """Of such arrays. Files from before segments have only the first."""
     if starts is None or ends is None:
         return list(map(Segment, paths.tolist()))

@@ -45,7 +45,7 @@ def real_data():
 @pytest.fixture(scope='session')
 def videos(tmp_path_factory):
     """A folder of 13 generated videos in four class folders: no count of ranks divides it."""
-    from mmvi2clr.demo.videos import write_collection
+    from tests.drawn import write_collection
 
     folder = write_collection(tmp_path_factory.mktemp('videos'), per_class=4, seed=0)
     for name in ('sway/sway_003.mp4', 'spin/spin_003.mp4', 'pulse/pulse_003.mp4'):

@@ -14,15 +14,22 @@ def commands_of(page, block=0):
     return list(filter(None, lines))
 
 
+def shrunk(config, teacher):
+    if config.startswith('finetune'):
+        return {'train_cfg.max_epochs': 1}
+    options = small_guided(teacher) if 'guided' in config else dict(MICRO)
+    if 'k400' in config:
+        del options['model.backbone.channels']
+        options |= {'model.backbone.base_channels': 4, 'train_dataloader.num_workers': 0}
+    return options
+
+
 def run_small(words, teacher):
     """`teacher` stands in for a public encoder."""
     program, *words = (re.sub(r'hf-hub:\S+', str(teacher), word) for word in words)
     assert program == 'mmvi2clr'
     if words[0] == 'train':
-        options = small_guided(teacher) if 'guided' in words[1] else MICRO
-        if words[1].startswith('finetune'):
-            options = {'train_cfg.max_epochs': 1}
-        options = {**options, 'experiment_name': f'run_{uuid.uuid4().hex[:8]}'}
+        options = {**shrunk(words[1], teacher), 'experiment_name': f'run_{uuid.uuid4().hex[:8]}'}
         words += ['--cfg-options'] * ('--cfg-options' not in words)
         words += [f'{key}={value}' for key, value in options.items()]
     assert main(words) == 0

@@ -10,12 +10,11 @@ import yaml
 from mmengine.dataset import Compose
 from mmengine.registry import MODELS, DefaultScope
 
-from mmvi2clr.apis import export
 from mmvi2clr.cli import main
 from mmvi2clr.config_files import load_config, shipped_configs
-from mmvi2clr.downstream.encoder import clip_readers, configured_encoder
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.models.backbones import pool
+from mmvi2clr.models.encoders import clip_readers, configured_encoder
 from tests.downstream.classifiers import assert_same_encoder, runner_of
 from tests.runs import ROOT, log_of, train
 
@@ -121,18 +120,17 @@ def test_a_video_backbone_reaches_the_recogniser(name, videos, tmp_path):
     assert f'Loaded all {count} backbone tensors' in log_of(tmp_path / 'classifier')
 
 
-def test_resnet50_reaches_mmpretrain_and_torchvision(videos, tmp_path):
+def test_resnet50_reaches_mmpretrain_and_torchvision(videos, tmp_path, capsys):
     model, checkpoint = one_step('vi2clr_r2plus1d_k400', videos, tmp_path, ['backbone'])
     images = torch.randn(2, 3, 64, 64)
     probe = runner_of('linear_resnet50_imagenet', tmp_path, {'load_from': str(checkpoint)}).model
     assert_same_encoder(model.image_backbone, probe.backbone, images)
 
-    usage = export(checkpoint, torchvision=tmp_path / 'resnet.pth')
-    assert usage['torchvision']['model'] == 'resnet50'
-    resnet = torchvision.models.resnet50()
-    resnet.fc = torch.nn.Identity()
-    resnet.load_state_dict(torch.load(tmp_path / 'resnet.pth', weights_only=True))
-    assert_same_encoder(model.image_backbone, resnet, images)
+    capsys.readouterr()
+    assert main(['export', str(checkpoint), '--torchvision', str(tmp_path / 'resnet.pth')]) == 0
+    printed = {'torch': torch, 'torchvision': torchvision}
+    exec(capsys.readouterr().out, printed)
+    assert_same_encoder(model.image_backbone, printed['model'], images)
 
 
 def test_a_vit_reaches_mmpretrain_but_not_torchvision(videos, tmp_path, capsys):

@@ -26,6 +26,6 @@ def test_the_demo_samples_a_large_folder(videos, tmp_path, monkeypatch, capsys, 
         main(['demo', '--videos', str(source), '--work-dir', str(tmp_path), '--epochs', '1']) == 0
     )
     printed, gallery = capsys.readouterr().out, data_of(tmp_path / 'report.html')['gallery']
-    assert 'draws 3 of the' in printed and ('Retrieval needs labels' in printed) != labelled
+    assert 'draws 3 of' in printed and ('Retrieval needs labels' in printed) != labelled
     assert gallery['labelled'] == labelled
     assert sum('picture' in video for video in gallery['videos']) == 3

@@ -9,10 +9,10 @@ from mmengine.registry import HOOKS
 
 from mmvi2clr.cli import main
 from mmvi2clr.config_files import SHIPPED, load_config, shipped_configs
-from mmvi2clr.downstream.encoder import clip_readers
+from mmvi2clr.engine.overrides import apply_options
 from mmvi2clr.errors import InputError
+from mmvi2clr.models.encoders import clip_readers
 from mmvi2clr.settings.check import TOP_LEVEL, check_config
-from mmvi2clr.settings.overrides import apply_options
 
 
 @HOOKS.register_module(force=True)

@@ -1,20 +1,17 @@
 """What a Python user calls."""
 
-from mmvi2clr.compat import require_opencv
-
-require_opencv()
-
-from mmvi2clr.apis.cluster import Sorting, cluster  # noqa: E402
-from mmvi2clr.apis.embed import embed  # noqa: E402
-from mmvi2clr.apis.embeddings import Embeddings  # noqa: E402
-from mmvi2clr.apis.evaluate import evaluate  # noqa: E402
-from mmvi2clr.apis.export import export  # noqa: E402
-from mmvi2clr.apis.predict import Predictions, predict  # noqa: E402
-from mmvi2clr.apis.pretrained import Pretrained, load_pretrained  # noqa: E402
-from mmvi2clr.apis.search import search  # noqa: E402
-from mmvi2clr.apis.split import split  # noqa: E402
-from mmvi2clr.apis.suggest import suggest  # noqa: E402
-from mmvi2clr.apis.timeline import Timeline, timeline  # noqa: E402
+import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.apis.cluster import Sorting, cluster
+from mmvi2clr.apis.embed import embed
+from mmvi2clr.apis.embeddings import Embeddings
+from mmvi2clr.apis.evaluate import evaluate
+from mmvi2clr.apis.export import export
+from mmvi2clr.apis.predict import Predictions, predict
+from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+from mmvi2clr.apis.search import search
+from mmvi2clr.apis.split import split
+from mmvi2clr.apis.suggest import suggest
+from mmvi2clr.apis.timeline import Timeline, timeline
 
 __all__ = [
     'Embeddings',

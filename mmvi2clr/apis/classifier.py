@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mmengine.model import BaseModel
 from mmengine.registry import DefaultScope
 
 from mmvi2clr.apis.pretrained import with_weights
 from mmvi2clr.checkpoint import KEY, read_checkpoint
-from mmvi2clr.config_files import load_config
-from mmvi2clr.engine.runners import unwrapped
+from mmvi2clr.config_files import inner_datasets, load_config
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.hub import is_published
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.stored_config import safe_to_build
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Classifier:
     Classes that were numbers have those as their names.
     """
 
-    model: Any
+    model: BaseModel
     classes: list[str]
     tested_on: dict[str, Any]
 
@@ -46,7 +46,7 @@ def load_classifier(checkpoint: str | Path, config: str | Path | None = None) ->
     with DefaultScope.overwrite_default_scope('mmaction'):
         model = with_weights(stored, content, checkpoint)
     loader = stored.get('test_dataloader') or {'dataset': {'pipeline': stored['test_pipeline']}}
-    dataset = unwrapped(loader['dataset'])[0]
-    pipeline = inert(dataset['pipeline'], checkpoint, 'TRANSFORMS')
+    dataset = inner_datasets(loader['dataset'])[0]
+    pipeline = safe_to_build(dataset['pipeline'], checkpoint, 'TRANSFORMS')
     classes = stored.get('classes') or map(str, range(stored['model']['cls_head']['num_classes']))
     return Classifier(model, list(classes), {**dataset, 'pipeline': pipeline})

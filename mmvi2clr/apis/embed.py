@@ -10,10 +10,9 @@ from mmengine import dist
 
 from mmvi2clr.apis.embeddings import EQUAL_SHARE, Embeddings
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel, run
-from mmvi2clr.datasets.decoding.video import seconds_of
+from mmvi2clr.datasets.clip_plans import ClipSpec
+from mmvi2clr.datasets.durations import durations
 from mmvi2clr.datasets.lists import VideoList, read_videos
-from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.engine.features import features_for
 from mmvi2clr.errors import InputError
 from mmvi2clr.segments import columns_of
@@ -88,10 +87,8 @@ def _suggest_windows(videos: VideoList) -> None:
     files = [Path(videos.address(row)) for row in range(min(100, len(videos)))]
     size, largest = max(((f.stat().st_size, f) for f in files if f.is_file()), default=(0, None))
     if size > _LARGE_BYTES and dist.is_main_process():
-        (seconds,) = in_parallel(
-            lambda f: run(seconds_of, str(f), timeout=DEFAULT_TIMEOUT), [largest]
-        )
-        if isinstance(seconds, float) and seconds > _LONG_SECONDS:
+        seconds = durations([str(largest)]).get(str(largest), 0)
+        if seconds > _LONG_SECONDS:
             logger.warning(
                 f'{largest} lasts {seconds:.0f} s, and gets one row from a few clips. To cover all '
                 'of a recording, give --window SECONDS.'

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.errors import InputError, require_known_format
 from mmvi2clr.evaluation.retrieval import mean_and_deviation
 from mmvi2clr.files import atomic_write
 from mmvi2clr.models.joint import side_by_side
@@ -62,7 +62,7 @@ class Embeddings:
         return [mean_and_deviation(features) for features in streams]
 
     def unit_rows(
-        self, among: 'Embeddings | None' = None, still: bool = False, rows: Any = slice(None)
+        self, among: 'Embeddings | None' = None, still: bool = False, rows: np.ndarray | None = None
     ) -> Tensor:
         """Rows whose dot product is the encoders' cosine similarities, weighted by their shares.
         To compare with a `still`, an image encoder has the whole share.
@@ -72,7 +72,7 @@ class Embeddings:
         """
         among = among or self
         share = 0 if still and self.image.size else among.video_share
-        wanted = np.arange(len(self.paths))[rows]
+        wanted = np.arange(len(self.paths)) if rows is None else rows
         units = torch.empty(len(wanted), self.video.shape[1] + self.image.shape[1])
         for start in range(0, len(wanted), _ROWS_AT_ONCE):
             some = wanted[start : start + _ROWS_AT_ONCE]
@@ -96,11 +96,10 @@ class Embeddings:
             with np.load(path) as file:
                 if 'features' in file:
                     return _made_elsewhere(file, Path(path))
-                version = int(file['format_version'])
-                if version <= FORMAT_VERSION:
-                    arrays = {name: file[name] for name in _ROWS if name in file}
-                    share = float(file.get('video_share', EQUAL_SHARE))
-                    return cls(**arrays, skipped=dict(file['skipped'].tolist()), video_share=share)
+                require_known_format(path, int(file['format_version']), FORMAT_VERSION)
+                arrays = {name: file[name] for name in _ROWS if name in file}
+                share = float(file.get('video_share', EQUAL_SHARE))
+                return cls(**arrays, skipped=dict(file['skipped'].tolist()), video_share=share)
         except InputError:
             raise
         except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -108,7 +107,6 @@ class Embeddings:
                 f'{path}: not a whole file from `mmvi2clr embed`, nor one with the arrays `paths` '
                 '(of strings, not objects) and `features`.'
             ) from error
-        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
 
     @classmethod
     def joined(cls, parts: Sequence['Embeddings']) -> 'Embeddings':
@@ -119,7 +117,7 @@ class Embeddings:
         return cls(**arrays, skipped=skipped, video_share=parts[0].video_share)
 
 
-def _made_elsewhere(file: Any, path: Path) -> Embeddings:
+def _made_elsewhere(file: np.lib.npyio.NpzFile, path: Path) -> Embeddings:
     names, features = list(map(os.fsdecode, file['paths'].tolist())), file['features']
     if features.ndim != 2 or len(features) != len(names) or not features.size:
         raise InputError(
@@ -133,8 +131,8 @@ def _made_elsewhere(file: Any, path: Path) -> Embeddings:
     # As in a list, relative paths start beside the file.
     folder = os.path.abspath(path.parent) if (path.parent / segments[0].path).exists() else ''
     paths = np.array([os.path.join(folder, segment.path) for segment in segments])
-    starts = file.get('starts', [segment.start for segment in segments])
-    ends = file.get('ends', [segment.end for segment in segments])
+    starts = np.asarray(file.get('starts', [segment.start for segment in segments]))
+    ends = np.asarray(file.get('ends', [segment.end for segment in segments]))
     if not (len(starts) == len(ends) == len(names) and np.less(starts, ends).all()):
         raise InputError(f'{path}: needs a start and a later end for each path, or neither.')
     joint = torch.nn.functional.normalize(torch.from_numpy(features)).numpy()

@@ -20,7 +20,7 @@ from mmvi2clr.engine.stills import fit_image_head
 from mmvi2clr.errors import InputError
 from mmvi2clr.evaluation.leaks import warn_of_copies
 from mmvi2clr.evaluation.scores import Labelled, Score, all_hits, scores_of
-from mmvi2clr.models.public import PublicEncoder
+from mmvi2clr.models.public import Network, PublicEncoder
 
 _CALIBRATION_CLIPS = 32
 
@@ -77,7 +77,7 @@ def evaluate(
 
 def random_twin(
     pretrained: Pretrained, dataset: VideoClips, seed: int = 0, image_weights: str | None = None
-) -> Any:
+) -> Network:
     """The same network with its initial weights, and BatchNorm calibrated on `dataset`."""
     with torch.random.fork_rng():
         torch.manual_seed(seed)

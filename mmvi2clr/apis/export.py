@@ -12,11 +12,11 @@ from mmvi2clr.apis.classifier import is_classifier, load_classifier
 from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.apis.pretrained import load_pretrained
 from mmvi2clr.checkpoint import KEY
-from mmvi2clr.downstream.encoder import configured_encoder
 from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.encoders import configured_encoder
+from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import describe_mismatch, warn_of_motion_view
 from mmvi2clr.run_folder import checkpoint_file
 
@@ -55,7 +55,7 @@ def export(
         stream = 'video' if kind == 'video' else 'image'
         backbone = model.backbone if kind == 'video' else model.image_backbone
         encoder = asdict(configured_encoder(pretrained.config, stream))
-        encoder['backbone'] = inert(encoder['backbone'], checkpoint)
+        encoder['backbone'] = safe_to_build(encoder['backbone'], checkpoint)
         usage[kind] = {**encoder, 'channels': model.widths[stream] or model.widths['joint']}
         tensors = {name: tensor.contiguous() for name, tensor in backbone.state_dict().items()}
         if kind == 'torchvision':

@@ -9,24 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmengine.model import BaseModel
 from torch import Tensor, nn
 
 from mmvi2clr.apis.classifier import Classifier
 from mmvi2clr.apis.embed import fixed_clips
 from mmvi2clr.apis.pretrained import Pretrained
-from mmvi2clr.datasets.sampling import ClipSpec
-from mmvi2clr.downstream.encoder import CLIP_KEYS
+from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.errors import InputError
 from mmvi2clr.files import atomic_write
 from mmvi2clr.models.augmentation import motion_view
 from mmvi2clr.models.backbones import pool
+from mmvi2clr.models.encoders import CLIP_KEYS
 
 FORMAT_VERSION = 1
 _OPSET = 17
 
 
 class _Deployed(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: BaseModel) -> None:
         super().__init__()
         self.model = model
 
@@ -46,7 +47,8 @@ class _Deployed(nn.Module):
 def write_encoder(pretrained: Pretrained, path: str | Path) -> dict[str, Any]:
     """The video encoder, or a public image encoder over its stills."""
     model = pretrained.model
-    spec = fixed_clips(pretrained, 4) if model.widths['video'] else model.stills.as_clips('decord')
+    stills = None if model.widths['video'] else model.stills
+    spec = stills.as_clips('decord') if stills else fixed_clips(pretrained, 4)
     return _write(model, spec, 'features', {}, path)
 
 
@@ -63,7 +65,7 @@ def write_classifier(classifier: Classifier, path: str | Path) -> dict[str, Any]
 
 
 def _write(
-    model: Any, spec: ClipSpec, output: str, more: dict[str, Any], path: str | Path
+    model: BaseModel, spec: ClipSpec, output: str, more: dict[str, Any], path: str | Path
 ) -> dict[str, Any]:
     if not (find_spec('onnx') and find_spec('onnxruntime')):
         raise InputError('--onnx needs two more packages: pip install onnx onnxruntime')

@@ -17,11 +17,11 @@ from mmvi2clr.apis.classifier import load_classifier
 from mmvi2clr.apis.embed import Model, embed_all, fixed_clips, loaded
 from mmvi2clr.apis.embeddings import Embeddings
 from mmvi2clr.apis.few_labels import Lists, Probe, as_sequence, labels_for, rows_by_file
-from mmvi2clr.cores import available_cores
 from mmvi2clr.csv_files import segment_columns, write_table
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.downstream.videos import packed
 from mmvi2clr.errors import InputError
+from mmvi2clr.machine import available_cores
 from mmvi2clr.progress import track
 from mmvi2clr.segments import Segment
 

@@ -5,23 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.device import get_device
-from mmengine.model import revert_sync_batchnorm
+from mmengine.model import BaseModel, revert_sync_batchnorm
 from mmengine.registry import MODELS
 
-import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.checkpoint import KEY, read_checkpoint
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config_files import is_pretraining, load_config
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.hub import is_published
-from mmvi2clr.models.public import PublicEncoder
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.public import Network, PublicEncoder
+from mmvi2clr.models.stored_config import safe_to_build
 
 
 @dataclass(frozen=True)
 class Pretrained:
     """A `Vi2CLR` or a public encoder in eval mode, and its resolved config."""
 
-    model: Any
+    model: Network
     config: dict[str, Any]
 
     @property
@@ -44,12 +43,14 @@ def load_pretrained(checkpoint: str | Path, config: str | Path | None = None) ->
         return Pretrained(encoder.to(get_device()), encoder.config)
     content = read_checkpoint(checkpoint)
     stored = content.get(KEY, {}).get('config', {})
-    if 'image_backbone' not in stored.get('model', {}):
+    if not is_pretraining(stored):
         raise InputError(f'{checkpoint}: not a pretraining checkpoint. Give an epoch_N.pth of one.')
     return Pretrained(with_weights(stored, content, checkpoint), stored)
 
 
-def with_weights(stored_config: dict[str, Any], content: dict[str, Any], origin: str | Path) -> Any:
+def with_weights(
+    stored_config: dict[str, Any], content: dict[str, Any], origin: str | Path
+) -> BaseModel:
     model = build_network(stored_config, origin)
     try:
         model.load_state_dict(content['state_dict'])
@@ -59,7 +60,7 @@ def with_weights(stored_config: dict[str, Any], content: dict[str, Any], origin:
     return model
 
 
-def build_network(stored_config: dict[str, Any], origin: str | Path) -> Any:
+def build_network(stored_config: dict[str, Any], origin: str | Path) -> BaseModel:
     """The network of a stored config, with no weights loaded, in eval mode on the device."""
-    model = MODELS.build(inert(stored_config['model'], origin))
+    model = MODELS.build(safe_to_build(stored_config['model'], origin))
     return revert_sync_batchnorm(model).to(get_device()).eval()

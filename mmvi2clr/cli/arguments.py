@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
 from mmvi2clr.errors import InputError
@@ -147,3 +149,8 @@ def stored_embeddings(path: str, args: argparse.Namespace) -> Any:
     from mmvi2clr.apis import Embeddings
 
     return Embeddings.load(path)
+
+
+def logging_to_stderr() -> AbstractContextManager:
+    """MMEngine logs to standard output, where a command's result goes."""
+    return redirect_stdout(sys.stderr)

@@ -5,7 +5,7 @@ import os
 from itertools import cycle
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_cfg_options, add_groups, add_list_options, listing, positive
+from mmvi2clr.cli import arguments
 from mmvi2clr.errors import InputError
 
 
@@ -24,18 +24,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag, action='append', required=flag == '--videos', metavar=metavar, help=text
         )
-    add_groups(parser, "a list's source column, or else UCF101's names")
+    arguments.add_groups(parser, "a list's source column, or else UCF101's names")
     parser.add_argument('--seeds', nargs='+', type=int, default=[0, 1, 2], help='default: 0 1 2')
-    parser.add_argument('--jobs', type=positive, default=1, help='runs at a time (default: 1)')
+    parser.add_argument(
+        '--jobs', type=arguments.positive, default=1, help='runs at a time (default: 1)'
+    )
     parser.add_argument('-o', '--output', type=Path, default='work_dirs/benchmark', metavar='DIR')
-    add_list_options(parser)
-    add_cfg_options(parser)
+    arguments.add_list_options(parser)
+    arguments.add_cfg_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.benchmark.compare import compare
-    from mmvi2clr.benchmark.scores import DataSet
+    from mmvi2clr.comparison.compare import compare
+    from mmvi2clr.comparison.scores import DataSet
 
     count = len(args.videos)
     val_videos, roots = args.val_videos or [None] * count, args.video_root or [None]
@@ -43,9 +45,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(
             f'Give --val-videos and --video-root once for each of the {count} --videos.'
         )
-    collections = []
+    data_sets = []
     for paths in zip(args.videos, val_videos, cycle(roots)):
         videos, val, root = (path and os.path.abspath(path) for path in paths)
-        collections.append(DataSet(videos, val, root, args.groups, listing(args)))
-    print(compare(args.configs, args.seeds, collections, args.output, args.cfg_options, args.jobs))
+        data_sets.append(DataSet(videos, val, root, args.groups, arguments.listing(args)))
+    print(compare(args.configs, args.seeds, data_sets, args.output, args.cfg_options, args.jobs))
     print(f'Wrote {args.output / "table.md"} and {args.output / "plot.png"}.')

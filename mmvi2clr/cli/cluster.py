@@ -3,29 +3,22 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import (
-    add_duplicate_similarity,
-    add_embedding_options,
-    add_labels,
-    add_model,
-    embedding_options,
-    listing,
-    positive,
-    stored_embeddings,
-)
+from mmvi2clr.cli import arguments
 from mmvi2clr.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser, '; FILE.npz needs none', nargs='?')
+    arguments.add_model(parser, '; FILE.npz needs none', nargs='?')
     parser.add_argument(
         'source', metavar='SRC', help='a folder or a list of videos, or a FILE.npz of features'
     )
     parser.add_argument('-o', '--output', required=True, type=Path, metavar='DIR')
-    parser.add_argument('-k', type=positive, help='also sort into exactly this many clusters')
-    add_duplicate_similarity(parser)
-    add_labels(parser, 'for the gallery to start from')
-    add_embedding_options(parser)
+    parser.add_argument(
+        '-k', type=arguments.positive, help='also sort into exactly this many clusters'
+    )
+    arguments.add_duplicate_similarity(parser)
+    arguments.add_labels(parser, 'for the gallery to start from')
+    arguments.add_embedding_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -40,12 +33,15 @@ def run(args: argparse.Namespace) -> None:
 
     for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
         check_writable(args.output / name, [args.source, *(args.labels or ())])
-    labelled = [read_videos(each, args.video_root, **listing(args)) for each in args.labels or ()]
-    if not (embeddings := stored_embeddings(args.source, args)):
-        count = len(read_videos(args.source, args.video_root, **listing(args)))
-        if args.k and args.k > count:
-            raise InputError(f'{args.source}: {count} videos cannot make {args.k} clusters.')
-        embeddings = embed(args.checkpoint, args.source, **embedding_options(args))
+    labelled = [
+        read_videos(each, args.video_root, **arguments.listing(args)) for each in args.labels or ()
+    ]
+    if not (embeddings := arguments.stored_embeddings(args.source, args)):
+        if args.k:
+            count = len(read_videos(args.source, args.video_root, **arguments.listing(args)))
+            if args.k > count:
+                raise InputError(f'{args.source}: {count} videos cannot make {args.k} clusters.')
+        embeddings = embed(args.checkpoint, args.source, **arguments.embedding_options(args))
     sorting = cluster(embeddings, k=args.k, duplicate_similarity=args.duplicate_similarity)
     with all_or_none(args.output) as staging:
         sorting.save(staging, labels_for(embeddings, labelled) if labelled else None)

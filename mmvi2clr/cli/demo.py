@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_list_options, listing, positive
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,14 +11,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--work-dir', type=Path, default=Path('work_dirs/demo'), help='for all output'
     )
-    parser.add_argument('--epochs', type=positive, help='default: as many as take a few minutes')
-    add_list_options(parser)
+    parser.add_argument(
+        '--epochs', type=arguments.positive, help='default: as many as take a few minutes'
+    )
+    arguments.add_list_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.compat import require_opencv
-
-    require_opencv()
+    import mmvi2clr.plugin  # noqa: F401
     from mmvi2clr.demo.run import run_demo
 
-    run_demo(args.videos, args.work_dir, args.epochs, **listing(args))
+    run_demo(args.videos, args.work_dir, args.epochs, **arguments.listing(args))

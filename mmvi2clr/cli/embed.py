@@ -3,21 +3,15 @@
 import argparse
 from itertools import chain
 
-from mmvi2clr.cli.arguments import (
-    add_embedding_options,
-    add_launcher,
-    add_model,
-    embedding_options,
-    listing,
-)
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser)
+    arguments.add_model(parser)
     parser.add_argument('source', metavar='SRC', help='a folder or a list of videos')
     parser.add_argument('-o', '--output', required=True, metavar='FILE.npz')
-    add_embedding_options(parser)
-    add_launcher(parser)
+    arguments.add_embedding_options(parser)
+    arguments.add_launcher(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,9 +25,9 @@ def run(args: argparse.Namespace) -> None:
     with failing_together():
         if rank == 0:
             named = [checkpoint_file(args.checkpoint), args.config]
-            videos = files_read(args.source, args.video_root, **listing(args))
+            videos = files_read(args.source, args.video_root, **arguments.listing(args))
             check_writable(args.output, chain(named, videos))
-        embeddings = embed(args.checkpoint, args.source, **embedding_options(args))
+        embeddings = embed(args.checkpoint, args.source, **arguments.embedding_options(args))
         if rank == 0:
             embeddings.save(args.output)
             skipped = f', and skipped {len(embeddings.skipped)}' if embeddings.skipped else ''

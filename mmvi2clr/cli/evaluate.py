@@ -4,18 +4,11 @@ import argparse
 import json
 from typing import Any
 
-from mmvi2clr.cli.arguments import (
-    add_embedding_options,
-    add_groups,
-    add_model,
-    add_val_video_root,
-    embedding_options,
-    positive,
-)
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser)
+    arguments.add_model(parser)
     parser.add_argument('--videos', required=True, metavar='TRAIN', help='labelled gallery videos')
     parser.add_argument('--val-videos', required=True, metavar='VAL', help='labelled queries')
     parser.add_argument('--json', action='store_true', help='print JSON in place of a table')
@@ -23,17 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--baseline', action='append', default=[], metavar='MODEL', help='such as hf-hub:NAME'
     )
     parser.add_argument(
-        '--max-gallery', type=positive, metavar='N', help='default: all; validation takes 20000'
+        '--max-gallery',
+        type=arguments.positive,
+        metavar='N',
+        help='default: all; validation takes 20000',
     )
-    add_groups(parser)
-    add_val_video_root(parser)
-    add_embedding_options(parser)
+    arguments.add_groups(parser)
+    arguments.add_val_video_root(parser)
+    arguments.add_embedding_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from contextlib import redirect_stdout
-    from sys import stderr
-
     from rich import box
     from rich import print as show
     from rich.table import Table
@@ -41,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
 
     from mmvi2clr.apis import evaluate
 
-    with redirect_stdout(stderr):  # MMEngine logs to standard output
+    with arguments.logging_to_stderr():
         result: dict[str, Any] = evaluate(
             args.checkpoint,
             args.videos,
@@ -50,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
             val_video_root=args.val_video_root,
             baselines=args.baseline,
             max_gallery=args.max_gallery,
-            **embedding_options(args),
+            **arguments.embedding_options(args),
         )
     rows = [(encoder, name, each[name]) for encoder, each in result.items() for name in each]
     if args.json:

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from itertools import chain
 
-from mmvi2clr.cli.arguments import add_embedding_options, add_labels, embedding_options, listing
+from mmvi2clr.cli import arguments
 
 _DOUBTS_SHOWN = 50
 
@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         'source', nargs='?', metavar='SRC', help='a folder or a list of videos; FILE.npz needs none'
     )
     parser.add_argument('-o', '--output', required=True, metavar='FILE.csv')
-    add_labels(parser, 'fit a linear probe on these')
-    add_embedding_options(parser)
+    arguments.add_labels(parser, 'fit a linear probe on these')
+    arguments.add_embedding_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,9 +31,13 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.run_folder import checkpoint_file
 
     named = [checkpoint_file(args.model), args.config, *(args.labels or ())]
-    videos = files_read(args.source, args.video_root, **listing(args)) if args.source else ()
+    videos = (
+        files_read(args.source, args.video_root, **arguments.listing(args)) if args.source else ()
+    )
     check_writable(args.output, chain(named, videos))
-    result = predict(args.model, args.source, labels=args.labels, **embedding_options(args))
+    result = predict(
+        args.model, args.source, labels=args.labels, **arguments.embedding_options(args)
+    )
     result.save(args.output)
     counts = Counter(row.label for row in result.rows).most_common(10)
     lines = [

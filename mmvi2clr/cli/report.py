@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_video_root
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,13 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '-o', '--output', type=Path, metavar='FILE', help='default: WORK_DIR/report.html'
     )
     parser.add_argument('--videos', metavar='SRC', help='the training videos, if they have moved')
-    add_video_root(parser)
+    arguments.add_video_root(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.compat import require_opencv
-
-    require_opencv()
+    import mmvi2clr.plugin  # noqa: F401
     from mmvi2clr.report.page import write_report
 
     output = args.output or args.work_dir / 'report.html'

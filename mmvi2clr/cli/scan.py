@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import add_list_options, add_video_root, listing, positive
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('source', type=Path, metavar='SRC', help='a folder or a list of videos')
-    add_video_root(parser)
-    add_list_options(parser)
+    arguments.add_video_root(parser)
+    arguments.add_list_options(parser)
     parser.add_argument(
-        '--workers', type=positive, metavar='N', help='decoder processes (default: one per core)'
+        '--workers',
+        type=arguments.positive,
+        metavar='N',
+        help='decoder processes (default: one per core)',
     )
     parser.add_argument(
         '--timeout',
-        type=positive,
+        type=arguments.positive,
         default=60,
         metavar='SECONDS',
         help='give up on a video after this long without progress (default: %(default)s)',
@@ -36,4 +39,13 @@ def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.collection.scan import scan
 
-    print(scan(args.source, args.out, args.video_root, args.workers, args.timeout, **listing(args)))
+    print(
+        scan(
+            args.source,
+            args.out,
+            args.video_root,
+            args.workers,
+            args.timeout,
+            **arguments.listing(args),
+        )
+    )

@@ -3,36 +3,31 @@
 import argparse
 import json
 import os
-import sys
 
-from mmvi2clr.cli.arguments import (
-    add_embedding_options,
-    add_model,
-    embedding_options,
-    positive,
-    stored_embeddings,
-)
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser)
+    arguments.add_model(parser)
     parser.add_argument(
         'source', metavar='SRC', help='a folder or a list of videos, or a FILE.npz from `embed`'
     )
     parser.add_argument('query', metavar='QUERY', help='a video, FILE#t=START,END or an image')
-    parser.add_argument('--top', type=positive, default=10, help='how many to list (default: 10)')
+    parser.add_argument(
+        '--top', type=arguments.positive, default=10, help='how many to list (default: 10)'
+    )
     parser.add_argument('--json', action='store_true', help='print JSON in place of lines')
-    add_embedding_options(parser)
+    arguments.add_embedding_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from contextlib import redirect_stdout
-
     from mmvi2clr.apis.search import search
 
-    source = stored_embeddings(args.source, args) or args.source
-    with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
-        hits = search(args.checkpoint, source, args.query, top=args.top, **embedding_options(args))
+    source = arguments.stored_embeddings(args.source, args) or args.source
+    with arguments.logging_to_stderr():
+        hits = search(
+            args.checkpoint, source, args.query, top=args.top, **arguments.embedding_options(args)
+        )
     if args.json:
         print(json.dumps([hit._asdict() for hit in hits], indent=2))
         return

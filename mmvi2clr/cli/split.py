@@ -3,28 +3,25 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import (
-    add_duplicate_similarity,
-    add_groups,
-    add_list_options,
-    add_video_root,
-    listing,
-    share,
-)
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('source', metavar='SRC', help='a folder or a list of videos')
     parser.add_argument('-o', '--output', required=True, type=Path, metavar='DIR')
     parser.add_argument(
-        '--val-share', type=share, default=0.2, metavar='S', help='of each class (default: 0.2)'
+        '--val-share',
+        type=arguments.share,
+        default=0.2,
+        metavar='S',
+        help='of each class (default: 0.2)',
     )
     parser.add_argument('--seed', type=int, default=0, help='another gives another split')
     parser.add_argument('--model', help='an encoder that finds near-duplicates too')
-    add_duplicate_similarity(parser)
-    add_groups(parser)
-    add_video_root(parser)
-    add_list_options(parser)
+    arguments.add_duplicate_similarity(parser)
+    arguments.add_groups(parser)
+    arguments.add_video_root(parser)
+    arguments.add_list_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,5 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
     names = ('val_share', 'groups', 'seed', 'model', 'duplicate_similarity', 'video_root')
     options = {name: getattr(args, name) for name in names}
-    for file, count in split(args.source, args.output, **options, **listing(args)).items():
+    for file, count in split(
+        args.source, args.output, **options, **arguments.listing(args)
+    ).items():
         print(f'{count} videos are listed in {file}')

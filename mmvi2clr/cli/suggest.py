@@ -3,27 +3,22 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import (
-    add_column_options,
-    add_groups,
-    add_labels,
-    add_video_root,
-    listing,
-    positive,
-)
+from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('embeddings', metavar='FILE.npz', help='from `embed` or `cluster`')
-    parser.add_argument('-n', type=positive, default=40, help='how many (default: %(default)s)')
+    parser.add_argument(
+        '-n', type=arguments.positive, default=40, help='how many (default: %(default)s)'
+    )
     parser.add_argument(
         '-o', '--output', required=True, type=Path, metavar='LIST', help='a .csv has cells to fill'
     )
     parser.add_argument('--seed', type=int, default=0, help='of the clustering (default: 0)')
-    add_labels(parser, 'what is labelled already')
-    add_groups(parser, 'each file is one')
-    add_video_root(parser)
-    add_column_options(parser)
+    arguments.add_labels(parser, 'what is labelled already')
+    arguments.add_groups(parser, 'each file is one')
+    arguments.add_video_root(parser)
+    arguments.add_column_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,6 +29,6 @@ def run(args: argparse.Namespace) -> None:
     check_writable(args.output, [args.embeddings, *(args.labels or ())])
     require_no_labels(args.output)
     options = {name: getattr(args, name) for name in ('labels', 'groups', 'seed', 'video_root')}
-    chosen = suggest(args.embeddings, args.n, **options, **listing(args))
+    chosen = suggest(args.embeddings, args.n, **options, **arguments.listing(args))
     write_list(args.output, ((address, '') for address in chosen))
     print(f'{args.output} lists {len(chosen)} videos. Put a label after each, and run `predict`.')

@@ -3,26 +3,22 @@
 import argparse
 from pathlib import Path
 
-from mmvi2clr.cli.arguments import (
-    add_embedding_options,
-    add_model,
-    embedding_options,
-    positive,
-    stored_embeddings,
-)
+from mmvi2clr.cli import arguments
 from mmvi2clr.errors import InputError
 
 _WINDOW = 2.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser, ', or in place of both a FILE.npz of windows')
+    arguments.add_model(parser, ', or in place of both a FILE.npz of windows')
     parser.add_argument(
         'recordings', nargs='*', metavar='RECORDING', help='files, folders or lists of them'
     )
     parser.add_argument('-o', '--output', required=True, type=Path, metavar='DIR')
-    parser.add_argument('-k', type=positive, help='the number of activities in all recordings')
-    add_embedding_options(parser, window=f'{_WINDOW:g}')
+    parser.add_argument(
+        '-k', type=arguments.positive, help='the number of activities in all recordings'
+    )
+    arguments.add_embedding_options(parser, window=f'{_WINDOW:g}')
 
 
 def run(args: argparse.Namespace) -> None:
@@ -38,9 +34,9 @@ def run(args: argparse.Namespace) -> None:
     if not are_stored:
         check_writable(args.output / 'embeddings.npz', sources)
         model = load_pretrained(args.checkpoint, args.config)
-    options = {'window': _WINDOW, **embedding_options(args)}
+    options = {'window': _WINDOW, **arguments.embedding_options(args)}
     parts = [
-        stored_embeddings(source, args) or embed(model or '', source, **options)
+        arguments.stored_embeddings(source, args) or embed(model or '', source, **options)
         for source in dict.fromkeys(sources)
     ]
     result = timeline(Embeddings.joined(parts), k=args.k)

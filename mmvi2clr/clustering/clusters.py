@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.hierarchy import level_of
-from mmvi2clr.evaluation.retrieval import nearest
 
 LEFT_OUT = -1
 
@@ -93,7 +92,8 @@ def keep_partitions(partitions: Tensor, features: Tensor) -> Tensor:
     known = partitions[0] != LEFT_OUT
     partitions = partitions.clone()
     if not known.all():
-        neighbors = nearest(features[~known], features[known], 1)[:, 0]
+        others = features[known].T
+        neighbors = torch.cat([(rows @ others).argmax(1) for rows in features[~known].split(1024)])
         partitions[:, ~known] = partitions[:, known][:, neighbors]
     return torch.stack([labels.unique(return_inverse=True)[1] for labels in partitions])
 

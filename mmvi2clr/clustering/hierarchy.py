@@ -8,7 +8,7 @@ from mmvi2clr.errors import InputError
 
 from .links import components, longest_link, short_links
 from .neighbors import neighbors_in
-from .ranks import Ranks
+from .sharing import Ranks
 from .space import Space, checked, cluster_sums
 
 

@@ -28,7 +28,7 @@ def longest_link(space: Space, neighbors: Tensor, distances: Tensor, doubling: f
     radii = distances.sqrt()
     widest = torch.zeros_like(radii).scatter_reduce_(0, neighbors, radii, 'amax')
     may_matter = (radii + widest[neighbors]) ** 2 * (1 + 1e-9) > longest
-    may_matter &= (distances > 0) & ~space.void
+    may_matter &= (distances > 0) & ~space.is_zero
     members = may_matter.nonzero()[:, 0]
     hubs, order = neighbors[members].sort(stable=True)
     members = members[order]

@@ -11,7 +11,7 @@ from mmvi2clr.errors import InputError
 
 from .links import components
 from .neighbors import neighbors_in
-from .ranks import Ranks
+from .sharing import Ranks
 from .space import RIGHT_ANGLE, Space, as_tensor, check_cluster_count, checked, cluster_sums, middle
 
 
@@ -97,7 +97,7 @@ class _Means:
         self.first_neighbors = list(zip(neighbors.tolist(), distances.tolist(), strict=True))
         self.cosine = metric == 'cosine'
         self.sums, self.sizes = sums.cpu().numpy(), sizes.cpu().numpy()
-        self.points, self.void = space.points.cpu().numpy(), space.void.cpu().numpy()
+        self.points, self.is_zero = space.points.cpu().numpy(), space.is_zero.cpu().numpy()
         # A float32 copy, centred and scaled, finds the candidates. Its first `alive` rows are
         # the clusters that are left.
         self.centre = middle(space.points, neighbors).cpu().numpy()
@@ -109,18 +109,18 @@ class _Means:
 
     def copies(self) -> list[tuple[int, int]]:
         """The pairs that merge before any other, in that order: each repeat with its first."""
-        is_all_void = self.void.all()
+        are_all_zero = self.is_zero.all()
         return sorted(
             (first, own)
             for own, (first, distance) in enumerate(self.first_neighbors)
-            if first < own and (distance == 0 or is_all_void)
+            if first < own and (distance == 0 or are_all_zero)
         )
 
     def merge(self, kept: int, gone: int) -> None:
         self.sums[kept] += self.sums[gone]
         self.sizes[kept] += self.sizes[gone]
         point = self.sums[kept] / self.sizes[kept]
-        self.void[kept] = self.cosine and not point.any()
+        self.is_zero[kept] = self.cosine and not point.any()
         if self.cosine and point.any():
             point /= np.abs(point).max()
             point /= np.sqrt(np.square(point).sum())
@@ -137,18 +137,18 @@ class _Means:
     def nearest(self, cluster: int) -> tuple[int, float]:
         """The nearest other cluster, and the squared distance to it."""
         row, others = self.row_of[cluster], self.cluster_at[: self.alive]
-        if self.void[cluster]:
+        if self.is_zero[cluster]:
             return int(others[others != cluster].min()), RIGHT_ANGLE
         scores = self.half_squares[: self.alive] - self.coarse[: self.alive] @ self.coarse[row]
         own = float(self.half_squares[row])
         scores[row] = np.inf
-        if self.void.any():
-            scores[self.void[others]] = RIGHT_ANGLE / self.scale**2 / 2 - own
+        if self.is_zero.any():
+            scores[self.is_zero[others]] = RIGHT_ANGLE / self.scale**2 / 2 - own
         least = float(scores.min())
         # The bound of `product_margin`, for float32.
         margin = (self.coarse.shape[1] + 8) * 2.0**-18 * (own + max(least + own, 0)) + 2.0**-100
         candidates = np.sort(others[scores <= least + margin])
         distances = np.square(self.points[candidates] - self.points[cluster]).sum(1)
-        distances[self.void[candidates]] = RIGHT_ANGLE
+        distances[self.is_zero[candidates]] = RIGHT_ANGLE
         best = distances.argmin()
         return int(candidates[best]), float(distances[best])

@@ -4,8 +4,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from .ranks import Ranks
 from .search import search
+from .sharing import Ranks
 from .space import RIGHT_ANGLE, Space, checked, middle, pair_distances, row_spans, sum_rows_
 
 
@@ -37,7 +37,7 @@ def neighbors_in(space: Space, ranks: Ranks) -> tuple[Tensor, Tensor]:
     everyone = torch.arange(len(points), device=points.device)
     if len(points) < 2:
         return everyone, points.new_zeros(len(points))
-    ids, originals = _lined_up(points, everyone[~space.void])
+    ids, originals = _lined_up(points, everyone[~space.is_zero])
     repeated = ids != originals
     nearest = search(points, ids[~repeated], ranks)
     neighbors, distances = nearest.indices, nearest.distances
@@ -49,10 +49,10 @@ def neighbors_in(space: Space, ranks: Ranks) -> tuple[Tensor, Tensor]:
     distances.index_fill_(0, torch.cat([copies, originals]), 0)
 
     if len(ids) < len(points):
-        first_void = everyone[space.void][0]
-        tied = (distances == RIGHT_ANGLE) & (neighbors > first_void)
-        neighbors = torch.where((distances > RIGHT_ANGLE) | tied, first_void, neighbors)
-        neighbors = torch.where(space.void, (everyone == 0).long(), neighbors)
+        first_zero = everyone[space.is_zero][0]
+        tied = (distances == RIGHT_ANGLE) & (neighbors > first_zero)
+        neighbors = torch.where((distances > RIGHT_ANGLE) | tied, first_zero, neighbors)
+        neighbors = torch.where(space.is_zero, (everyone == 0).long(), neighbors)
         distances.clamp_(max=RIGHT_ANGLE)
     return neighbors, distances
 

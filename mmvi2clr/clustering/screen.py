@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, islice
 import torch
 from torch import Tensor
 
-from .ranks import Ranks
+from .sharing import Ranks
 from .space import middle, row_spans, spans
 
 _NORM_PIECES = 3

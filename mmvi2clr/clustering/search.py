@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from . import screen
-from .ranks import Ranks
+from .sharing import Ranks
 from .space import middle, pair_distances, spans
 
 _NOBODY = torch.iinfo(torch.int64).max

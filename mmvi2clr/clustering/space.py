@@ -92,18 +92,18 @@ def cluster_sums(values: Tensor, labels: Tensor, count: int) -> Tensor:
 class Space:
     """Points whose squared Euclidean distances rank pairs as the metric does.
 
-    Under the cosine metric they are unit vectors, save for the `void` ones: zero vectors, which
+    Under the cosine metric they are unit vectors, save for the zero vectors, which
     are at a right angle to every point.
     """
 
     points: Tensor
-    void: Tensor
+    is_zero: Tensor
 
     @classmethod
     def of(cls, features: Tensor, metric: str) -> 'Space':
         if metric == 'euclidean':
-            void = features.new_zeros(len(features), dtype=torch.bool)
-            return cls(features.double().contiguous(), void)
+            is_zero = features.new_zeros(len(features), dtype=torch.bool)
+            return cls(features.double().contiguous(), is_zero)
         points = features.new_empty(features.shape, dtype=torch.float64)
         squares = points.new_empty(len(points))
         for span in row_spans(len(points), points):
@@ -118,7 +118,7 @@ class Space:
 
     def distances(self, rows: Tensor, columns: Tensor) -> Tensor:
         distances = pair_distances(self.points, rows, self.points, columns)
-        return distances.masked_fill_(self.void[rows] | self.void[columns], RIGHT_ANGLE)
+        return distances.masked_fill_(self.is_zero[rows] | self.is_zero[columns], RIGHT_ANGLE)
 
 
 def check_cluster_count(k: int, points: int) -> None:

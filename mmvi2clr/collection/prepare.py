@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 
 
 def prepare(
-    source: Path,
+    collection: Path,
     out: Path,
     root: Path | None = None,
     short_side: int = DEFAULT_SHORT_SIDE,
@@ -27,7 +27,7 @@ def prepare(
     timeout: float = DEFAULT_TIMEOUT,
     **listing: Any,
 ) -> Outcome:
-    """Writes the videos under `out/videos`, and a list named after `source`.
+    """Writes the videos under `out/videos`, and a list named after `collection`.
 
     A video that an earlier call finished is skipped, unless its original has changed since. A
     listed segment becomes a file of its own. Windows are not copied: the list cuts the copies.
@@ -37,16 +37,18 @@ def prepare(
     if not 1 <= crf <= 51:
         raise InputError(f'the CRF is {crf}; give 1 (best) to 51 (smallest)')
     how = ListOptions(**listing)
-    videos = read_videos(source, root, path_column=how.path_column, label_column=how.label_column)
-    if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
-        raise InputError(f'{out} is inside {source}, which would then hold each video twice')
+    videos = read_videos(
+        collection, root, path_column=how.path_column, label_column=how.label_column
+    )
+    if collection.is_dir() and out.resolve().is_relative_to(collection.resolve()):
+        raise InputError(f'{out} is inside {collection}, which would then hold each video twice')
     names = [_prepared_name(name) for name in videos.names()]
     _check_distinct(videos.names(), names)
     settings = {'root': os.path.realpath(videos.root), 'short_side': short_side, 'crf': crf}
     _claim(out, {'format_version': FORMAT_VERSION} | settings)
-    stem = 'videos' if source.is_dir() else Path(Segment.at(str(source)).path).stem
-    if (out / f'{stem}.txt').resolve() == source.resolve():
-        raise InputError(f'{source} would be overwritten; move it out of {out}')
+    stem = 'videos' if collection.is_dir() else Path(Segment.at(str(collection)).path).stem
+    if (out / f'{stem}.txt').resolve() == collection.resolve():
+        raise InputError(f'{collection} would be overwritten; move it out of {out}')
 
     def convert(index: int) -> list[tuple[str, str, str]]:
         (address, label, origin), original = entry_of(videos, index), videos.path(index)

@@ -13,7 +13,7 @@ from mmvi2clr.errors import InputError
 
 
 def scan(
-    source: Path,
+    collection: Path,
     out: Path,
     root: Path | None = None,
     workers: int | None = None,
@@ -21,10 +21,10 @@ def scan(
     **listing: Any,
 ) -> Outcome:
     """Writes `clean.txt` and `bad.tsv` in `out`."""
-    videos = read_videos(source, root, **listing)
+    videos = read_videos(collection, root, **listing)
     clean = out / 'clean.txt'
-    if clean.exists() and source.exists() and clean.samefile(source):
-        raise InputError(f'{source} would be overwritten; choose another folder with --out')
+    if clean.exists() and collection.exists() and clean.samefile(collection):
+        raise InputError(f'{collection} would be overwritten; choose another folder with --out')
 
     def check(index: int) -> list[tuple[str, str, str]]:
         run(_decode_all, videos.address(index), timeout=timeout, decoder='pyav')

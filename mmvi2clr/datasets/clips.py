@@ -6,16 +6,13 @@ import operator
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mmvi2clr.cache import cache_key
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
-from mmvi2clr.datasets.decoding.video import Planes, Size, TimedVideo, UnreadableVideo, Video
-from mmvi2clr.datasets.sampling import (
+from mmvi2clr.datasets.clip_plans import (
     Clip,
     ClipSpec,
     cut,
@@ -24,6 +21,8 @@ from mmvi2clr.datasets.sampling import (
     plan_clips,
     plan_middles,
 )
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
+from mmvi2clr.datasets.decoding.video import Planes, Size, TimedVideo, UnreadableVideo, Video
 from mmvi2clr.errors import InputError
 
 __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
@@ -36,10 +35,6 @@ class _Held:
     size: Size
     """Of the video itself; `frames` may be smaller."""
     frames: np.ndarray
-
-
-# Lets readers share videos, which are freed with the last reader that holds them.
-_shared: WeakValueDictionary[tuple[str, int, float | None], _Held] = WeakValueDictionary()
 
 
 def read_frames(
@@ -59,8 +54,7 @@ def read_frames(
 class ClipReader:
     """Reads clips as num_clips x clip_len x size x size x 3 uint8 RGB.
 
-    `timeout` is how many seconds a decoder may go without progress. `cache_gb` caps what `preload`
-    holds; readers of one process whose specs have the same size and area share those videos.
+    `timeout` is how many seconds a decoder may go without progress. `preload` holds `cache_gb`.
     """
 
     def __init__(
@@ -107,33 +101,22 @@ class ClipReader:
 
         # At this scale a crop of middling area (the bounds' geometric mean) needs no resizing.
         pixels = round(self.spec.size**2 / math.sqrt(math.prod(self.spec.area)))
-        held, new, total = {}, {}, 0
+        readable, total = [], 0
         for path in map(os.fspath, paths):
-            try:
-                key = (cache_key(path), pixels, self.spec.fps)
-                if video := _shared.get(key):
-                    held[path] = video
-                    total += video.frames.nbytes
-                else:
-                    total += self._run(_held_bytes, path, pixels)
-                    new[path] = key
-            except (OSError, UnreadableVideo):
-                continue
+            with suppress(OSError, UnreadableVideo):
+                total += self._run(_held_bytes, path, pixels)
+                readable.append(path)
             if total > self.cache_gb * 1e9:
                 logger.info(
                     f'The videos do not fit in cache_gb={self.cache_gb:g}: '
                     'each clip is decoded when it is needed.'
                 )
                 return False
-        videos = in_parallel(lambda path: self._run(_whole, path, pixels), new)
-        for path, whole in zip(new, track(videos, 'Decoding into memory', len(new)), strict=True):
-            if not isinstance(whole, UnreadableVideo):
-                held[path] = _shared[new[path]] = whole
-        self._held, self._held_pixels = held, pixels
-        logger.info(
-            f'{len(held)} videos are held in memory ({len(held) - len(new.keys() & held)} already '
-            f'were): {total / 1e9:.2f} GB of cache_gb={self.cache_gb:g}.'
-        )
+        videos = in_parallel(lambda path: self._run(_whole, path, pixels), readable)
+        pairs = zip(readable, track(videos, 'Decoding into memory', len(readable)), strict=True)
+        self._held = {path: whole for path, whole in pairs if isinstance(whole, _Held)}
+        self._held_pixels = pixels
+        logger.info(f'{len(self._held)} videos are held in memory, in {total / 1e9:.2f} GB.')
         return True
 
 

@@ -1,6 +1,6 @@
 """The pretraining data set: videos in, uint8 clips with their index out. It yields no labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.decoding.process import in_parallel
+from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel
 from mmvi2clr.datasets.lists import ListOptions, read_videos
 from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.errors import InputError
@@ -26,6 +26,8 @@ class VideoClips(Dataset):
     its file name. Other options, such as `window`, are those of `ListOptions`.
     """
 
+    needs_seeds = True
+
     def __init__(
         self,
         ann_file: str | None,
@@ -38,10 +40,10 @@ class VideoClips(Dataset):
     ) -> None:
         if not ann_file:
             raise InputError('The config names no videos. Give a folder or a list with --videos.')
-        self.source = str(ann_file)
         self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None, **listing)
         self.sources = sources_of(self.videos, groups)
-        self.clips = ClipSource(clip, timeout, cache_gb, map(self.videos.address, range(len(self))))
+        self.clips = ClipSource(clip, timeout, cache_gb)
+        self.clips.reader.preload(map(self.videos.address, range(len(self))))
         self.metainfo: dict[str, Any] = {}
 
     @property
@@ -62,14 +64,12 @@ class ClipSource:
     A frozen image stream supplies `image_features`, a row for each index, and its `errors`.
     """
 
-    def __init__(self, clip: dict, timeout: float, cache_gb: float, paths: Iterable[str]) -> None:
+    def __init__(self, clip: dict, timeout: float = DEFAULT_TIMEOUT, cache_gb: float = 0) -> None:
         self.spec = ClipSpec(**clip)
         self.reader = ClipReader(self.spec, timeout, cache_gb)
         self.image_features: torch.Tensor | None = None
         self.errors: dict[int, str] = {}
         self._fixed: dict[str, np.ndarray] = {}
-        if cache_gb:
-            self.reader.preload(list(paths))
 
     def hold_fixed(self, addresses: Sequence[str], cache_gb: float) -> None:
         """Keeps the fixed clips if they fit. Unlike held videos, they are what `embed` reads."""

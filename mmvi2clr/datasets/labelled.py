@@ -9,10 +9,10 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
+from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.labels import number_labels
 from mmvi2clr.datasets.lists import ListOptions, VideoList, read_videos
-from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.datasets.sources import source_names, told_apart, warn_of_shared_sources
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.kinds import Count, PassedTo
@@ -79,7 +79,7 @@ class RetrievalClips(Dataset):
         self.addresses = np.array(self.scored.addresses)
         if len(self) == len(queries):
             print_log('No labelled gallery: validation videos will search each other.', 'current')
-        self.clips = ClipSource(clip, timeout, 0, ())
+        self.clips = ClipSource(clip, timeout)
         self.clips.hold_fixed(self.scored.addresses, cache_gb)
         self.metainfo: dict[str, Any] = {}
 

@@ -145,7 +145,7 @@ class VideoList:
 
 
 def read_videos(
-    source: str | os.PathLike[str],
+    collection: str | os.PathLike[str],
     root: str | os.PathLike[str] | None = None,
     classes: Sequence[str] | None = None,
     **options: Any,
@@ -155,7 +155,7 @@ def read_videos(
     Class names are numbered in the order of `classes`, or else sorted. `options` are the fields
     of `ListOptions`. Raises `InputError`.
     """
-    how, segment = ListOptions(**options), Segment.at(os.path.expanduser(source))
+    how, segment = ListOptions(**options), Segment.at(os.path.expanduser(collection))
     file, table = Path(segment.path), None
     entries: Iterable[Entry]
     if not (file.is_file() or file.is_dir()):
@@ -210,10 +210,12 @@ def videos_of(dataset: Mapping[str, Any]) -> VideoList:
     return read_videos(dataset['ann_file'], root, dataset.get('classes'), **list_options(dataset))
 
 
-def files_read(source: str | os.PathLike[str], root: str | None, **options: Any) -> Iterator[str]:
+def files_read(
+    collection: str | os.PathLike[str], root: str | None, **options: Any
+) -> Iterator[str]:
     """A list and its videos. The list is read only if the caller gets that far."""
-    yield Segment.at(os.fspath(source)).path
-    videos = read_videos(source, root, **options)
+    yield Segment.at(os.fspath(collection)).path
+    videos = read_videos(collection, root, **options)
     yield from map(videos.path, range(len(videos)))
 
 

@@ -8,11 +8,18 @@ from itertools import groupby
 
 import numpy as np
 
+from mmvi2clr.datasets.clip_plans import (
+    Clip,
+    ClipSpec,
+    cut,
+    decoding_size,
+    plan_clips,
+    plan_middles,
+)
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.datasets.decoding.excerpt import Excerpt
 from mmvi2clr.datasets.decoding.process import stream
 from mmvi2clr.datasets.decoding.video import BadFile, Size, UnreadableVideo
-from mmvi2clr.datasets.sampling import Clip, ClipSpec, cut, decoding_size, plan_clips, plan_middles
 from mmvi2clr.segments import Segment
 
 Views = dict[str, np.ndarray]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from statistics import multimode
 from typing import Any, NamedTuple
 
 from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
@@ -39,7 +40,7 @@ def readings(file: Path, is_there: Callable[[str], object]) -> list[Reading]:
     if start:
         return [Reading('records', partial(_named_rows, file, start[0].strip()[:1]))]
     *separated, spaced = (Reading(mark, partial(_separated, file, mark)) for mark in '\t,;| ')
-    return [*separated, Reading('lines', partial(_plain, file, is_there)), spaced]
+    return [*separated, Reading('lines', partial(_path_and_rest, file, is_there)), spaced]
 
 
 def lines_of(file: Path) -> Iterator[tuple[int, str]]:
@@ -70,7 +71,7 @@ def _separated(file: Path, mark: str) -> Rows:
         raise InputError(f'{file}, line {line}: {error}; check its quotes') from error
 
 
-def _plain(file: Path, is_there: Callable[[str], object]) -> Rows:
+def _path_and_rest(file: Path, is_there: Callable[[str], object]) -> Rows:
     """MMAction2's lines: a path that may hold spaces, and then the rest."""
     fields = None  # after a folder's name, which has no extension to end it
     for number, line in lines_of(file):
@@ -83,18 +84,21 @@ def _plain(file: Path, is_there: Callable[[str], object]) -> Rows:
         elif line[0] != '#' or _after_folder(line, is_there):
             if fields is None:
                 found = (_after_folder(each, is_there) for _, each in lines_of(file))
-                usual = next(filter(None, islice(found, SAMPLED_ROWS)), ('', ''))[1]
-                fields = len(_GAP.split(usual)) if usual else 0
+                rests = [rest for _, rest in filter(None, islice(found, SAMPLED_ROWS))]
+                counts = (len(_GAP.split(rest)) if rest else 0 for rest in rests)
+                fields = min(multimode(counts), default=0)
             gaps = list(_GAP.finditer(line))[-fields:] if fields else []
-            missing = (line[: gaps[0].start()], line[gaps[0].end() :]) if gaps else (line, '')
-            name, rest = _after_folder(line, is_there) or missing
+            name, rest = (line[: gaps[0].start()], line[gaps[0].end() :]) if gaps else (line, '')
+            if not (rest[:1].isdigit() or is_there(name)):  # class names differ in their words
+                name, rest = _after_folder(line, is_there) or (name, rest)
             counted = re.fullmatch(r'(\d+)[\s,;]+(\S.*)', rest)  # raw-frame lists give a count
-            yield number, [name, counted[2] if counted else rest]
+            yield number, [name, *(counted.groups() if counted else [rest])]
 
 
 def _after_folder(line: str, is_there: Callable[[str], object]) -> tuple[str, str] | None:
     """The longest start of the line that exists, and the rest."""
-    gaps = [(len(line), len(line)), *reversed([gap.span() for gap in _GAP.finditer(line)])]
+    gaps = [gap.span() for gap in re.finditer(r'\s*\t\s*' if '\t' in line else _GAP, line)]
+    gaps = [(len(line), len(line)), *reversed(gaps)]
     return next(((line[:end], line[rest:]) for end, rest in gaps if is_there(line[:end])), None)
 
 

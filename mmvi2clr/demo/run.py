@@ -5,33 +5,19 @@ from typing import Any
 
 import numpy as np
 from mmengine.hooks import Hook
+from mmengine.runner import Runner
 
 from mmvi2clr.collection.listing import entry_of, write_list
 from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.demo.videos import MOTIONS, write_collection
+from mmvi2clr.demo.videos import PATTERNS, write_collection
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
 from mmvi2clr.report.page import write_report
 
-_TRAIN_PER_CLASS, _VAL_PER_CLASS = 64, 25
-# Two stages pick up the generated motions within a few hundred steps. Four do not.
-_TWO_STAGES = {'num_stages': 2, 'dilations': (1, 1), 'out_indices': (1,)}
-FOR_GENERATED = {
-    'model.backbone': {
-        **_TWO_STAGES,
-        'stage_blocks': (1, 1),
-        'spatial_strides': (1, 2),
-        'temporal_strides': (1, 2),
-        'inflate': (1, 1),
-        'non_local': (0, 0),
-    },
-    'model.image_backbone': {**_TWO_STAGES, 'strides': (1, 2)},
-    'train_dataloader.batch_size': 16,
-    'train_dataloader.dataset.clip.size': 32,
-}
+_TRAIN_PER_CLASS, _VAL_PER_CLASS = 48, 25
 _MOST_VIDEOS = 400
 _SAMPLES = 8_000  # clips to train on
 _MAX_EPOCHS = 100
@@ -40,20 +26,19 @@ _MAX_EPOCHS = 100
 def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None, **listing: Any) -> None:
     cfg = load_config('vi2clr_tiny')
     if videos is None:
-        source = write_collection(work_dir / 'videos/train', _TRAIN_PER_CLASS, seed=0)
-        queries: Path | None = write_collection(work_dir / 'videos/val', _VAL_PER_CLASS, seed=1)
-        cfg.merge_from_dict(FOR_GENERATED)
+        collection = write_collection(work_dir / 'drawn/train', _TRAIN_PER_CLASS, seed=0)
+        queries: Path | None = write_collection(work_dir / 'drawn/val', _VAL_PER_CLASS, seed=1)
     else:
-        source = queries = _few_enough(videos, work_dir, listing)
-    collection = read_videos(source)
+        collection = queries = _few_enough(videos, work_dir, listing)
+    listed = read_videos(collection)
     try:
-        queries = None if collection.labels is None else queries
+        queries = None if listed.labels is None else queries
     except InputError as error:
         print(f'The labels are not used: {error}')
         queries = None
 
-    epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // len(collection))
-    batch_size = max(2, min(cfg.train_dataloader.batch_size, len(collection)))
+    epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // len(listed))
+    batch_size = max(2, min(cfg.train_dataloader.batch_size, len(listed)))
     cfg.merge_from_dict(
         {
             'work_dir': str(work_dir),
@@ -63,8 +48,8 @@ def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None, **li
             'log_level': 'WARNING',
         }
     )
-    use_videos(cfg, str(source), None if queries is None else str(queries), None)
-    print(f'Pretraining on {len(collection)} videos for {epochs} epochs, without their labels.')
+    use_videos(cfg, str(collection), None if queries is None else str(queries), None)
+    print(f'Pretraining on {len(listed)} videos for {epochs} epochs, without their labels.')
     train(cfg, hooks=[_Progress()])
 
     _print_retrieval(work_dir, generated=videos is None)
@@ -74,12 +59,12 @@ def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None, **li
     print(f'Report: {work_dir / "report.html"}')
 
 
-def _few_enough(source: str, work_dir: Path, listing: dict[str, Any]) -> Path:
-    videos = read_videos(source, **listing)
+def _few_enough(collection: str, work_dir: Path, listing: dict[str, Any]) -> Path:
+    videos = read_videos(collection, **listing)
     if len(videos) > _MOST_VIDEOS:
         print(f'The demo draws {_MOST_VIDEOS} of {len(videos)} videos; `mmvi2clr train` uses all.')
     elif not listing:
-        return Path(source)
+        return Path(collection)
     rows = np.sort(np.random.default_rng(0).permutation(len(videos))[:_MOST_VIDEOS])
     sample = work_dir / 'sample.txt'
     write_list(sample, (entry_of(videos, row) for row in rows))
@@ -91,18 +76,16 @@ def _print_retrieval(work_dir: Path, generated: bool) -> None:
     if not history['retrieval/video_R@1']:
         print('Retrieval needs labels: give a folder with a subfolder per class to see it.')
         return
-    chance = f' (chance is {100 / len(MOTIONS):.0f})' if generated else ''
+    chance = f' (chance is {100 / len(PATTERNS):.0f})' if generated else ''
     print(f'Retrieval R@1 in percent{chance}:')
     for encoder in ('video', 'image'):
         before, *_, after = history[f'retrieval/{encoder}_R@1'].values()
         before = history[f'untrained/{encoder}_R@1'].get(0, before)
         print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
-    if generated:
-        print('The classes differ by motion alone, which a single frame hardly shows.')
 
 
 class _Progress(Hook):
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         done = runner.epoch + 1
         if done % max(1, runner.max_epochs // 10) == 0:
             loss = runner.message_hub.get_scalar('train/loss').mean(len(runner.train_dataloader))

@@ -1,47 +1,42 @@
-"""Small videos whose classes differ only in how a pattern moves."""
+"""Small videos of faint moving patterns, each over a loud scene that says nothing of its class."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from scipy.ndimage import zoom
 
 from mmvi2clr.datasets.writing import write_video
 from mmvi2clr.progress import track
 
-# From the phase of the motion: how far the pattern has moved across and up, and its contrast.
-MOTIONS: dict[str, Callable[[np.ndarray], tuple[Any, Any, Any]]] = {
-    'sway': lambda phase: (phase, 0, 1),
-    'bounce': lambda phase: (0, phase, 1),
-    'pulse': lambda phase: (0, 0, np.sin(phase)),
-    'spin': lambda phase: (2 * np.sin(phase), 2 * np.cos(phase), 1),
+# At each place, the phase of a wave that travels.
+PATTERNS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    'columns': lambda x, y: x,
+    'rows': lambda x, y: y,
+    'rings': np.hypot,
+    'spokes': lambda x, y: 6 * np.arctan2(y, x),
 }
-_COLORS = ((60, 90, 130), (170, 150, 90))
+_FRAMES, _SIZE, _PATCHES = 48, 64, 4
+_CONTRAST = 32
 
 
-def draw_video(
-    motion: str, random: np.random.Generator, frames: int = 48, size: int = 64
-) -> np.ndarray:
-    """T × H × W × 3 uint8: a chequered pattern of random scale, speed, tint and brightness.
-
-    The colours vary less than augmentation varies them. Otherwise they alone would tell the
-    videos apart, and the model would have no reason to look at the motion.
-    """
-    cycles = np.arange(frames)[:, None, None] / random.uniform(14, 28) + random.uniform()
-    across, up, contrast = MOTIONS[motion](2 * np.pi * random.choice([-1, 1]) * cycles)
-    axis = np.linspace(-1, 1, size) * random.uniform(7, 11)
-    x, y = axis + random.uniform(0, 2 * np.pi), axis[:, None] + random.uniform(0, 2 * np.pi)
-    pattern = contrast * (np.sin(x + across) + np.sin(y + up))
-    dark, light = (_COLORS + random.uniform(-10, 10, (2, 3))) * random.uniform(0.75, 1.25)
-    shades = np.linspace(dark, light, 256).astype(np.uint8)
-    return shades[(128 + 107 * pattern).clip(0, 255).astype(np.uint8)]
+def draw_video(pattern: str, random: np.random.Generator) -> np.ndarray:
+    """T × H × W × 3 uint8. The pattern's scale, centre, speed and direction are random."""
+    cycles = np.arange(_FRAMES) / random.uniform(14, 28) * random.choice([-1, 1]) + random.uniform()
+    places = np.mgrid[-1 : 1 : _SIZE * 1j, -1 : 1 : _SIZE * 1j] + random.uniform(
+        -0.3, 0.3, (2, 1, 1)
+    )
+    y, x = random.uniform(9, 13) * places
+    wave = np.sin(PATTERNS[pattern](x, y) + 2 * np.pi * cycles[:, None, None])
+    colors = random.uniform(_CONTRAST, 255 - _CONTRAST, (_PATCHES, _PATCHES, 3))
+    scene = zoom(colors, (_SIZE / _PATCHES, _SIZE / _PATCHES, 1))
+    return (scene + _CONTRAST * wave[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def write_collection(folder: Path, per_class: int, seed: int) -> Path:
-    """Writes a subfolder of videos per motion, and returns `folder`."""
+    """Writes a subfolder of videos for each pattern, and returns `folder`."""
     random = np.random.default_rng(seed)
-    names = [(motion, number) for motion in MOTIONS for number in range(per_class)]
-    for motion, number in track(names, 'Writing videos', len(names)):
-        (folder / motion).mkdir(parents=True, exist_ok=True)
-        write_video(folder / motion / f'{motion}_{number:03}.mp4', draw_video(motion, random))
+    names = [(pattern, number) for pattern in PATTERNS for number in range(per_class)]
+    for pattern, number in track(names, 'Writing videos', len(names)):
+        write_video(folder / pattern / f'{pattern}_{number:03}.mp4', draw_video(pattern, random))
     return folder

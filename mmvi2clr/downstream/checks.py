@@ -8,10 +8,10 @@ from mmengine.logging import print_log
 from mmengine.registry import MODELS
 from torch import nn
 
-from mmvi2clr.downstream.encoder import SCOPES, Encoder
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.encoders import SCOPES, Encoder
+from mmvi2clr.models.stored_config import safe_to_build
 
 
 def check_inputs(stored: Encoder, wanted: Encoder, origin: str) -> None:
@@ -33,7 +33,7 @@ def check_features(
     where the two configs differ, the loaded backbone is compared with one built as stored."""
     if stored.backbone == wanted.backbone:
         return
-    theirs, ours = inert(stored.backbone, origin), wanted.backbone
+    theirs, ours = safe_to_build(stored.backbone, origin), wanted.backbone
     device = next(backbone.parameters()).device
     twin = MODELS.build({'_scope_': SCOPES[stream], **theirs}).to(device)
     twin.load_state_dict(backbone.state_dict())

@@ -1,13 +1,12 @@
-from typing import Any
-
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.checks import check_features, check_inputs
-from mmvi2clr.downstream.encoder import SCOPES, configured_encoder, stored_encoder
 from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
 from mmvi2clr.errors import InputError
+from mmvi2clr.models.encoders import SCOPES, configured_encoder, stored_encoder
 from mmvi2clr.models.weights import load_tensors, tensors_of
 
 
@@ -24,7 +23,7 @@ class HandOverHook(Hook):
         self.stream = stream
         self._has_backbone = self._has_head = False
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         self._has_backbone = self._has_head = True
         if runner.cfg.get('resume'):
             return
@@ -47,11 +46,11 @@ class HandOverHook(Hook):
             runner.logger.info(f'{origin} has no head for these classes: the head is new.')
         checkpoint['state_dict'] = state
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         if not self._has_backbone:
             runner.logger.warning('Loaded 0 backbone tensors: without load_from, it starts anew.')
 
-    def before_test(self, runner: Any) -> None:
+    def before_test(self, runner: Runner) -> None:
         if not self._has_head:
             raise InputError(
                 f"{loaded_file(runner)}: has no classifier for this config's classes. Give a "
@@ -66,10 +65,12 @@ class FreezeBackboneHook(Hook):
     On several ranks the config also needs `find_unused_parameters = True`.
     """
 
-    def before_run(self, runner: Any) -> None:
+    def before_run(self, runner: Runner) -> None:
         unwrap(runner.model).backbone.requires_grad_(False)
 
-    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+    def before_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: dict | None = None
+    ) -> None:
         unwrap(runner.model).backbone.eval()
 
 
@@ -77,5 +78,5 @@ class FreezeBackboneHook(Hook):
 class SharedBuffersHook(Hook):
     """Makes every rank validate with the BatchNorm statistics that are saved."""
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         share_buffers(runner)

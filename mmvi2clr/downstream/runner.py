@@ -7,13 +7,20 @@ from typing import Any
 
 from mmengine import Config, ConfigDict
 from mmengine.evaluator import Evaluator
+from mmengine.model import BaseModel
 from mmengine.registry import MODELS, RUNNERS
 from mmengine.runner import CheckpointLoader, Runner
+from torch.utils.data import DataLoader
 
 from mmvi2clr.compat import keep_scores_in_fp32
 from mmvi2clr.config_files import load_config
 from mmvi2clr.downstream.classes import settle_classes
-from mmvi2clr.downstream.encoder import (
+from mmvi2clr.downstream.scoring import MissCounting
+from mmvi2clr.engine.options import drop_validation
+from mmvi2clr.engine.runners import RESUME_SCHEME
+from mmvi2clr.errors import InputError
+from mmvi2clr.models.backbones import measure_width
+from mmvi2clr.models.encoders import (
     CLIP_SHAPE,
     Encoder,
     clip_readers,
@@ -21,13 +28,9 @@ from mmvi2clr.downstream.encoder import (
     stored_encoder,
     video_datasets,
 )
-from mmvi2clr.downstream.scoring import MissCounting
-from mmvi2clr.engine.runners import RESUME_SCHEME
-from mmvi2clr.errors import InputError
-from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.public import read_encoder
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.run_folder import latest_checkpoint
 from mmvi2clr.settings.check import check_config
 
@@ -54,7 +57,7 @@ class DownstreamRunner(Runner):
         return super().from_cfg(cfg)
 
     @staticmethod
-    def build_dataloader(*args: Any, **options: Any) -> Any:
+    def build_dataloader(*args: Any, **options: Any) -> DataLoader:
         loader = Runner.build_dataloader(*args, **options)
         count, is_training = len(loader.sampler), getattr(loader.sampler, 'shuffle', False)
         batches = loader.batch_sampler
@@ -63,14 +66,14 @@ class DownstreamRunner(Runner):
             batches.drop_last = True
         return loader
 
-    def build_model(self, model: Any) -> Any:
+    def build_model(self, model: dict) -> BaseModel:
         model = super().build_model(model)
         model.train()  # OpenMMLab freezes `frozen_stages` here, which must come before DDP.
         if hasattr(model, 'cls_head'):
             keep_scores_in_fp32(model.cls_head)
         return model
 
-    def build_evaluator(self, evaluator: Any) -> Any:
+    def build_evaluator(self, evaluator: dict | list) -> Evaluator:
         built = super().build_evaluator(evaluator)
         return MissCounting(built.metrics) if type(built) is Evaluator else built
 
@@ -81,7 +84,7 @@ class DownstreamRunner(Runner):
 
 
 @CheckpointLoader.register_scheme(prefixes=_WEIGHTS_SCHEME)
-def load_from_plain_data(filename: str, map_location: Any = None) -> dict[str, Any]:
+def load_from_plain_data(filename: str, map_location: str | None = None) -> dict[str, Any]:
     return read_encoder(filename.removeprefix(_WEIGHTS_SCHEME))
 
 
@@ -96,7 +99,7 @@ def _complete(cfg: Config) -> None:
     _warn_of_other_shapes(cfg)
     settle_classes(cfg, checkpoint)
     if any(not dataset.ann_file for dataset in video_datasets(cfg, ['val'])):
-        cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
+        drop_validation(cfg)
     for dataset in video_datasets(cfg):
         dataset.update(classes=cfg.get('classes'), num_classes=head.num_classes)
 
@@ -140,7 +143,7 @@ def _use_encoder(cfg: Config, encoder: Encoder, origin: str) -> None:
         raise InputError(f'{origin}: holds no video encoder. Give a file from `export --video`.')
     model, clip = cfg.model, encoder.clip
     if 'type' not in (model.backbone or {}):
-        model.backbone = {**inert(encoder.backbone, origin), **(model.backbone or {})}
+        model.backbone = {**safe_to_build(encoder.backbone, origin), **(model.backbone or {})}
         check_config(cfg)
         model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
     readers = clip_readers(cfg)

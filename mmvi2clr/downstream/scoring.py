@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from mmengine.evaluator import BaseMetric, Evaluator
 from mmengine.logging import print_log
 from mmengine.registry import METRICS
+from mmengine.structures import BaseDataElement
 
 from mmvi2clr.csv_files import write_table
 from mmvi2clr.files import atomic_write
@@ -19,7 +19,9 @@ _MOST_TO_NAME, _MOST_TO_COUNT = 60, 25  # classes, in the picture
 class MissCounting(Evaluator):
     """An unreadable video keeps its class, which it gets as the least likely, in any metric."""
 
-    def process(self, data_samples: Sequence[Any], data_batch: Any = None) -> None:
+    def process(
+        self, data_samples: Sequence[BaseDataElement], data_batch: dict | None = None
+    ) -> None:
         for sample in data_samples:
             if sample.get('error'):
                 scores = torch.ones_like(sample.pred_score).index_fill_(0, sample.gt_label, 0)
@@ -37,7 +39,7 @@ class AccuracyByClass(BaseMetric):
         super().__init__(collect_device)
         self.folder = Path(folder)
 
-    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+    def process(self, data_batch: dict, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
             count = len(sample['pred_score'])
             found = count if sample.get('error') else int(sample['pred_label'])

@@ -150,17 +150,20 @@ def read_labelled(dataset: Mapping[str, Any]) -> tuple[VideoList, np.ndarray]:
 
 
 def _check_classes(
-    source: str | None, videos: VideoList, classes: Sequence[str] | None, num_classes: int | None
+    collection: str | None,
+    videos: VideoList,
+    classes: Sequence[str] | None,
+    num_classes: int | None,
 ) -> None:
     assert videos.labels is not None
     if (videos.classes is None) != (classes is None):
         kinds = ('numbers', 'names') if classes else ('names', 'numbers')
         raise InputError(
-            f"{source}: its classes are {kinds[0]}, and the classifier's are {kinds[1]}. "
+            f"{collection}: its classes are {kinds[0]}, and the classifier's are {kinds[1]}. "
             'Label all videos the same way.'
         )
     if num_classes is not None and videos.labels.max() >= num_classes:
         raise InputError(
-            f'{source}: {videos.name(int(videos.labels.argmax()))} has the label '
+            f'{collection}: {videos.name(int(videos.labels.argmax()))} has the label '
             f"{videos.labels.max()}, and the classifier's run from 0 to {num_classes - 1}."
         )

@@ -10,6 +10,7 @@ from mmengine.dist import all_gather_object, is_main_process
 from mmengine.hooks import Hook
 from mmengine.logging import print_log
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.checkpoint import KEY
 from mmvi2clr.errors import TrainingError
@@ -28,24 +29,24 @@ class BadVideosHook(Hook):
         self.reasons: dict[str, str] = {}
         self._recent: dict[int, str] = {}
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         self.reasons = dict(checkpoint.get(KEY, {}).get('skipped', {}))
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         self.videos = runner.train_dataloader.dataset.videos
         self.file = Path(runner.work_dir, SKIPPED_FILE)
         paths = self.videos.addresses() if self.reasons and runner.epoch else ()
         self.reasons = {path: self.reasons[path] for path in paths if path in self.reasons}
 
     def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+        self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
     ) -> None:
         self.note(data_batch)
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         self.settle()
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         checkpoint.setdefault(KEY, {})['skipped'] = self.reasons
 
     def note(self, batch: dict[str, Any]) -> None:

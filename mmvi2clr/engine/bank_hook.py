@@ -2,6 +2,7 @@ from typing import Any
 
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.checkpoint import KEY, pack_names
 from mmvi2clr.engine.bad_videos_hook import BadVideosHook
@@ -22,12 +23,12 @@ class BankHook(Hook):
         self.resumed: dict[str, Any] = {}
         self._filled_at: int | None = None
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         # This also fires for `load_from`, which takes only the weights.
         require_same_tensors(runner, checkpoint)
         self.resumed = checkpoint.get(KEY, {})
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         model, videos = unwrap(runner.model), runner.train_dataloader.dataset.videos
         self._names = pack_names(videos.names())
         model.bank = model.new_bank(len(videos))
@@ -45,11 +46,11 @@ class BankHook(Hook):
                 'are kept.'
             )
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         if self._filled_at is None and not self.resumed:
             self.fill(runner)
 
-    def fill(self, runner: Any) -> None:
+    def fill(self, runner: Runner) -> None:
         """Replaces every row, at most once an epoch. All ranks must call it."""
         if self._filled_at == runner.epoch:
             return
@@ -65,10 +66,10 @@ class BankHook(Hook):
         bad_videos.settle()
         self._filled_at = runner.epoch
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         unwrap(runner.model).bank.synchronize()
         self.resumed, self._filled_at = {}, runner.epoch
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         bank = unwrap(runner.model).bank.state_dict()
         checkpoint.setdefault(KEY, {}).update(videos=self._names, bank=bank)

@@ -11,9 +11,9 @@ from mmengine import dist
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import CheckpointHook
 from mmengine.registry import HOOKS
-from mmengine.runner import CheckpointLoader, save_checkpoint
+from mmengine.runner import CheckpointLoader, Runner, save_checkpoint
 
-from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, plain, read_checkpoint
+from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, as_plain_data, read_checkpoint
 from mmvi2clr.compat import unwritten_checkpoint
 from mmvi2clr.engine.resuming import reconcile, recorded_config
 from mmvi2clr.engine.runners import RESUME_SCHEME, loaded_file, require_same_tensors
@@ -32,7 +32,7 @@ class _AtomicBackend(LocalBackend):
 
 
 @CheckpointLoader.register_scheme(prefixes=RESUME_SCHEME)
-def _load_for_resume(filename: str, map_location: Any = None) -> dict[str, Any]:
+def _load_for_resume(filename: str, map_location: str | None = None) -> dict[str, Any]:
     """Rank 0 reads the file as plain data and sends it to the others, who need not see it."""
     path = filename.removeprefix(RESUME_SCHEME)
     message = [read_checkpoint(path) if dist.is_main_process() else {}]
@@ -60,14 +60,14 @@ class SafeCheckpointHook(CheckpointHook):
         self._best: dict[str, Any] = {}
         self._writing = threading.Lock()
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         super().before_train(runner)
         self._config_text = runner.cfg.pretty_text
         if runner.epoch and dist.is_main_process():
             with suppress(InputError, KeyError):
                 self._best = read_checkpoint(Path(self.out_dir, BEST))[KEY]['best']
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         if dist.is_main_process():
             epoch = runner.epoch + 1
             checkpoint = unwritten_checkpoint(
@@ -80,15 +80,15 @@ class SafeCheckpointHook(CheckpointHook):
             self._finished = copy.deepcopy(checkpoint)
         super().after_train_epoch(runner)
 
-    def _save_checkpoint(self, runner: Any) -> None:
+    def _save_checkpoint(self, runner: Runner) -> None:
         self.save_finished_epoch(runner)
 
-    def after_train(self, runner: Any) -> None:
+    def after_train(self, runner: Runner) -> None:
         if self.save_last:
             self.save_finished_epoch(runner)  # another hook may have ended the run early
         super().after_train(runner)
 
-    def save_finished_epoch(self, runner: Any) -> None:
+    def save_finished_epoch(self, runner: Runner) -> None:
         """Writes the last finished epoch, unless that is done. Any thread may call it."""
         with self._writing:
             checkpoint = self._finished
@@ -106,7 +106,7 @@ class SafeCheckpointHook(CheckpointHook):
             for old in kept[: -self.max_keep_ckpts] if self.max_keep_ckpts > 0 else ():
                 Path(self.out_dir, self.filename_tmpl.format(old)).unlink(missing_ok=True)
 
-    def after_val_epoch(self, runner: Any, metrics: dict) -> None:
+    def after_val_epoch(self, runner: Runner, metrics: dict) -> None:
         super().after_val_epoch(runner, metrics)
         metric = next((name for name in metrics if _HIGHER_IS_BETTER.search(name)), None)
         checkpoint = self._finished
@@ -121,7 +121,7 @@ class SafeCheckpointHook(CheckpointHook):
                 f'Epoch {epoch} has the best {metric} so far, and is kept in {path}.'
             )
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         for name, tensor in checkpoint['state_dict'].items():
             if not tensor.isfinite().all():
                 raise TrainingError(f'{name} is not finite, so the last good checkpoint is kept.')
@@ -131,9 +131,9 @@ class SafeCheckpointHook(CheckpointHook):
         hub['resumed_keys'] = dict.fromkeys(hub['runtime_info'], True)
         config = recorded_config(runner)
         checkpoint.setdefault(KEY, {}).update(format_version=FORMAT_VERSION, config=config)
-        checkpoint.update({k: plain(v) for k, v in checkpoint.items() if k != 'state_dict'})
+        checkpoint.update({k: as_plain_data(v) for k, v in checkpoint.items() if k != 'state_dict'})
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         if not runner.cfg.get('resume'):
             return
         if 'optimizer' not in checkpoint:

@@ -1,12 +1,12 @@
 """What a run tells its user about each clustering: a log line, scalars and a file."""
 
-import io
-import zipfile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
+from mmengine.runner import Runner
+from sklearn.metrics import normalized_mutual_info_score
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
@@ -40,19 +40,8 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
     if previous is not None:
         now, before = clusters.labels, previous.to(clusters.labels.device)
         both = (now != LEFT_OUT) & (before != LEFT_OUT)
-        figures['agreement'] = _agreement(before[both], now[both])
+        figures['agreement'] = normalized_mutual_info_score(before[both].cpu(), now[both].cpu())
     return {name: float(value) for name, value in figures.items()}
-
-
-def _agreement(first: Tensor, second: Tensor) -> float:
-    """scikit-learn's NMI, whose checks alone would take a fifth of a small reclustering."""
-
-    def entropy(labels: Tensor) -> float:
-        counts = labels.unique(return_counts=True)[1]
-        return float(torch.special.entr(counts.double() / len(labels)).sum())
-
-    apart = entropy(first) + entropy(second)
-    return 2 - 2 * entropy((first << 32) + second) / apart if apart else 1.0
 
 
 def collapse_symptom(figures: dict[str, float]) -> str | None:
@@ -66,10 +55,12 @@ def collapse_symptom(figures: dict[str, float]) -> str | None:
 
 
 class ClusterLog:
-    def __init__(self, runner: Any, videos: VideoList) -> None:
+    def __init__(self, runner: Runner, videos: VideoList) -> None:
         self.runner, self.videos = runner, videos
-        self._members = np.empty(0, np.int64)
-        self._packed_paths = b''
+
+    @cached_property
+    def _segments(self) -> dict[str, np.ndarray]:
+        return columns_of(self.videos.addresses())
 
     def record(
         self, figures: dict[str, float], clusters: Clusters, partitions: Tensor, in_use: bool
@@ -105,23 +96,14 @@ class ClusterLog:
     ) -> None:
         labels = clusters.labels.cpu().numpy()
         members = np.flatnonzero(labels != LEFT_OUT)
-        if not np.array_equal(members, self._members):
-            # Compressing the paths takes longer than clustering on a GPU, so it is done once.
-            packed = io.BytesIO()
-            np.savez_compressed(packed, **columns_of(map(self.videos.address, members.tolist())))
-            self._members, self._packed_paths = members, packed.getvalue()
         arrays = {
             'format_version': CLUSTER_FORMAT_VERSION,
+            **{name: column[members] for name, column in self._segments.items()},
             'labels': labels[members],
             'partitions': partitions.int().cpu().numpy()[:, members],
             'concentration': clusters.concentration.cpu().numpy(),
             'in_use': in_use,
             'spread': figures['spread'],
         }
-        content = io.BytesIO(self._packed_paths)
-        with zipfile.ZipFile(content, 'a') as archive:
-            for name, array in arrays.items():
-                with archive.open(f'{name}.npy', 'w', force_zip64=True) as entry:
-                    np.save(entry, array)
         with atomic_write(Path(self.runner.work_dir, 'clusters', f'epoch_{epoch}.npz')) as file:
-            file.write(content.getbuffer())
+            np.savez_compressed(file, **arrays)

@@ -5,6 +5,7 @@ import torch
 from mmengine import dist
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 from torch import Tensor
 
 from mmvi2clr.checkpoint import CLUSTER_FIELDS, KEY
@@ -34,8 +35,9 @@ class ClusteringHook(Hook):
 
     `source` is 'bank' (what training wrote) or 'pass' (a fresh pass over fixed views). During the
     first `warmup` share of the epochs the model gets one cluster per video. After the share
-    `until`, videos keep their clusters, and only the centres and φ follow the bank. It brings in
-    the hooks that it relies on, unless the config has them. docs/configs.md explains the rest.
+    `until`, videos keep their clusters, and only the centres and φ follow the bank. `interval`
+    is in epochs, and `shuffle_assignments` is a control that deals the videos out at random. It
+    brings in the hooks that it relies on, unless the config has them or subclasses of them.
     """
 
     priority = 'ABOVE_NORMAL'  # before the timer starts, and before a checkpoint is written
@@ -77,7 +79,15 @@ class ClusteringHook(Hook):
         self._clusters: Clusters | None = None
         self._earlier: dict[str, Any] = {}
 
-    def before_run(self, runner: Any) -> None:
+    def before_run(self, runner: Runner) -> None:
+        dataset, sampler = runner.train_dataloader.dataset, runner.train_dataloader.sampler
+        if not hasattr(dataset, 'videos'):
+            raise InputError(
+                f'A {type(dataset).__name__} does not say which video a clip is from. Wrap it: '
+                "dict(_delete_=True, type='PipelineClips', dataset=dict(...), clip=dict(...))."
+            )
+        if getattr(dataset, 'needs_seeds', True) and not isinstance(sampler, SeededSampler):
+            raise InputError('train_dataloader needs SeededSampler, or its clips are never random.')
         kinds = (
             LockstepHook,
             StillsHook,
@@ -90,10 +100,10 @@ class ClusteringHook(Hook):
             if not any(isinstance(each, type(hook)) for each in runner.hooks):
                 register_hook_while_running(runner, hook)
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         self._earlier = _earlier_schedule(checkpoint.get(KEY, {}))
 
-    def _schedule(self, runner: Any) -> tuple[int, int]:
+    def _schedule(self, runner: Runner) -> tuple[int, int]:
         """The epochs of warm-up, and the last that reclusters. A resume undoes neither."""
         warmup, last = int(self.warmup * runner.max_epochs), int(self.until * runner.max_epochs)
         if runner.epoch and (earlier := self._earlier):
@@ -106,10 +116,8 @@ class ClusteringHook(Hook):
                 runner.logger.warning('The clusters were held, and stay held.')
         return warmup, last
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         loader, device = runner.train_dataloader, unwrap(runner.model).bank.usable.device
-        if not isinstance(loader.sampler, SeededSampler):
-            raise InputError('train_dataloader needs SeededSampler, or its clips are never random.')
         if len(set(dist.all_gather_object(runner.epoch))) > 1:
             raise TrainingError('The ranks resumed from different epochs; use one checkpoint.')
         self._log = ClusterLog(runner, loader.dataset.videos)
@@ -122,7 +130,7 @@ class ClusteringHook(Hook):
                 **{n: saved['clusters'][n].to(device) for n in CLUSTER_FIELDS}
             )
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         model, epoch = unwrap(runner.model), runner.epoch
         bank, warmup_epochs = model.bank, self._warmup_epochs
         warming_up = epoch < warmup_epochs
@@ -136,7 +144,7 @@ class ClusteringHook(Hook):
         phi = self.temperature, self.concentration_bound
         model.clustering = Clustering(self._clusters, partitions, bank.rows, *phi, self._sources)
 
-    def _recluster(self, runner: Any, bank: Bank, in_use: bool) -> None:
+    def _recluster(self, runner: Runner, bank: Bank, in_use: bool) -> None:
         start = time.perf_counter()
         if self.source == 'pass':
             hook_of(runner, BankHook).fill(runner)
@@ -178,7 +186,7 @@ class ClusteringHook(Hook):
     def _with_centers(self, bank: Bank, labels: Tensor) -> Clusters:
         return Clusters.of(bank.rows['joint'], labels, self.temperature, self.concentration_bound)
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         assert self._partitions is not None
         checkpoint.setdefault(KEY, {}).update(
             clusters={name: getattr(self._clusters, name).cpu() for name in CLUSTER_FIELDS},

@@ -19,17 +19,19 @@ import numpy as np
 import torch
 from mmengine import Config
 from mmengine.hooks import Hook
+from mmengine.runner import Runner
 
 from mmvi2clr.clustering import finch
 from mmvi2clr.collection.listing import write_list
-from mmvi2clr.cores import available_cores
+from mmvi2clr.config_files import inner_datasets, is_pretraining
+from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.lists import list_options, videos_of
 from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.engine import launch
-from mmvi2clr.engine.options import is_pretraining, point_at
-from mmvi2clr.engine.runners import unwrapped
+from mmvi2clr.engine.options import drop_validation, point_at
 from mmvi2clr.engine.starting import choose_start
 from mmvi2clr.errors import InputError
+from mmvi2clr.machine import available_cores
 
 _BATCHES = 4  # in the sample
 _MOST_STEPS, _LEAST_STEPS, _SECONDS = 20, 3, 20
@@ -41,7 +43,7 @@ class _Enough(Exception):
     pass
 
 
-class _Trial(Hook):
+class _StepTimer(Hook):
     """Times steps until there are enough. The first is left out: it also prepares kernels."""
 
     priority = 'LOWEST'
@@ -49,17 +51,19 @@ class _Trial(Hook):
     def __init__(self) -> None:
         self.steps: list[float] = []
         self.between_epochs: list[float] = []
-        self.runner: Any = None
+        self.runner: Runner = None
         self._ended = 0.0
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         if self.steps:
             self.between_epochs.append(_now() - self._ended)
 
-    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+    def before_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: dict | None = None
+    ) -> None:
         self.runner, self.batch, self._began = runner, data_batch, _now()
 
-    def after_train_iter(self, runner: Any, batch_idx: int, **_: Any) -> None:
+    def after_train_iter(self, runner: Runner, batch_idx: int, **_: Any) -> None:
         self._ended = _now()
         self.steps.append(self._ended - self._began)
         is_long = len(self.steps) >= _LEAST_STEPS and sum(self.steps) > _SECONDS
@@ -82,7 +86,7 @@ def dry_run(cfg: Config, ranks: int = 1) -> str:
         count = _use_sample(cfg, scratch) if is_pretraining(cfg) else None
         cfg.update(work_dir=str(scratch / 'run'), resume=False, launcher='none')
         cfg.experiment_name = scratch.name  # MMEngine shares a log between runs of one name
-        cfg.update(val_cfg=None, val_dataloader=None, val_evaluator=None)
+        drop_validation(cfg)
         cfg.visualizer = {'type': 'Visualizer', 'vis_backends': [{'type': 'LocalVisBackend'}]}
         cfg.train_cfg.max_epochs = _MOST_STEPS
         hook = cfg.default_hooks.get('checkpoint') or {}
@@ -91,7 +95,7 @@ def dry_run(cfg: Config, ranks: int = 1) -> str:
         cfg.default_hooks.checkpoint = None
         loader.update(num_workers=0)
         with suppress(_Enough):
-            launch.train(cfg, [trial := _Trial()])
+            launch.train(cfg, [trial := _StepTimer()])
         runner = trial.runner
         count = count or len(runner.train_dataloader.dataset)
         decoding = _decoding_seconds(runner.train_dataloader.dataset)
@@ -133,7 +137,7 @@ def _scratch() -> Iterator[Path]:
 
 
 def _check_validation_videos(cfg: Config) -> str:
-    dataset = unwrapped((cfg.get('val_dataloader') or {}).get('dataset') or {})[0]
+    dataset = inner_datasets((cfg.get('val_dataloader') or {}).get('dataset') or {})[0]
     if dataset.get('type') not in ('RetrievalClips', 'LabelledVideos') or not dataset.get(
         'ann_file'
     ):
@@ -147,6 +151,8 @@ def _check_validation_videos(cfg: Config) -> str:
 def _use_sample(cfg: Config, scratch: Path) -> int:
     """Pretraining begins with a pass over all its videos, so it gets few. Returns how many of."""
     loader = cfg.train_dataloader
+    if 'dataset' in loader.dataset:
+        raise InputError(f'--dry-run cannot draw a sample from a {loader.dataset.type}.')
     videos = videos_of(loader.dataset)
     sources_of(videos, loader.dataset.pop('groups', None))
     batches = 1 if cfg.model.get('stills') and not torch.cuda.is_available() else _BATCHES
@@ -160,7 +166,7 @@ def _use_sample(cfg: Config, scratch: Path) -> int:
     return len(videos)
 
 
-def _decoding_seconds(dataset: Any) -> float:
+def _decoding_seconds(dataset: VideoClips) -> float:
     """For one video, without workers."""
     rows = np.random.default_rng(0).permutation(len(dataset))[:_CLIPS_TO_DECODE].tolist()
     times = []
@@ -171,7 +177,7 @@ def _decoding_seconds(dataset: Any) -> float:
     return mean(times)
 
 
-def _clustering_seconds(runner: Any, count: int, ranks: int) -> float:
+def _clustering_seconds(runner: Runner, count: int, ranks: int) -> float:
     """The search grows with the square of the videos, and the ranks share it."""
     rows = runner.model.bank.rows['joint']
     points = torch.randn(min(count, _POINTS_TO_CLUSTER), rows.shape[1], device=rows.device)
@@ -181,7 +187,7 @@ def _clustering_seconds(runner: Any, count: int, ranks: int) -> float:
 
 
 def _space(
-    trial: _Trial, count: int, scale: float, workers: int, files: tuple[int, int], folder: Path
+    trial: _StepTimer, count: int, scale: float, workers: int, files: tuple[int, int], folder: Path
 ) -> list[str]:
     """`scale` is the real batch over the one tried, and `files` the checkpoints kept and epochs."""
     runner, (kept, epochs) = trial.runner, files
@@ -206,11 +212,11 @@ def _space(
     ]
 
 
-def _tensors(value: Any) -> list[torch.Tensor]:
+def _tensors(value: object) -> list[torch.Tensor]:
     if isinstance(value, dict | list | tuple):
         items = value.values() if isinstance(value, dict) else value
         return [tensor for item in items for tensor in _tensors(item)]
-    return [value] * isinstance(value, torch.Tensor)
+    return [value] if isinstance(value, torch.Tensor) else []
 
 
 def _free(folder: Path, needed: float) -> str:

@@ -10,13 +10,15 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.data import DataLoader
 
+from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine.lockstep import Lockstep
+from mmvi2clr.models.public import Network
 from mmvi2clr.progress import track
 
 CALIBRATION_BATCHES = 20
 
 
-def fixed_loader(dataset: Any, batch_size: int, num_workers: int) -> DataLoader:
+def fixed_loader(dataset: VideoClips, batch_size: int, num_workers: int) -> DataLoader:
     """This rank's share of the fixed views, in order and without padding."""
     rank, world_size = get_dist_info()
     return DataLoader(
@@ -30,7 +32,7 @@ def fixed_loader(dataset: Any, batch_size: int, num_workers: int) -> DataLoader:
 
 
 def embed_batches(
-    model: Any, loader: DataLoader, dtype: torch.dtype | None = None
+    model: Network, loader: DataLoader, dtype: torch.dtype | None = None
 ) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
     """Yields each batch with the model's outputs, in eval mode, under autocast to `dtype`."""
     device = next(model.parameters()).device
@@ -48,7 +50,7 @@ def embed_batches(
 
 
 @torch.no_grad()
-def calibrate_batch_norm(model: Any, batches: Iterable[dict[str, Any]]) -> None:
+def calibrate_batch_norm(model: Network, batches: Iterable[dict[str, Any]]) -> None:
     """Gives BatchNorm layers that have seen no data the statistics of the first few batches.
 
     Without them, an untrained network in eval mode maps all videos to nearly one point.

@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from types import FrameType
 
 _ENDED = b'\0'  # no signal has this number
 _STOPPING = bytes([signal.SIGTERM, signal.SIGINT])
@@ -53,5 +53,5 @@ def saving_at_the_end(save: Callable[[], None]) -> Iterator[None]:
         os.close(told)
 
 
-def _exit(number: int, frame: Any) -> None:
+def _exit(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)

@@ -10,21 +10,22 @@ import torch
 from torch import Tensor
 
 from mmvi2clr.cache import RowCache, cache_key
-from mmvi2clr.cores import available_cores
+from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT
-from mmvi2clr.datasets.sampling import ClipSpec
 from mmvi2clr.datasets.sweep import MIDDLES, Stretch
 from mmvi2clr.engine.passes import Results, computed_in_batches, fingerprint, rows_for
 from mmvi2clr.engine.stills import encode_stills, stills_cache
+from mmvi2clr.machine import available_cores
+from mmvi2clr.models.bank import STREAMS
+from mmvi2clr.models.public import Network
 
-STREAMS = ('video', 'image', 'joint')
 _CLIPS_AT_ONCE = 32
 _PIXELS_AT_ONCE = 32 * 32 * 128 * 128
 _MOST_WORKERS = 8
 
 
 def features_for(
-    model: Any,
+    model: Network,
     spec: ClipSpec,
     addresses: Sequence[str],
     num_workers: int | None = None,
@@ -89,7 +90,7 @@ def features_for(
     return dict(zip(STREAMS, table.split(widths, 1), strict=True)), errors
 
 
-def _embedded(model: Any, views: dict[str, Tensor]) -> Tensor:
+def _embedded(model: Network, views: dict[str, Tensor]) -> Tensor:
     count = len(next(iter(views.values())))
     known = {'index': torch.arange(count), 'readable': torch.ones(count, dtype=torch.bool)}
     outputs = model.embed({**views, **known, 'error': [''] * count})

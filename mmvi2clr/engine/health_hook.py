@@ -1,8 +1,8 @@
 import math
-from typing import Any
 
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.errors import TrainingError
 
@@ -25,7 +25,7 @@ class HealthHook(Hook):
         self._warned = False
 
     def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+        self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
     ) -> None:
         def latest(name: str) -> float:
             return runner.message_hub.get_scalar(f'train/{name}').current()
@@ -43,7 +43,7 @@ class HealthHook(Hook):
         if batch_idx > 0:  # the first step of an epoch always waits for the workers
             self._watch_loader(runner, latest('data_time'), latest('time'))
 
-    def _watch_loader(self, runner: Any, waiting: float, total: float) -> None:
+    def _watch_loader(self, runner: Runner, waiting: float, total: float) -> None:
         self._waiting += waiting
         self._total += total
         self._steps += 1
@@ -63,7 +63,7 @@ class HealthHook(Hook):
         self._waiting, self._total, self._steps = 0.0, 0.0, 0
 
 
-def _likely_cause(runner: Any) -> str:
+def _likely_cause(runner: Runner) -> str:
     for name, parameter in runner.model.named_parameters():
         if not parameter.isfinite().all():
             return (

@@ -5,20 +5,19 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from logging.handlers import BufferingHandler
-from typing import Any
 
 from mmengine import Config, dist
 from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
+from mmvi2clr.engine import preflight
 from mmvi2clr.engine.checkpoint_hook import SafeCheckpointHook
 from mmvi2clr.engine.endings import saving_at_the_end
-from mmvi2clr.engine.machine import check_determinism, check_shared_memory, require_usable_gpu
-from mmvi2clr.engine.options import MACHINE_KEYS, fit_to_machine, is_pretraining
+from mmvi2clr.engine.options import fit_to_machine
 from mmvi2clr.engine.ranks import failing_together, start_ranks
 from mmvi2clr.engine.starting import choose_start, spare_users_config
-from mmvi2clr.errors import InputError
+from mmvi2clr.machine import require_usable_gpu
 from mmvi2clr.run_folder import locked
 from mmvi2clr.settings.check import check_config
 
@@ -28,7 +27,7 @@ logger = logging.getLogger('mmvi2clr')
 def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     """Runs `cfg`, which needs `work_dir`, and returns the finished runner."""
     _join_ranks(cfg)
-    runner: Any = None
+    runner: Runner | None = None
 
     def save() -> None:
         for hook in runner.hooks if runner else ():
@@ -38,9 +37,9 @@ def train(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     with failing_together(save), locked(cfg.work_dir) if dist.is_main_process() else nullcontext():
         runner = build_runner(cfg, make_room=True)
         runner.register_custom_hooks(list(hooks))
-        _check_batches(runner)
-        check_shared_memory(runner)
-        check_determinism(runner)
+        preflight.check_batches(runner)
+        preflight.check_shared_memory(runner)
+        preflight.check_determinism(runner)
         with saving_at_the_end(save):
             runner.train()
     return runner
@@ -60,18 +59,13 @@ def _join_ranks(cfg: Config) -> None:
     start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
 
 
-def build_runner(cfg: Config, make_room: bool = False) -> Any:
+def build_runner(cfg: Config, make_room: bool = False) -> Runner:
     cfg = copy.deepcopy(cfg)
     with _remembered_messages() as messages:
         choose_start(cfg, make_room)
         spare_users_config(cfg)
-        portable = fit_to_machine(cfg)
+        fit_to_machine(cfg)
         runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
-    if any(runner.cfg.get(key) != portable[key] for key in MACHINE_KEYS):
-        # What is recorded must also suit the next machine.
-        runner.cfg.update(portable)
-        runner.dump_config()
-        runner.visualizer.add_config(runner.cfg)
     # What was decided before there was a log, and what the readers have to say, belongs in it.
     logger.handlers = list(runner.logger.handlers)
     for record in messages:
@@ -89,14 +83,3 @@ def _remembered_messages() -> Iterator[list[logging.LogRecord]]:
         yield memory.buffer
     finally:
         logger.removeHandler(memory)
-
-
-def _check_batches(runner: Runner) -> None:
-    loader, ranks = runner.train_dataloader, runner.world_size
-    if len(loader) == 0:
-        raise InputError(
-            f'{len(loader.dataset)} videos are too few for {ranks} × {loader.batch_size} a batch. '
-            'Use fewer ranks, or lower it with --cfg-options train_dataloader.batch_size=N.'
-        )
-    if is_pretraining(runner.cfg) and loader.batch_size < 2:
-        raise InputError('train_dataloader.batch_size must be at least 2, for BatchNorm.')

@@ -1,10 +1,9 @@
 """Keeping ranks together in a long pass, so that no collective waits on unbounded work."""
 
-from typing import Any
-
 from mmengine import dist
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 _BATCHES_APART = 4
 
@@ -25,13 +24,13 @@ class Lockstep:
 class LockstepHook(Hook):
     """For MMEngine's validation and test loops, whose ranks would first meet at the end."""
 
-    def before_val_epoch(self, runner: Any) -> None:
+    def before_val_epoch(self, runner: Runner) -> None:
         self._lockstep = Lockstep(len(runner.val_dataloader))
 
-    def before_test_epoch(self, runner: Any) -> None:
+    def before_test_epoch(self, runner: Runner) -> None:
         self._lockstep = Lockstep(len(runner.test_dataloader))
 
-    def after_val_iter(self, runner: Any, *_: Any, **__: Any) -> None:
+    def after_val_iter(self, runner: Runner, *_: object, **__: object) -> None:
         self._lockstep.step()
 
     after_test_iter = after_val_iter

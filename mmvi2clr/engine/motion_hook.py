@@ -1,7 +1,6 @@
-from typing import Any
-
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.engine.runners import unwrap
 from mmvi2clr.errors import InputError
@@ -22,7 +21,7 @@ class MotionViewHook(Hook):
             )
         self.hold, self.fade = hold, fade
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         # By the epoch's end, so that the last one is always plain.
         done = (runner.epoch + 1) / runner.max_epochs
         if done >= self.hold + self.fade:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from mmvi2clr.cache import RowCache, cache_key
-from mmvi2clr.datasets.sampling import ClipSpec
+from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.sweep import Stretch, stretches, sweep
 from mmvi2clr.gather import gather_rows
 from mmvi2clr.progress import track_amounts

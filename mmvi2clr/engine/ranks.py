@@ -6,13 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-import torch
 import torch.distributed
 from mmengine import dist
 
-from mmvi2clr.compat import start_cpu_process_group
+from mmvi2clr.compat import start_process_group
 
 _FAILURE_KEY = 'mmvi2clr/failure'
 _POLL_SECONDS = 1.0
@@ -20,14 +18,8 @@ _POLL_SECONDS = 1.0
 
 def start_ranks(launcher: str, dist_cfg: dict | None = None) -> int:
     """Joins the other ranks: by NCCL on GPUs, by gloo where there is none. Returns this rank."""
-    if launcher == 'none' or dist.is_distributed():
-        return dist.get_rank()
-    if torch.cuda.is_available():
-        if torch.multiprocessing.get_start_method(allow_none=True) is None:
-            torch.multiprocessing.set_start_method('fork')  # or mmengine would choose 'spawn'
-        dist.init_dist(launcher, **(dist_cfg or {}))
-    else:
-        start_cpu_process_group(launcher)
+    if launcher != 'none' and not dist.is_distributed():
+        start_process_group(launcher, **(dist_cfg or {}))
     return dist.get_rank()
 
 
@@ -67,7 +59,7 @@ def failing_together(last_act: Callable[[], None] = lambda: None) -> Iterator[No
     torch.distributed.destroy_process_group()
 
 
-def _exit_if_a_rank_failed(store: Any, last_act: Callable[[], None]) -> None:
+def _exit_if_a_rank_failed(store: torch.distributed.Store, last_act: Callable[[], None]) -> None:
     if store.check([_FAILURE_KEY]):
         print(
             f'mmvi2clr: stopping, since {store.get(_FAILURE_KEY).decode()}',

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from mmengine.runner import Runner
 
-from mmvi2clr.checkpoint import KEY, plain
+from mmvi2clr.checkpoint import KEY, as_plain_data
 from mmvi2clr.engine.runners import loaded_file, unwrap
 from mmvi2clr.engine.scheduler import WarmupCosineLR
 from mmvi2clr.errors import InputError
@@ -18,13 +19,13 @@ _ONLY_AT_THE_START = ('randomness.seed', 'model.video_weights', 'model.image_wei
 _IN_STOCK_SCHEDULERS = ('param_scheduler', 'optim_wrapper.optimizer.lr', 'auto_scale_lr')
 
 
-def recorded_config(runner: Any) -> dict[str, Any]:
+def recorded_config(runner: Runner) -> dict[str, Any]:
     config = runner.cfg.to_dict()
     config['model'].update(getattr(unwrap(runner.model), 'settled', {}))
-    return plain(config)
+    return as_plain_data(config)
 
 
-def reconcile(runner: Any, checkpoint: dict) -> None:
+def reconcile(runner: Runner, checkpoint: dict) -> None:
     """Logs what differs from the checkpoint's config, and makes its optimiser fit this run's."""
     is_stock = any(not isinstance(each, WarmupCosineLR) for each in runner.param_schedulers or ())
     old_holds = _ONLY_AT_THE_START + _IN_STOCK_SCHEDULERS * is_stock
@@ -58,11 +59,11 @@ def _differences(old: Any, new: Any, key: str = '') -> Iterator[tuple[str, Any, 
         yield key, old, new
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return str(list(value) if isinstance(value, tuple) else _UNSET if value is None else value)
 
 
-def _fit_optimizer(runner: Any, saved: dict[str, Any], keep_rates: bool) -> None:
+def _fit_optimizer(runner: Runner, saved: dict[str, Any], keep_rates: bool) -> None:
     wrapper = runner.optim_wrapper
     groups = wrapper.optimizer.param_groups
     if [len(g['params']) for g in groups] != [len(g['params']) for g in saved['param_groups']]:

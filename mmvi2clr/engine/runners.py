@@ -1,10 +1,10 @@
 """What hooks ask of the runner."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from mmengine import dist
 from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
 
 from mmvi2clr.errors import InputError
 
@@ -19,32 +19,21 @@ def unwrap(model: Any) -> Any:
     return model.module if is_model_wrapper(model) else model
 
 
-def unwrapped(dataset: Any) -> list[Any]:
-    """The data sets, or their configs, inside wrappers such as `ClassBalancedDataset`."""
-    inner = getattr(dataset, 'datasets', None) or getattr(dataset, 'dataset', None)
-    if isinstance(dataset, Mapping):
-        inner = dataset.get('datasets') or dataset.get('dataset')
-    if inner is None:
-        return [dataset]
-    parts = inner if isinstance(inner, list | tuple) else [inner]
-    return [each for part in parts for each in unwrapped(part)]
-
-
-def hook_of(runner: Any, kind: type[Kind]) -> Kind:
+def hook_of(runner: Runner, kind: type[Kind]) -> Kind:
     return next(hook for hook in runner.hooks if isinstance(hook, kind))
 
 
-def share_buffers(runner: Any) -> None:
+def share_buffers(runner: Runner) -> None:
     """Without SyncBN each rank has its own statistics. All take those that rank 0 saves."""
     for buffer in runner.model.buffers():
         dist.broadcast(buffer)
 
 
-def loaded_file(runner: Any) -> str:
+def loaded_file(runner: Runner) -> str:
     return str(runner.cfg.get('load_from') or runner.work_dir).removeprefix(RESUME_SCHEME)
 
 
-def require_same_tensors(runner: Any, checkpoint: dict) -> None:
+def require_same_tensors(runner: Runner, checkpoint: dict) -> None:
     """MMEngine would skip what is missing or misshapen, and train on with only a log line."""
     saved = checkpoint.get('state_dict', checkpoint)
     for name, tensor in unwrap(runner.model).state_dict().items():

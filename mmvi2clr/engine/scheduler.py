@@ -1,7 +1,7 @@
 import math
 from typing import Any
 
-from mmengine.optim import _ParamScheduler
+from mmengine.optim import BaseOptimWrapper, _ParamScheduler
 from mmengine.registry import PARAM_SCHEDULERS
 
 from mmvi2clr.settings.kinds import Share
@@ -16,7 +16,9 @@ class WarmupCosineLR(_ParamScheduler):
     Configs give it `convert_to_iter_based=True`.
     """
 
-    def __init__(self, optimizer: Any, end: int, epoch_length: int, warmup: Share = 0.0) -> None:
+    def __init__(
+        self, optimizer: BaseOptimWrapper, end: int, epoch_length: int, warmup: Share = 0.0
+    ) -> None:
         self.epoch_length = epoch_length
         self.warmup = warmup
         super().__init__(optimizer, 'lr', end=end * epoch_length, by_epoch=False)

@@ -1,11 +1,11 @@
 """What a pretraining run needs before its first step, besides the bank and the clusters."""
 
 import copy
-from typing import Any
 
 import torch
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
+from mmengine.runner import Runner
 
 from mmvi2clr.engine.embedding import calibrate_batch_norm, embed_batches
 from mmvi2clr.engine.runners import share_buffers, unwrap
@@ -18,7 +18,7 @@ class StillsHook(Hook):
 
     priority = 32  # before any loader starts its workers
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         model = unwrap(runner.model)
         if not model.stills:
             return
@@ -35,7 +35,7 @@ class UntrainedScoresHook(Hook):
 
     priority = 33  # before BatchNorm is calibrated for the motion view
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         model = unwrap(runner.model)
         background = getattr(model.data_preprocessor, 'background', None)
         if runner.epoch or runner.val_loop is None or background is None or background == 1:
@@ -58,12 +58,12 @@ class BatchNormHook(Hook):
 
     priority = 34  # after MotionViewHook and EpochSeedHook, which decide what the clips are
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         if runner.epoch == 0:
             calibrate_batch_norm(unwrap(runner.model), runner.train_dataloader)
             share_buffers(runner)
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         share_buffers(runner)
 
 
@@ -73,6 +73,6 @@ class FirstValidationHook(Hook):
 
     priority = 42  # after ClusteringHook, and before the timer starts
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         if runner.epoch == 0 and runner.val_loop is not None:
             runner.val_loop.run()

@@ -9,7 +9,7 @@ from mmengine import Config, dist
 
 from mmvi2clr.checkpoint import read_checkpoint, recipe_begun_with
 from mmvi2clr.compat import set_config_name
-from mmvi2clr.engine.options import is_pretraining
+from mmvi2clr.config_files import is_pretraining
 from mmvi2clr.engine.runners import RESUME_SCHEME
 from mmvi2clr.run_folder import (
     checkpoint_file,

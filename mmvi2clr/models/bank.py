@@ -1,7 +1,7 @@
 from collections.abc import Mapping
-from typing import Any
 
 import torch
+from mmengine.model import BaseModel
 from mmengine.registry import MODELS
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -26,7 +26,7 @@ class Bank:
         self.usable = torch.zeros(size, dtype=torch.bool, device=device)
         self._touched = torch.zeros_like(self.usable)
 
-    def embeddings(self, model: Any, step: Step) -> dict[str, Tensor]:
+    def embeddings(self, model: BaseModel, step: Step) -> dict[str, Tensor]:
         """What a step contributes to its videos' rows: B × D by stream. Zeros leave a row as is."""
         return {name: step.outputs[name] for name in self.rows}
 
@@ -68,6 +68,6 @@ class SceneFreeBank(Bank):
     Otherwise the clusters drift from actions to scenes as the background fades in.
     """
 
-    def embeddings(self, model: Any, step: Step) -> dict[str, Tensor]:
+    def embeddings(self, model: BaseModel, step: Step) -> dict[str, Tensor]:
         joint = step.outputs['joint'] * step.scene_free[:, None]
         return {**super().embeddings(model, step), 'joint': joint}

@@ -11,6 +11,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, cat, nn
 
 from mmvi2clr.checkpoint import read_checkpoint
+from mmvi2clr.compat import download_snapshot
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
 
@@ -29,11 +30,9 @@ def model_folder(weights: str) -> Path:
     """The local copy of `hf-hub:NAME`, which is downloaded the first time, or a folder of one."""
     folder = Path(weights)
     if weights.startswith(PREFIX):
-        from huggingface_hub import snapshot_download
-
         name = weights.removeprefix(PREFIX)
         try:
-            folder = Path(snapshot_download(name, allow_patterns=['*.json', '*.safetensors']))
+            folder = Path(download_snapshot(name, ['*.json', '*.safetensors']))
         except Exception as error:  # the hub's errors and its HTTP client's share no base
             raise InputError(
                 f'{weights}: cannot be downloaded ({type(error).__name__}). Check the name. '

@@ -5,6 +5,7 @@ import torch
 from mmengine.model import BaseDataPreprocessor
 from mmengine.registry import MODELS
 from torch import Tensor, nn
+from torch.utils.data import default_collate
 
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip, chance, motion_view
 from mmvi2clr.settings.kinds import Share
@@ -14,9 +15,9 @@ from mmvi2clr.settings.kinds import Share
 class ClipPreprocessor(BaseDataPreprocessor):
     """Moves uint8 clips to the device, augments them when training, and normalises them.
 
-    `augmentations`, if given, take the place of the flip, the jitter and the blur. `background`,
-    which `MotionViewHook` sets, runs from 0 (the motion view) to 1 (the plain clip). It and
-    `swap_prob` reach the video encoder only: the image encoder gets the plain middle frame.
+    `jitter` is of brightness, contrast, saturation and hue. `augmentations`, if given, replace the
+    flip, the jitter and the blur. `background`, which `MotionViewHook` sets, runs from 0 (the
+    motion view) to 1 (the plain clip). It and `swap_prob` reach the video encoder only.
     """
 
     def __init__(
@@ -57,8 +58,8 @@ class ClipPreprocessor(BaseDataPreprocessor):
         or `image_features` (BV × C), and when training `scene_free` (BV).
         """
         names = [name for name in ('inputs', 'frames', 'image_features') if name in data]
-        given = self.cast_data({name: data[name] for name in names})
-        batch = self.cast_data({name: data[name] for name in ('index', 'readable')})
+        given = self.cast_data({name: _stacked(data[name]) for name in names})
+        batch = self.cast_data({name: _stacked(data[name]) for name in ('index', 'readable')})
         readable, views = batch['readable'], given['inputs'].shape[1]
         if any(data['error']):
             # Blank clips would distort BatchNorm. The stand-ins' outputs are masked everywhere.
@@ -88,3 +89,8 @@ class ClipPreprocessor(BaseDataPreprocessor):
         clips = inputs.flatten(0, 1).permute(0, 4, 1, 2, 3).contiguous()
         # Flipping is cheaper on bytes.
         return self.augment(self.flip(clips).float()) if training else clips.float()
+
+
+def _stacked(values: Tensor | list) -> Tensor:
+    """MMEngine's default `collate_fn` leaves lists."""
+    return default_collate(values) if isinstance(values, list) else values

@@ -5,13 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from mmengine.model import BaseModule
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from mmvi2clr.checkpoint import KEY
-from mmvi2clr.datasets.sampling import Stills
+from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.hub import HubEncoder, is_published, published_settings
 from mmvi2clr.models.preprocessor import ClipPreprocessor
+from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.models.weights import load_backbone, read_weights
 
 # DINOv2 takes any size. This is what the guided recipe shows it, at a tenth of the cost of its 518.
@@ -19,7 +21,7 @@ _DINOV2_SIDE = 168
 _MOST_FRAMES = 16  # for a video encoder that takes any number
 
 
-class PublicEncoder(nn.Module):
+class PublicEncoder(BaseModule):
     """It has one of `Vi2CLR`'s two streams, and the other has no features.
 
     An image encoder averages a few stills, and a video encoder some clips. `config` describes it
@@ -67,6 +69,10 @@ class PublicEncoder(nn.Module):
             f'{self.stream}_features': features,
             'joint_features': normalize(features),
         }
+
+
+Network = Vi2CLR | PublicEncoder
+"""Whatever embeds videos."""
 
 
 def _clip_for(config: dict[str, Any]) -> dict[str, int]:

@@ -13,10 +13,10 @@ _CLASSIFIER_PARTS = ('recognizers', 'heads', 'necks', 'data_preprocessors')
 _LOADING_OPTIONS = ('init_cfg', 'compile_backbones', 'video_weights', 'image_weights')
 
 
-def inert(value: Any, origin: str | Path, registry: str = 'MODELS') -> Any:
+def safe_to_build(value: Any, origin: str | Path, registry: str = 'MODELS') -> Any:
     """A config that opens no file, and imports nothing: MMEngine would import an unknown `type`."""
     if isinstance(value, list | tuple):
-        return type(value)(inert(item, origin, registry) for item in value)
+        return type(value)(safe_to_build(item, origin, registry) for item in value)
     if not isinstance(value, dict):
         return value
     if value.get('_scope_', 'mmengine') not in ('mmengine', *_SCOPES) or (
@@ -28,7 +28,7 @@ def inert(value: Any, origin: str | Path, registry: str = 'MODELS') -> Any:
             "add the component's module to custom_imports."
         )
     return {
-        key: _without_source(key, inert(item, origin, registry))
+        key: _without_source(key, safe_to_build(item, origin, registry))
         for key, item in value.items()
         if key not in _LOADING_OPTIONS
     }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
-from mmvi2clr.datasets.sampling import Stills
+from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width, pool, use_channels_last
 from mmvi2clr.models.bank import Bank
@@ -27,7 +27,8 @@ class Vi2CLR(BaseModel):
     """A video encoder and an image encoder, trained on one clustering of their joint embedding.
 
     The video encoder is named `backbone` so that MMAction2's `load_from` finds it. The hooks
-    supply `bank` and `clustering`. docs/configs.md explains each argument.
+    supply `bank` and `clustering`. configs/_base_/recipe.py explains the loss's arguments,
+    docs/backbones.md the encoders', and docs/extending.md those that take classes.
     """
 
     def __init__(

@@ -53,24 +53,24 @@ class Clustered:
         return os.path.join(self.root, self.names[row])
 
 
-def gallery_data(collection: Clustered, duplicates: Sequence[Duplicate] = ()) -> dict[str, Any]:
-    partitions, features = collection.partitions, collection.features
+def gallery_data(clustered: Clustered, duplicates: Sequence[Duplicate] = ()) -> dict[str, Any]:
+    partitions, features = clustered.partitions, clustered.features
     scores = torch.zeros(partitions.shape)
     if features is not None:
         scores = torch.stack([typicality(features, labels) for labels in partitions])
     copies = [row for pair in duplicates[: MAX_VIDEOS // 20] for row in pair[:2]]
     rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
-    total = len(collection.names)
+    total = len(clustered.names)
     listed = list(range(total)) if total <= MAX_LISTED else rows
     place_of = {row: place for place, row in enumerate(listed)}
-    pictures = previews([collection.address(row) for row in rows])
+    pictures = previews([clustered.address(row) for row in rows])
     places = None if features is None or len(rows) < _FEWEST_TO_MAP else _lay_out(features[rows])
     videos = [
         {
             'row': row,
             'at': place_of[row],
-            'name': collection.names[row],
-            'label': collection.labels and collection.labels[row],
+            'name': clustered.names[row],
+            'label': clustered.labels and clustered.labels[row],
             'clusters': partitions[:, row].tolist(),
             'typicality': [round(score, 4) for score in scores[:, row].tolist()],
             'place': places and places[number],
@@ -80,30 +80,30 @@ def gallery_data(collection: Clustered, duplicates: Sequence[Duplicate] = ()) ->
     ]
     return {
         'total': total,
-        'listed': _listed(collection, listed),
+        'listed': _listed(clustered, listed),
         'duplicates': [
             [place_of[copy], place_of[original], round(alike, 3)]
             for copy, original, alike in duplicates
             if copy in place_of and original in place_of
         ],
         'videos': videos,
-        'levels': [_level(collection, level, rows) for level in range(len(partitions))],
+        'levels': [_level(clustered, level, rows) for level in range(len(partitions))],
         'ranked': features is not None,
         'mapped': places is not None,
-        'labelled': collection.labels is not None,
+        'labelled': clustered.labels is not None,
     }
 
 
-def _listed(collection: Clustered, rows: list[int]) -> dict[str, Any]:
+def _listed(clustered: Clustered, rows: list[int]) -> dict[str, Any]:
     """The videos that can be found and labelled, with a preview or without."""
-    names = [collection.names[row] for row in rows]
-    identity = '\0'.join([collection.root, *names]).encode(errors='surrogateescape')
+    names = [clustered.names[row] for row in rows]
+    identity = '\0'.join([clustered.root, *names]).encode(errors='surrogateescape')
     return {
         'id': hashlib.sha256(identity).hexdigest()[:16],
-        'root': os.path.join(collection.root, ''),
+        'root': os.path.join(clustered.root, ''),
         'names': names,
-        'labels': [collection.labels[row] for row in rows] if collection.labels else [],
-        'clusters': collection.partitions[:, rows].tolist(),
+        'labels': [clustered.labels[row] for row in rows] if clustered.labels else [],
+        'clusters': clustered.partitions[:, rows].tolist(),
     }
 
 
@@ -144,18 +144,18 @@ def _representatives(partitions: Tensor, scores: Tensor) -> Iterator[int]:
             yield from mates[mates_start[finest] : mates_start[finest + 1]][:_MATES].tolist()
 
 
-def _level(collection: Clustered, level: int, rows: list[int]) -> dict[str, Any]:
+def _level(clustered: Clustered, level: int, rows: list[int]) -> dict[str, Any]:
     """The clusters that hold a shown video. Their figures count all videos, shown or not."""
-    labels = collection.partitions[level]
+    labels = clustered.partitions[level]
     members, starts = (each.tolist() for each in ranked_members(labels, torch.zeros(len(labels))))
-    finer = collection.partitions[max(level - 1, 0)].tolist()
+    finer = clustered.partitions[max(level - 1, 0)].tolist()
     clusters = {}
     for cluster in labels[rows].unique().tolist():
         inside = members[starts[cluster] : starts[cluster + 1]]
         figures: dict[str, Any] = {'size': len(inside), 'parts': len({finer[i] for i in inside})}
-        if collection.labels:
+        if clustered.labels:
             figures['labels'] = Counter(
-                filter(None, (collection.labels[i] for i in inside))
+                filter(None, (clustered.labels[i] for i in inside))
             ).most_common(2)
         clusters[cluster] = figures
     return {'count': len(labels.unique()), 'clusters': clusters}

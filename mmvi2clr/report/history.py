@@ -1,18 +1,15 @@
 """The scalars of a run, epoch by epoch, pieced together from all its launches."""
 
 import json
-import math
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from statistics import fmean
 
 Series = dict[int, float]
 
 _SCORES = ('retrieval/', 'untrained/')
-_MOST_QUERIES = 1_000_000
 
 
 @dataclass
@@ -43,15 +40,7 @@ class History:
     @property
     def num_queries(self) -> int:
         """How many videos validation scored."""
-        if logged := self['retrieval/queries']:
-            return round(logged[max(logged)])
-        # Release 1 did not log it, so it is the common denominator of that run's recalls.
-        denominators = defaultdict(list)
-        for name, values in self.series.items():
-            for epoch, percent in values.items() if name.startswith('retrieval/') else ():
-                share = Fraction(percent / 100).limit_denominator(_MOST_QUERIES)
-                denominators[epoch].append(share.denominator)
-        return max((math.lcm(*each) for each in denominators.values()), default=0)
+        return round(self.latest('retrieval/').get('queries', 0))
 
     def latest(self, prefix: str) -> dict[str, float]:
         return {

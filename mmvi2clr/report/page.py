@@ -15,7 +15,7 @@ from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.report.gallery import Clustered, gallery_data
 from mmvi2clr.report.previews import training_views
 from mmvi2clr.report.verdict import Verdict, judge
-from mmvi2clr.report.work_dir import Run, read_run
+from mmvi2clr.report.work_dir import Run, read_run, training_videos
 from mmvi2clr.run_folder import files_of_run
 from mmvi2clr.segments import Segment
 
@@ -31,7 +31,7 @@ def write_report(
     check_writable(output, _inputs(work_dir, run, videos))
     max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
     verdict = judge(run.history, max_epochs)
-    gallery = run.collection and gallery_data(run.collection)
+    gallery = run.clustered and gallery_data(run.clustered)
     series = {
         name: [[epoch, round(value, 5)] for epoch, value in values.items() if math.isfinite(value)]
         for name, values in run.history.series.items()
@@ -40,7 +40,7 @@ def write_report(
         'gallery': gallery,
         'series': series,
         'warmup': run.history.warmup,
-        'fed': _fed(run, gallery['videos']) if gallery else [],
+        'views': _views(run, gallery['videos']) if gallery else [],
     }
     context = {'run': run, 'verdict': verdict, 'max_epochs': max_epochs}
     context['commands'] = next_commands(run) if verdict.state == 'learning' else []
@@ -56,7 +56,7 @@ def next_commands(run: Run) -> list[str]:
     if not checkpoint:
         return []
     model = shlex.quote(str(checkpoint))
-    videos = shlex.quote(run.config['train_dataloader']['dataset']['ann_file'])
+    videos = shlex.quote(training_videos(run.config)['ann_file'])
     return [
         f'mmvi2clr cluster {model} {videos} -o sorted',
         f'mmvi2clr train finetune_videos --videos LABELLED --cfg-options load_from={model}',
@@ -64,33 +64,33 @@ def next_commands(run: Run) -> list[str]:
 
 
 def write_gallery(
-    collection: Clustered,
+    clustered: Clustered,
     output: Path,
     skipped: dict[str, str],
     k: int | None,
     duplicates: Sequence[Duplicate] = (),
 ) -> None:
     """With `k`, the coarsest partition is the one of exactly that many clusters."""
-    data = {'gallery': {**gallery_data(collection, duplicates), 'k': k}}
-    write_page('base.html', output, Path(collection.root).name or 'Videos', data, skipped)
+    data = {'gallery': {**gallery_data(clustered, duplicates), 'k': k}}
+    write_page('base.html', output, Path(clustered.root).name or 'Videos', data, skipped)
 
 
 def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path | None]:
     for path in files_of_run(work_dir):
         yield from path.rglob('*') if path.is_dir() else [path] * (path.name != 'report.html')
     yield videos
-    yield run.config.get('train_dataloader', {}).get('dataset', {}).get('ann_file')
-    if run.collection:
-        addresses = map(run.collection.address, range(len(run.collection.names)))
+    yield training_videos(run.config).get('ann_file')
+    if run.clustered:
+        addresses = map(run.clustered.address, range(len(run.clustered.names)))
         yield from (Segment.at(address).path for address in addresses)
 
 
-def _fed(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _views(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
     readable = [number for number, video in enumerate(shown) if 'picture' in video]
-    if not (run.config and run.collection and readable):
+    if not (run.config and run.clustered and readable):
         return []
     numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
-    paths = [run.collection.address(shown[n]['row']) for n in numbers]
+    paths = [run.clustered.address(shown[n]['row']) for n in numbers]
     views = zip(numbers, training_views(paths, run.config), strict=True)
     return [{'video': number, 'views': list(each.items())} for number, each in views if each]
 

@@ -15,7 +15,7 @@ from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.decoding.process import in_parallel
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.preprocessor import ClipPreprocessor
-from mmvi2clr.models.stored_config import inert
+from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.progress import track
 
 _PREVIEW = ClipSpec(clip_len=10, frame_interval=3, size=96)
@@ -53,31 +53,31 @@ def strip(frames: np.ndarray, max_bytes: int = 200_000) -> dict[str, Any]:
 def training_views(paths: list[str], config: dict[str, Any]) -> list[dict[str, Any] | None]:
     """For each readable video, the views that the run trains on, by their captions."""
     try:
-        settings = inert(config['model'].get('data_preprocessor') or {}, 'the checkpoint')
+        settings = safe_to_build(config['model'].get('data_preprocessor') or {}, 'the checkpoint')
     except InputError:
         return [None] * len(paths)  # a checkpoint never imports anything
     preprocessor = MODELS.build({'type': 'ClipPreprocessor', **settings})
     if type(preprocessor) is not ClipPreprocessor:
         return [None] * len(paths)
     clip = {**config['train_dataloader']['dataset']['clip'], 'num_clips': 1}
-    source = ClipSource(clip, _TIMEOUT, 0, ())
+    source = ClipSource(clip, _TIMEOUT)
     batch = default_collate([source.sample(path, seed, seed) for seed, path in enumerate(paths)])
     motion = (config.get('default_hooks') or {}).get('motion') or {}
     swaps = preprocessor.swap_prob > 0
 
-    def fed(background: float, swap_prob: float) -> dict[str, torch.Tensor]:
+    def preprocessed(background: float, swap_prob: float) -> dict[str, torch.Tensor]:
         preprocessor.background.fill_(background)
         preprocessor.swap_prob = swap_prob
         with torch.random.fork_rng([]):
             torch.manual_seed(0)  # so that a video's views differ in their background alone
             return preprocessor(batch, True)
 
-    plain = fed(1, 0)
+    plain = preprocessed(1, 0)
     clips = {'clip': plain['clips']}
     if motion.get('hold') or motion.get('fade'):
-        clips['motion view'] = fed(0, 0)['clips']
+        clips['motion view'] = preprocessed(0, 0)['clips']
     if swaps:
-        clips['swapped background'] = fed(1, 1)['clips']
+        clips['swapped background'] = preprocessed(1, 1)['clips']
     pixels = {name: each * preprocessor.std + preprocessor.mean for name, each in clips.items()}
     if not config['model'].get('stills'):
         frames = plain['frames'][:, :, None]

@@ -79,6 +79,10 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
 
     first, last, queries = min(scores), max(scores), history.num_queries
 
+    if not queries:
+        reasons = [_change(history, 'video'), 'How many videos were scored is no longer known.']
+        return Verdict('unknown', 'Cannot tell', reasons)
+
     def noise(epoch: int) -> float:
         # Resampling sources shows what clips of one recording share, but nothing at 0 or 100.
         margins = (history['retrieval/video_R@1_margin'].get(each, 0) for each in (epoch, last))

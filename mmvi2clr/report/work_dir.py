@@ -13,9 +13,10 @@ from torch import Tensor
 
 from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.clustering.clusters import LEFT_OUT
-from mmvi2clr.datasets.lists import VideoList, list_options, read_videos
+from mmvi2clr.config_files import inner_datasets
+from mmvi2clr.datasets.lists import VideoList, list_options, read_videos, videos_of
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
-from mmvi2clr.errors import InputError
+from mmvi2clr.errors import InputError, require_known_format
 from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.history import History, read_history
 from mmvi2clr.run_folder import BEST, SKIPPED_FILE, latest_checkpoint
@@ -24,12 +25,12 @@ from mmvi2clr.segments import segments_in
 
 @dataclass
 class Run:
-    """`collection` holds the clusters of `clustered_at`. `notes` say what could not be read."""
+    """`clustered` holds the clusters of `clustered_at`. `notes` say what could not be read."""
 
     history: History
     skipped: dict[str, str]
     config: dict[str, Any] = field(default_factory=dict)
-    collection: Clustered | None = None
+    clustered: Clustered | None = None
     clustered_at: int = 0
     notes: list[str] = field(default_factory=list)
     checkpoint: Path | None = None
@@ -46,10 +47,14 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
     if checkpoint := _own_checkpoint(work_dir, run):
         run.config, run.clustered_at = checkpoint[KEY]['config'], checkpoint['meta']['epoch']
         run.checkpoint = latest_checkpoint(work_dir)
-        run.collection = _from_checkpoint(checkpoint[KEY], videos, video_root)
+        if run.history['retrieval/video_R@1'] and not run.history.num_queries:
+            with suppress(InputError):  # Release 1 did not log their number.
+                listed = videos_of(run.config['val_dataloader']['dataset'])
+                run.history.series['retrieval/queries'] = {0: len(listed)}
+        run.clustered = _from_checkpoint(checkpoint[KEY], videos, video_root)
     elif epochs := _clustered_epochs(work_dir, run.history):
         run.clustered_at = max(epochs)
-        run.collection = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
+        run.clustered = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
         run.notes.append(
             'The map, the labels, the order by typicality and the augmented clips need a '
             'checkpoint, and there is none yet.'
@@ -60,6 +65,11 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
             'of a pretraining run, once its first epoch has begun.'
         )
     return run
+
+
+def training_videos(config: dict[str, Any]) -> dict[str, Any]:
+    """The part of a config that names them."""
+    return inner_datasets(config.get('train_dataloader', {}).get('dataset', {}))[0]
 
 
 def clustered_features(state: dict[str, Any]) -> Tensor:
@@ -83,7 +93,7 @@ def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:
 def _from_checkpoint(
     state: dict[str, Any], videos: str | None, video_root: str | None
 ) -> Clustered:
-    dataset = state['config']['train_dataloader']['dataset']
+    dataset = training_videos(state['config'])
     source = Path(dataset['ann_file'])
     root = video_root or (dataset.get('data_prefix') or {}).get('video') or None
     listed = read_videos(videos, video_root, **list_options(dataset)) if videos else None
@@ -123,8 +133,7 @@ def _from_cluster_file(path: Path) -> Clustered:
             segments = segments_in(file['paths'], file.get('starts'), file.get('ends'))
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f'{path}: damaged, or not a file of clusters.') from error
-    if version > CLUSTER_FORMAT_VERSION:
-        raise InputError(f'{path}: has format version {version}. Upgrade mmvi2clr to read it.')
+    require_known_format(path, version, CLUSTER_FORMAT_VERSION)
     return Clustered.of([each.address for each in segments], torch.from_numpy(partitions).long())
 
 

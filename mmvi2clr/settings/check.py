@@ -10,6 +10,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from mmengine import Config
+from mmengine.registry import Registry
+
 from mmvi2clr.errors import InputError
 from mmvi2clr.settings.sections import READ_FIRST, REGISTRY_OF, top_level
 from mmvi2clr.settings.signatures import DICT, NONE, Option, Signature, signature_of
@@ -23,7 +26,7 @@ _TOP_LEVEL_TYPO = 0.85  # higher, since helper variables stand there too
 _warn_once = cache(logging.getLogger('mmvi2clr').warning)
 
 
-def check_config(cfg: Any) -> list[str]:
+def check_config(cfg: Config) -> list[str]:
     """Raises an `InputError` that names the first key that is unknown or has a wrong value.
 
     Returns the keys for which a signature of OpenMMLab's or ours does not say what they take.
@@ -45,14 +48,14 @@ def check_config(cfg: Any) -> list[str]:
     return undescribed
 
 
-def mentions(cfg: Any, name: str) -> int:
+def mentions(cfg: Config, name: str) -> int:
     """How often the config's files name a variable, outside comments and as no dict's key."""
     code = re.sub(r'#.*', '', cfg.text or '')
     keywords = re.findall(rf'(?:[(,]\s*|^[ \t]+){re.escape(name)}\s*=(?!=)', code, re.MULTILINE)
     return len(re.findall(rf'(?<![\'"])\b{re.escape(name)}\b', code)) - len(keywords)
 
 
-def flattened(value: Any, path: str = '') -> Iterator[tuple[str, Any]]:
+def flattened(value: object, path: str = '') -> Iterator[tuple[str, Any]]:
     """Every dotted key with its value, a dict's or list's before its items."""
     items = enumerate(value) if isinstance(value, list | tuple) else ()
     for key, item in value.items() if isinstance(value, Mapping) else items:
@@ -61,7 +64,7 @@ def flattened(value: Any, path: str = '') -> Iterator[tuple[str, Any]]:
         yield from flattened(item, inner)
 
 
-def _is_stray(cfg: Any, key: str) -> bool:
+def _is_stray(cfg: Config, key: str) -> bool:
     """A helper variable is used again, or, in a resolved config, has left its value elsewhere."""
 
     def holds(value: Any) -> bool:
@@ -75,7 +78,9 @@ def _is_stray(cfg: Any, key: str) -> bool:
     )
 
 
-def _check(path: list[str], value: Any, option: Option, registry: Any, scope: Any) -> Iterator[str]:
+def _check(
+    path: list[str], value: object, option: Option, registry: Registry | None, scope: str | None
+) -> Iterator[str]:
     if fault := option.fault(value):
         raise InputError(f'{".".join(path)} is {value!r}; give {fault}.')
     role = _role(path)
@@ -110,7 +115,7 @@ def _role(path: list[str]) -> str:
 
 
 def _signature(
-    path: list[str], value: Mapping, option: Option, registry: Any, scope: str | None
+    path: list[str], value: Mapping, option: Option, registry: Registry | None, scope: str | None
 ) -> Signature:
     role = _role(path)
     if 'metrics' in value or 'constructor' in value:
@@ -148,11 +153,11 @@ def _suggestion(name: str, known: Iterable[str]) -> str:
     )
 
 
-def _registries(registry: Any) -> list[Any]:
+def _registries(registry: Registry | None) -> list[Registry]:
     return [registry, *registry.children.values()] if registry is not None else []
 
 
-def _registered(name: Any, registry: Any, scope: str | None) -> Any:
+def _registered(name: Any, registry: Registry | None, scope: str | None) -> Any:
     """The component, found as building it would find it, or None."""
     if not isinstance(name, str):
         return name if callable(name) else None

@@ -50,6 +50,7 @@ def _loader(
     worker_init_fn: dict,
     batch_size: Count,
     num_workers: Whole,
+    persistent_workers: bool | None,
     num_batch_per_epoch: Count,
 ) -> None: ...
 

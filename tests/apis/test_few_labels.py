@@ -180,7 +180,7 @@ def test_split_is_stratified_and_keeps_sources_and_copies_together(tmp_path):
 def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
     videos, teacher, tmp_path, caplog
 ):
-    from mmvi2clr.demo.videos import write_collection
+    from tests.drawn import write_collection
 
     other = write_collection(tmp_path / 'other', per_class=10, seed=5)
     shutil.copy(videos / 'spin/spin_000.mp4', other / 'spin/copy.mp4')

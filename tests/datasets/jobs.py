@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.process import heartbeat
+from mmvi2clr.datasets.decoding.child import heartbeat
 
 
 def process_id(video):

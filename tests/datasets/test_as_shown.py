@@ -11,10 +11,10 @@ from PIL import Image
 
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
+from mmvi2clr.datasets.clip_plans import cut, plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.decoding.process import run
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.datasets.sampling import cut, plan_clips
 from tests.datasets import jobs
 from tests.datasets.numbered import damage, draw, encode, numbers, patch
 from tests.datasets.test_frames import X265, assert_holds

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from mmvi2clr.datasets import clips, read_frames
+from mmvi2clr.datasets.clip_plans import plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.decoding.containers import inspect
-from mmvi2clr.datasets.sampling import plan_clips
 from mmvi2clr.datasets.writing import write_video
 from mmvi2clr.errors import InputError
 from tests.datasets.numbered import draw, encode, numbers
@@ -97,7 +97,7 @@ def test_fine_stripes_turn_grey_rather_than_into_moire(name, side, tmp_path):
     assert ClipReader(ClipSpec(1, 1, side)).read(tmp_path / name, None).std() < 30
 
 
-def test_held_videos_are_shared_and_never_read_again(tmp_path, caplog, monkeypatch):
+def test_held_videos_are_never_read_again(tmp_path, caplog, monkeypatch):
     good, absent = encode(tmp_path / 'a.mp4'), str(tmp_path / 'absent.mp4')
     training = ClipReader(ClipSpec(4, 2, 16), cache_gb=0.001)
     with caplog.at_level(logging.INFO, 'mmvi2clr'):
@@ -105,16 +105,9 @@ def test_held_videos_are_shared_and_never_read_again(tmp_path, caplog, monkeypat
     assert len(caplog.messages) == 1 and 'held in memory' in caplog.text
     with pytest.raises(UnreadableVideo, match='missing'):
         training.read(absent, 0)
+    expected = training.read(good, 3)
     monkeypatch.delattr(clips, 'run')
-    evaluation = ClipReader(ClipSpec(4, 2, 16, num_clips=2), cache_gb=0.001)
-    assert evaluation.preload([good])
-    assert np.array_equal(evaluation.read(good, 3)[:1], training.read(good, 3))
-
-
-def test_a_changed_file_is_not_taken_from_another_reader(tmp_path):
-    spec, path = ClipSpec(1, 1, 64), tmp_path / 'a.mp4'
-    readers = [reader_of(encode(path, length=n, size=(64, 64)), spec, True) for n in (10, 20)]
-    assert [numbers(reader.read(path, None)) for reader in readers] == [[[5]], [[10]]]
+    assert np.array_equal(training.read(good, 3), expected)
 
 
 def test_a_spawned_worker_reads_what_the_cache_would_give(square):

@@ -211,3 +211,27 @@ def test_any_bytes_are_read_or_refused(pieces):
         touch(Path(folder), 'a.mp4')
         videos = read(Path(folder), b''.join(pieces))
         assert videos.labels is None or (len(videos.labels) == len(videos) > 0)
+
+
+@pytest.mark.parametrize(
+    'line, labels',
+    [
+        ('set {n}/take {n}.mp4 {n}', '012'),
+        ('{n},set {n}/take {n}.mp4', '012'),
+        ('set {n}/take {n} {n}', '012'),
+        ('set {n}/take {n} 4 {n}', '012'),
+        ('set {n}/take {n} 4 4', '444'),
+        ('set {n}/take {n}\tclass {n}', ['class 0', 'class 1', 'class 2']),
+    ],
+)
+def test_a_list_means_the_same_whichever_of_its_videos_exist(tmp_path, line, labels):
+    ending = '.mp4' * ('.mp4' in line)
+    names = [f'set {n}/take {n}{ending}' for n in range(3)]
+    for case, present in enumerate([[0], [1], [2], [0, 2], [0, 1, 2]]):
+        folder = tmp_path / str(case)
+        for n in present:
+            touch(folder, *([names[n]] if ending else [f'{names[n]}/{f}.jpg' for f in '1234']))
+        touch(folder, 'set 1/take/1.jpg')  # which no line names
+        text = ''.join(f'{line.format(n=n)}\n' for n in range(3))
+        videos = read(folder, text, label_column=1 if line[0] == '{' else None)
+        assert (videos.names(), [videos.label(n) for n in range(3)]) == (names, list(labels))

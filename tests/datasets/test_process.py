@@ -103,7 +103,7 @@ def test_h264_needs_no_pyav_and_the_caller_imports_nothing_heavy(real_data):
     script = (
         'import sys; from mmvi2clr.datasets import read_frames; from tests.datasets import jobs;'
         'from mmvi2clr.datasets.decoding import process;'
-        'process._CHILD = process._CHILD.replace("serve()", "sys.modules[\'av\'] = None; serve()");'
+        'process._CHILD = process._CHILD.replace("from", "sys.modules[\'av\'] = None; from");'
         'from mmvi2clr.datasets.decoding.process import run;'
         f'read_frames({path!r}, [9]);'
         f'print(jobs.heavy_modules(None), run(jobs.heavy_modules, {path!r}, timeout=60))'

@@ -8,7 +8,6 @@ import torch
 import torchvision
 from mmengine.logging import MessageHub
 from mmengine.registry import MODELS
-from mmengine.runner import load_checkpoint
 
 from mmvi2clr.apis import export
 from mmvi2clr.cli import main
@@ -144,28 +143,6 @@ def test_load_from_runs_no_code(classifier, tmp_path):
     with pytest.raises(InputError, match='could run code'):
         runner_of(classifier / 'finetune_videos.py', tmp_path, {'load_from': f'{tmp_path}/bad.pth'})
     assert not (tmp_path / 'made').exists()
-
-
-@pytest.mark.parametrize('stream', ['video', 'image'])
-def test_what_export_prints_loads_it_with_no_part_of_ours(
-    stream, checkpoint, finished_run, tmp_path, capsys
-):
-    assert main(['export', checkpoint, f'--{stream}', str(tmp_path / 'encoder.pth')]) == 0
-    printed = {}
-    exec(capsys.readouterr().out, printed)
-    assert all(name.startswith('backbone.') for name in load(printed['load_from'])['state_dict'])
-
-    if stream == 'video':
-        assert printed['custom_imports'] == {'imports': ['mmvi2clr']}
-        head = {'type': 'I3DHead', 'num_classes': 3, **printed['model']['cls_head']}
-        stock = {'_scope_': 'mmaction', 'type': 'Recognizer3D', 'cls_head': head}
-        source, inputs = finished_run.model.backbone, CLIPS
-    else:
-        stock = {'_scope_': 'mmpretrain', 'type': 'ImageClassifier'}
-        source, inputs = finished_run.model.image_backbone, IMAGES
-    model = MODELS.build({**stock, 'backbone': printed['model']['backbone']})
-    load_checkpoint(model, printed['load_from'])
-    assert_same_encoder(copy.deepcopy(source), model.backbone, inputs)
 
 
 def test_an_export_is_enough_to_fine_tune_from(checkpoint, finished_run, tmp_path):

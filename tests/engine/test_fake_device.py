@@ -15,8 +15,8 @@ from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTens
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
 from mmvi2clr.config_files import load_config, shipped_configs
-from mmvi2clr.downstream.encoder import clip_readers
 from mmvi2clr.models.backbones import measure_width, pool
+from mmvi2clr.models.encoders import clip_readers
 from mmvi2clr.models.terms import LossTerm
 
 VIDEOS = 20_000

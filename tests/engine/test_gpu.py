@@ -10,6 +10,7 @@ from mmengine.hooks import Hook
 
 from mmvi2clr.clustering import finch
 from mmvi2clr.engine.options import use_mixed_precision
+from tests.engine import dtypes  # noqa: F401
 from tests.launches import dist_train
 from tests.runs import load, micro_config, train
 
@@ -17,6 +18,8 @@ pytestmark = pytest.mark.gpu
 
 AS_ON_A_CLUSTER = {
     'sync_bn': 'torch',
+    'custom_imports.imports': ['mmvi2clr.plugin', 'tests.engine.dtypes'],
+    'custom_hooks': [dict(type='DtypeWitness')],
     'train_dataloader.num_workers': 2,
     'default_hooks.clustering': dict(source='bank', interval=1, warmup=0),
     'env_cfg.cudnn_benchmark': False,
@@ -28,7 +31,7 @@ def videos(tmp_path_factory):
     """13 videos and an empty file, made without PyAV: real H.264 if at hand, else frames."""
     import cv2
 
-    from mmvi2clr.demo.videos import draw_video
+    from tests.drawn import draw_video
 
     folder = tmp_path_factory.mktemp('videos')
     data = os.environ.get('MMVI2CLR_TEST_DATA')
@@ -53,7 +56,7 @@ def assert_trained_in_bf16(work_dir):
     assert ours['bank']['usable'].sum() == 13
     on_cpu = finch(ours['bank'][ours['clustered_stream']][ours['bank']['usable']])
     assert np.array_equal(np.load(work_dir / 'clusters/epoch_3.npz')['partitions'], on_cpu)
-    assert ours['config']['optim_wrapper']['type'] == 'AmpOptimWrapper'
+    assert ours['dtypes'] == {'backbone': ['torch.bfloat16'], 'loss': ['torch.float32']}
 
 
 def distance(first, second):

@@ -173,7 +173,7 @@ def test_a_cluster_that_fails_leaves_the_old_files(videos, used, tmp_path, monke
     output = tmp_path / 'sorted'
     assert main(['cluster', str(used), str(videos / 'spin'), '-o', str(output)]) == 0
     before = contents(output)
-    monkeypatch.setattr('mmvi2clr.report.page._write', full_disk)
+    monkeypatch.setattr('mmvi2clr.report.page.write_page', full_disk)
     assert main(['cluster', str(used), str(videos), '-o', str(output)]) == 1
     assert contents(output) == before and len(list(output.iterdir())) == 5
 
@@ -196,6 +196,7 @@ class Signal(Hook):
 def test_a_signal_keeps_every_finished_epoch(videos, finished_run, tmp_path, number, ending):
     options = {'default_hooks.checkpoint.interval': 20, **RESUME}
     before = signal.getsignal(signal.SIGTERM)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(ending):
         train(micro_config(videos, tmp_path, options), [Signal(number)])
     assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_2.pth']

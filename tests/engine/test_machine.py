@@ -12,10 +12,10 @@ import torch
 from mmengine.registry import MODELS
 from packaging.requirements import Requirement
 
-from mmvi2clr import cores
+from mmvi2clr import machine
 from mmvi2clr.config_files import load_config
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine import machine
+from mmvi2clr.engine import preflight
 from mmvi2clr.engine.options import fit_to_machine
 from mmvi2clr.errors import InputError
 from tests.runs import ROOT, log_of, micro_config, on_ranks, train
@@ -46,8 +46,7 @@ def test_too_little_shared_memory_is_named_before_the_first_pass(videos, tmp_pat
     batch = 4 * 4 * 24 * 24 * 3
     cfg = micro_config(videos, tmp_path, {**ONE_EPOCH, 'train_dataloader.num_workers': 2})
     usage = shutil.disk_usage('/')
-    (tmp_path / 'shm').mkdir()
-    monkeypatch.setattr(machine, 'DEVICES', tmp_path)
+    monkeypatch.setattr(preflight, 'SHARED_MEMORY', tmp_path)
     monkeypatch.setattr(shutil, 'disk_usage', lambda _: usage._replace(free=2 * batch - 1))
     with pytest.raises(InputError, match='--shm-size=1g'):
         train(cfg)
@@ -153,9 +152,9 @@ def test_a_containers_quota_bounds_the_threads(files, expected, tmp_path, monkey
     (tmp_path / 'cpu').mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(cores, '_CGROUP', tmp_path)
+    monkeypatch.setattr(machine, '_CGROUP', tmp_path)
     monkeypatch.setattr(os, 'sched_getaffinity', lambda _: range(64), raising=False)
     monkeypatch.setattr(os, 'cpu_count', lambda: 64)
     monkeypatch.setattr(os, 'environ', {})
-    cores.share_cores()
-    assert cores.available_cores() == expected == int(os.environ.get('OMP_NUM_THREADS', 64))
+    machine.share_cores()
+    assert machine.available_cores() == expected == int(os.environ.get('OMP_NUM_THREADS', 64))

@@ -150,3 +150,16 @@ def test_machines_with_different_lists_are_refused(videos, tmp_path):
     (tmp_path / 'list_1.txt').write_text('\n'.join(reversed(paths)))
     for errors in on_ranks(2, tmp_path, train_on_own_list, tmp_path, must_succeed=False):
         assert 'rank 1 finds other videos there than rank 0' in errors
+
+
+def test_held_clusters_stay_and_agree_on_all_ranks(videos, tmp_path):
+    options = {'default_hooks.clustering': dict(warmup=0, until=0.34)}
+    first, second = (
+        epochs for epochs, _, _ in on_ranks(2, tmp_path, train_on_rank, videos, tmp_path, options)
+    )
+    torch.testing.assert_close(
+        [each[0] for each in first], [each[0] for each in second], rtol=0, atol=0
+    )
+    last_found, held = first[1][0], first[2][0]
+    assert held['labels'].equal(last_found['labels'])
+    assert not held['centers'].equal(last_found['centers'])

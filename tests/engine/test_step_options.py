@@ -2,6 +2,8 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 
+from mmvi2clr.engine.scheduler import WarmupCosineLR
+from tests.engine.dtypes import DtypeWitness
 from tests.runs import assert_same_training, load, micro_config, train
 
 
@@ -44,3 +46,19 @@ def test_compile_reaches_both_backbones_and_changes_no_result(
     code = ''.join(graph.code for graph in graphs)
     assert 'conv3d' in code and 'conv2d' in code and 'logsumexp' not in code
     assert not any('_orig_mod' in name for name in load(tmp_path / 'epoch_3.pth')['state_dict'])
+
+
+def test_the_witness_of_the_gpu_tests_sees_fp32_without_amp(videos, tmp_path):
+    train(micro_config(videos, tmp_path, {'train_cfg.max_epochs': 1}), [DtypeWitness()])
+    seen = load(tmp_path / 'epoch_1.pth')['mmvi2clr']['dtypes']
+    assert seen == {'backbone': ['torch.float32'], 'loss': ['torch.float32']}
+
+
+def test_the_rate_rises_in_a_line_and_falls_as_a_cosine():
+    optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=2.0)
+    scheduler, rates = WarmupCosineLR(optimizer, end=2, epoch_length=5, warmup=0.4), []
+    for _ in range(10):
+        rates.append(optimizer.param_groups[0]['lr'])
+        optimizer.step()
+        scheduler.step()
+    assert rates == pytest.approx([0.4, 0.8, 1.2, 1.6, 2, 1.866, 1.5, 1, 0.5, 0.134], abs=1e-3)

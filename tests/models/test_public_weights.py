@@ -1,7 +1,8 @@
 import json
 import shutil
+from unittest.mock import Mock
 
-import mmaction.models  # noqa: F401
+import huggingface_hub
 import pytest
 import timm
 import torch
@@ -81,6 +82,20 @@ def test_without_a_network_the_message_says_what_to_download(monkeypatch, tmp_pa
         model_folder('hf-hub:facebook/dinov2-small')
 
 
+def test_a_copy_is_used_when_the_hub_fails_halfway(teacher, monkeypatch, tmp_path):
+    def unlisted(*_, **__):
+        raise huggingface_hub.errors.OfflineModeIsEnabled
+
+    home = tmp_path / 'models--a--b'
+    copy = shutil.copytree(teacher, home / 'snapshots' / ('1' * 40))
+    (home / 'refs').mkdir()
+    (home / 'refs/main').write_text(copy.name)
+    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.HfApi, 'repo_info', lambda *_, **__: Mock(sha='2' * 40))
+    monkeypatch.setattr(huggingface_hub.HfApi, 'list_repo_tree', unlisted)
+    assert model_folder('hf-hub:a/b') == copy
+
+
 def test_a_stored_architecture_fetches_and_opens_nothing(teacher, tmp_path):
     config = json.loads((teacher / 'config.json').read_text())
     config |= {'attn_implementation': 'absent/kernel', 'auto_map': {'AutoModel': 'absent.Model'}}
@@ -112,7 +127,8 @@ def test_a_vit_of_timm_takes_another_size(tmp_path):
 @pytest.mark.hub
 def test_timms_resnet_loads_as_it_is_and_into_mmpretrain_and_mmaction():
     name = 'hf-hub:timm/resnet18.a1_in1k'
-    expected = timm.create_model(name, pretrained=True, num_classes=0).eval()(IMAGES)
+    theirs = timm.create_model(f'local-dir:{model_folder(name)}', pretrained=True, num_classes=0)
+    expected = theirs.eval()(IMAGES)
     torch.testing.assert_close(published(name)(IMAGES), expected)
     torch.testing.assert_close(pool(loaded(dict(type='ResNet', depth=18), name)(IMAGES)), expected)
     flat = dict(type='ResNet3dSlowOnly', depth=18, pretrained2d=False, inflate=(0, 0, 0, 0))
@@ -124,6 +140,7 @@ def test_timms_resnet_loads_as_it_is_and_into_mmpretrain_and_mmaction():
 @pytest.mark.hub
 @pytest.mark.parametrize('name', ['facebook/dinov2-small', 'microsoft/resnet-50'])
 def test_a_network_of_transformers_gives_its_own_pooled_output(name):
-    expected = transformers.AutoModel.from_pretrained(name)(IMAGES).pooler_output.flatten(1)
+    theirs = transformers.AutoModel.from_pretrained(model_folder(f'hf-hub:{name}'))
+    expected = theirs(IMAGES).pooler_output.flatten(1)
     ours = published(f'hf-hub:{name}')(IMAGES)
     torch.testing.assert_close(ours[:, : expected.shape[1]], expected, atol=1e-4, rtol=1e-4)

@@ -31,7 +31,7 @@ def test_a_report_can_be_explored_offline(finished_run, opened, tmp_path, width)
     videos = data_of(file)['gallery']['videos']
     with opened(file, width) as page:
         assert page.locator('#charts figure').count() == 6
-        assert page.locator('#fed .preview img').count() == 6 * 5
+        assert page.locator('#views .preview img').count() == 6 * 5
         assert page.evaluate('document.documentElement.scrollWidth') <= width
 
         page.locator('.cluster').first.click()

@@ -61,6 +61,7 @@ def test_labels_survive_a_reload_and_train_a_classifier(finished_run, videos, op
         page.keyboard.press('Enter')
         page.keyboard.type('-')
         page.keyboard.press('Enter')
+        assert page.inner_text('#tally').startswith('9 videos')
         page.reload()
         assert page.inner_text('#tally').startswith('9 videos labelled, with 3 names')
         listed = read_videos(download(page, tmp_path / 'labels.csv'))

@@ -19,6 +19,7 @@ def history(hits=(), queries=997, loss=lambda epoch: 10 - epoch / 20, **last_clu
     series['clusters/in_use'] = {epoch: epoch > 20 for epoch in epochs}
     series['loss'] = {epoch: loss(epoch) for epoch in epochs}
     if hits:
+        series['retrieval/queries'] = {0: queries}
         series['retrieval/video_R@1'] = {20 * i: 100 * n / queries for i, n in enumerate(hits)}
     return History(series)
 

@@ -1,4 +1,8 @@
-"""What a container's header reveals without a decoder: missing bytes, and an MP4's video track."""
+"""What a container's header reveals without a decoder: missing bytes, and an MP4's video track.
+
+FFmpeg hides the first. Asking it for the second would add a fifth or more to each clip that decord
+reads, and decord must also work where PyAV is absent.
+"""
 
 import struct
 from collections.abc import Iterator

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mmvi2clr.cache import cache_key
-from mmvi2clr.datasets.decoding.process import heartbeat
+from mmvi2clr.datasets.decoding.child import heartbeat
 from mmvi2clr.datasets.decoding.video import (
     DEFAULT_FPS,
     IMAGE_EXTENSIONS,

@@ -4,25 +4,21 @@ Each thread has its own child. It is a fresh interpreter rather than a fork, so 
 CUDA and inside a daemonic loader worker.
 """
 
-import ctypes
 import os
 import pickle
-import signal
 import socket
 import subprocess
 import sys
 import threading
-import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
-from mmvi2clr.cores import available_cores
 from mmvi2clr.datasets.decoding.video import BadFile, UnreadableVideo
-from mmvi2clr.errors import InputError
+from mmvi2clr.machine import available_cores
 from mmvi2clr.segments import Segment
 
 Item = TypeVar('Item')
@@ -31,9 +27,10 @@ Result = TypeVar('Result')
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 300.0  # A thousand workers may be importing from one network disk.
 _JOBS_PER_PROCESS = 2000  # Bounds whatever the decoders leak.
-_SECONDS_BETWEEN_HEARTBEATS = 0.1
-_PR_SET_PDEATHSIG = 1
-_CHILD = f'import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()'
+_CHILD = f"""
+import sys; sys.path[:] = sys.argv[3:]
+from {__package__} import child, routing; child.serve(routing.apply)
+"""
 _CHILD_ENVIRONMENT = {
     'OMP_NUM_THREADS': '1',
     'OPENBLAS_NUM_THREADS': '1',
@@ -45,8 +42,6 @@ _CHILD_ENVIRONMENT = {
 }
 
 _local = threading.local()
-_to_parent: BinaryIO | None = None
-_last_heartbeat = 0.0
 
 
 def run(
@@ -176,47 +171,3 @@ def _stop(process: subprocess.Popen[bytes], connection: socket.socket, owner: in
             process.wait(5)
     else:
         process.returncode = 0  # A fork's copy: the child is not ours to end or wait for.
-
-
-def heartbeat() -> None:
-    """Tells the parent that a long job is still getting on."""
-    global _last_heartbeat
-    if _to_parent and time.monotonic() - _last_heartbeat > _SECONDS_BETWEEN_HEARTBEATS:
-        _last_heartbeat = time.monotonic()
-        _send('heartbeat')
-
-
-def _send(kind: str, value: Any = None) -> None:
-    assert _to_parent
-    pickle.dump((kind, value), _to_parent, protocol=5)  # Writes an array straight from its memory.
-    _to_parent.flush()
-
-
-def serve() -> None:
-    """The child's main loop."""
-    global _to_parent
-    if sys.platform == 'linux':
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    if os.getppid() != int(sys.argv[2]):
-        return
-
-    import cv2
-
-    from mmvi2clr.datasets.decoding.routing import apply
-
-    cv2.setNumThreads(0)
-    connection = socket.socket(fileno=int(sys.argv[1]))
-    connection.setblocking(True)
-    requests, _to_parent = connection.makefile('rb'), connection.makefile('wb')
-    os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.
-    _send('heartbeat')
-    while requests.peek(1):
-        request = pickle.load(requests)
-        try:
-            for item in apply(*request):
-                _send('item', item)
-            _send('end')
-        except (BadFile, InputError, OSError, ImportError) as error:
-            _send('error', error)
-        except Exception as error:
-            _send('error', BadFile(f'decoding failed ({error!r}); leave it out'))

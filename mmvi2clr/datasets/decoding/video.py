@@ -104,8 +104,3 @@ def check_size(width: int, height: int) -> None:
             f'its frames are {width} x {height}, over the limit of 8192 x 8192 pixels; '
             'scale it down'
         )
-
-
-def seconds_of(video: Video) -> float:
-    """A decoder job."""
-    return video.length / video.fps

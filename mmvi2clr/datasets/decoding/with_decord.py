@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from mmvi2clr.datasets.decoding.child import heartbeat
 from mmvi2clr.datasets.decoding.containers import PlainH264
-from mmvi2clr.datasets.decoding.process import heartbeat
 from mmvi2clr.datasets.decoding.video import Miscounted, Size, Video
 
 _BATCH_PIXELS = 1 << 22

@@ -12,10 +12,10 @@ import numpy as np
 
 from mmvi2clr.cache import cache_key
 from mmvi2clr.compat import ignoring_bad_tags
+from mmvi2clr.datasets.decoding.child import heartbeat
 from mmvi2clr.datasets.decoding.containers import lacks_bytes
 from mmvi2clr.datasets.decoding.frame_index import FrameIndex, recall, remember
 from mmvi2clr.datasets.decoding.pixels import HLG, ORDINARY_MATRICES, PQ, Converter, layout_of
-from mmvi2clr.datasets.decoding.process import heartbeat
 from mmvi2clr.datasets.decoding.video import (
     DEFAULT_FPS,
     LONG,

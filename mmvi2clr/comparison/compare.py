@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from mmvi2clr.benchmark.runs import Run
-from mmvi2clr.benchmark.scores import DataSet
-from mmvi2clr.benchmark.summary import Results, difference_table, plot, table
+from mmvi2clr.comparison.jobs import Job
+from mmvi2clr.comparison.scores import DataSet
+from mmvi2clr.comparison.summary import Results, difference_table, plot, table
 from mmvi2clr.errors import InputError, TrainingError
 from mmvi2clr.files import atomic_write
 from mmvi2clr.models.hub import PREFIX
@@ -23,7 +23,7 @@ logger = logging.getLogger('mmvi2clr')
 def compare(
     configs: Sequence[str],
     seeds: Sequence[int],
-    collections: Sequence[DataSet],
+    data_sets: Sequence[DataSet],
     folder: Path,
     options: dict[str, Any],
     jobs: int,
@@ -32,13 +32,13 @@ def compare(
 
     An entry of `configs` may also be `hf-hub:NAME`, a public encoder to score as it is.
     """
-    sets = _named(collections)
+    sets = _named(data_sets)
     runs = [
         run
-        for name, collection in sets.items()
-        for run in _plan(configs, seeds, collection, folder / name, options)
+        for name, data_set in sets.items()
+        for run in _plan(configs, seeds, data_set, folder / name, options)
     ]
-    described = ', '.join(collection.check() for collection in collections)
+    described = ', '.join(data_set.check() for data_set in data_sets)
     for run in runs:
         run.claim_folder()
     waiting = [run for run in runs if run.result() is None]
@@ -63,45 +63,45 @@ def compare(
     return _summarise(runs, sets, folder)
 
 
-def _named(collections: Sequence[DataSet]) -> dict[str, DataSet]:
+def _named(data_sets: Sequence[DataSet]) -> dict[str, DataSet]:
     """By the folder of each list, or by each folder of videos. A single one needs no name."""
-    if len(collections) == 1:
-        return {'': collections[0]}
-    paths = [Path(collection.videos) for collection in collections]
+    if len(data_sets) == 1:
+        return {'': data_sets[0]}
+    paths = [Path(data_set.videos) for data_set in data_sets]
     names = [path.name if path.is_dir() else path.parent.name for path in paths]
     if len(set(names)) < len(names):
         names = [f'{number}_{path.stem}' for number, path in enumerate(paths, 1)]
-    return dict(zip(names, collections, strict=True))
+    return dict(zip(names, data_sets, strict=True))
 
 
 def _plan(
     configs: Sequence[str],
     seeds: Sequence[int],
-    collection: DataSet,
+    data_set: DataSet,
     folder: Path,
     options: dict[str, Any],
-) -> list[Run]:
+) -> list[Job]:
     trained = [config for config in configs if not config.startswith(PREFIX)]
     arms = {Path(config).stem: config for config in trained}
     if len(arms) < len(trained) or RANDOM in arms:
         raise InputError(f'Each config needs a file name of its own, other than {RANDOM}.')
     arms |= {RANDOM: trained[0]} if trained else {}
     runs = [
-        Run(name, config, options, seed, collection, folder / name / f'seed_{seed}', name != RANDOM)
+        Job(name, config, options, seed, data_set, folder / name / f'seed_{seed}', name != RANDOM)
         for seed in dict.fromkeys(seeds)
         for name, config in arms.items()
     ]
     for name in dict.fromkeys(config for config in configs if config not in trained):
         home = folder / 'frozen' / name.removeprefix(PREFIX)
-        runs.append(Run(name, name, {}, None, collection, home, trained=False))
+        runs.append(Job(name, name, {}, None, data_set, home, trained=False))
     return runs
 
 
-def _summarise(runs: list[Run], sets: dict[str, DataSet], folder: Path) -> str:
+def _summarise(runs: list[Job], sets: dict[str, DataSet], folder: Path) -> str:
     results: dict[str, Results] = {name: {} for name in sets}
-    for name, collection in sets.items():
+    for name, data_set in sets.items():
         for run in runs:
-            if run.collection is collection and (result := run.result()):
+            if run.data_set is data_set and (result := run.result()):
                 results[name].setdefault(run.name, {})[run.seed] = result
     if not any(results.values()):
         return ''

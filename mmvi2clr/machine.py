@@ -1,4 +1,4 @@
-"""How many cores this process may use, and leaving them to others while it waits."""
+"""The cores and the GPU that this process may use."""
 
 import math
 import os
@@ -6,6 +6,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from mmvi2clr.errors import InputError
+
+DEVICES = Path('/dev')
+_BY_CHOICE = 'To run on the CPU by choice, set CUDA_VISIBLE_DEVICES to nothing.'
 _CGROUP = Path('/sys/fs/cgroup')
 _QUOTA_FILES = (['cpu.max'], ['cpu/cpu.cfs_quota_us', 'cpu/cpu.cfs_period_us'])  # v2, v1
 _SPINS = 1000
@@ -31,3 +35,24 @@ def share_cores() -> None:
         os.environ['GOMP_SPINCOUNT'] = str(_SPINS)
     if (cores := available_cores()) < (os.cpu_count() or 1):
         os.environ.setdefault('OMP_NUM_THREADS', str(cores))
+
+
+def require_usable_gpu() -> None:
+    """torch calls a GPU that it cannot use absent, and everything would then run on the CPU."""
+    import torch
+
+    is_chosen = os.environ.get('CUDA_VISIBLE_DEVICES') in ('', '-1')
+    if is_chosen or not any(DEVICES.glob('nvidia[0-9]*')) or torch.cuda.is_available():
+        return
+    remedy = 'This torch has no CUDA: install a build that has, as pytorch.org shows.'
+    if torch.version.cuda:
+        try:
+            torch.cuda.init()
+            cause = 'it finds no device'
+        except (RuntimeError, AssertionError) as error:
+            cause = str(error).splitlines()[0]
+        remedy = (
+            f'torch says: {cause} It needs a driver for CUDA {torch.version.cuda}: update the '
+            'driver, or install the torch for the CUDA version that `nvidia-smi` shows.'
+        )
+    raise InputError(f'This machine has an NVIDIA GPU that torch cannot use. {remedy} {_BY_CHOICE}')

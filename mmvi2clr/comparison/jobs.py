@@ -14,25 +14,26 @@ import torch
 from mmengine import Config
 from mmengine.hooks import Hook
 from mmengine.registry import DATASETS, MODELS
+from mmengine.runner import Runner
 
 from mmvi2clr.apis.evaluate import random_twin
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.benchmark.scores import CLIPS, DataSet, score
-from mmvi2clr.checkpoint import KEY, plain, read_checkpoint
+from mmvi2clr.checkpoint import KEY, as_plain_data, read_checkpoint
 from mmvi2clr.clustering import level_of
-from mmvi2clr.config_files import load_config
+from mmvi2clr.comparison.scores import CLIPS, DataSet, score
+from mmvi2clr.config_files import is_pretraining, load_config
 from mmvi2clr.engine.launch import train
-from mmvi2clr.engine.options import is_pretraining, use_list_options, use_videos
-from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.engine.options import drop_validation, use_list_options, use_videos
+from mmvi2clr.engine.overrides import apply_options
+from mmvi2clr.errors import InputError, TrainingError, require_known_format
 from mmvi2clr.files import atomic_write
 from mmvi2clr.run_folder import latest_checkpoint
-from mmvi2clr.settings.overrides import apply_options
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Run:
+class Job:
     """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored,
     and without a seed `config` names a public encoder."""
 
@@ -40,7 +41,7 @@ class Run:
     config: str
     options: dict[str, Any]
     seed: int | None
-    collection: DataSet
+    data_set: DataSet
     folder: Path
     trained: bool = True
 
@@ -49,9 +50,9 @@ class Run:
         if not is_pretraining(cfg):
             raise InputError(f'{self.config}: not a pretraining config.')
         apply_options(cfg, {**self.options, 'randomness.seed': self.seed or 0})
-        cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
-        use_videos(cfg, self.collection.videos, None, self.collection.video_root)
-        use_list_options(cfg, self.collection.listing)
+        drop_validation(cfg)
+        use_videos(cfg, self.data_set.videos, None, self.data_set.video_root)
+        use_list_options(cfg, self.data_set.listing)
         return cfg
 
     def claim_folder(self) -> None:
@@ -71,7 +72,7 @@ class Run:
     def result(self) -> dict[str, Any] | None:
         file = self.folder / 'result.json'
         result = _read(file) if file.exists() else {}
-        is_current = result.get('collection') == self.collection.as_recorded() and 'hits' in result
+        is_current = result.get('collection') == self.data_set.as_recorded() and 'hits' in result
         return result if is_current else None
 
     def execute(self, threads: int) -> None:
@@ -88,7 +89,7 @@ class Run:
         torch.set_num_threads(threads)
         clock = _Clock()
         if self.seed is None:
-            scored = score(load_pretrained(self.config), self.collection)
+            scored = score(load_pretrained(self.config), self.data_set)
         elif self.trained:
             cfg = self.load()
             cfg.merge_from_dict({'work_dir': str(self.folder), 'resume': True})
@@ -97,23 +98,23 @@ class Run:
             pretrained = load_pretrained(checkpoint)
             level = cfg.default_hooks.get('clustering', {}).get('level', 0)
             clusters = level_of(read_checkpoint(checkpoint)[KEY]['partitions'], level)
-            scored = score(pretrained, self.collection, clusters)
+            scored = score(pretrained, self.data_set, clusters)
         else:
             scored = self._score_untrained(self.load(), self.seed)
-        result = {'collection': self.collection.as_recorded(), 'seconds': clock.seconds, **scored}
+        result = {'collection': self.data_set.as_recorded(), 'seconds': clock.seconds, **scored}
         _write(self.folder / 'result.json', result)
 
     def _score_untrained(self, cfg: Config, seed: int) -> dict[str, Any]:
         model = MODELS.build(cfg.model)
         config = cfg.to_dict()
         config['model'].update(model.settled)
-        untrained = Pretrained(None, config)
+        untrained = Pretrained(model, config)
         dataset = {**config['train_dataloader']['dataset'], 'cache_gb': 0}
         dataset['clip'] = {**untrained.clip, 'num_clips': CLIPS}
         # A frozen encoder's weights are its initial ones.
         frozen = model.image_weights if model.stills else None
         twin = random_twin(untrained, DATASETS.build(dataset), seed, frozen)
-        return score(Pretrained(twin, config), self.collection)
+        return score(Pretrained(twin, config), self.data_set)
 
 
 class _Clock(Hook):
@@ -123,10 +124,10 @@ class _Clock(Hook):
         self.seconds = 0.0
         self._last = time.monotonic()
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         self.seconds = runner.message_hub.get_info('training_seconds', 0.0)
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def after_train_epoch(self, runner: Runner) -> None:
         before, self._last = self._last, time.monotonic()
         self.seconds += self._last - before
         runner.message_hub.update_info('training_seconds', self.seconds)
@@ -139,7 +140,7 @@ def _send_output_to(path: Path) -> None:
 
 
 def _as_json(value: Any) -> Any:
-    return json.loads(json.dumps(plain(value)))
+    return json.loads(json.dumps(as_plain_data(value)))
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
@@ -149,6 +150,5 @@ def _write(path: Path, content: dict[str, Any]) -> None:
 
 def _read(path: Path) -> dict[str, Any]:
     content = json.loads(path.read_bytes())
-    if content.pop('format_version') > FORMAT_VERSION:
-        raise InputError(f'{path}: is from a later mmvi2clr. Upgrade to read it.')
+    require_known_format(path, content.pop('format_version'), FORMAT_VERSION)
     return content

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mmvi2clr.benchmark.differences import Difference, averaged, paired
-from mmvi2clr.engine.features import STREAMS
+from mmvi2clr.comparison.differences import Difference, averaged, paired
 from mmvi2clr.files import atomic_write
+from mmvi2clr.models.bank import STREAMS
 
 Results = dict[str, dict[int | None, dict[str, Any]]]
 """By config and seed, each result.json. A frozen encoder has the one seed None."""

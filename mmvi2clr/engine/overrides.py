@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from mmvi2clr.downstream.encoder import CLIP_KEYS, clip_readers
+from mmengine import Config
+
 from mmvi2clr.errors import InputError
+from mmvi2clr.models.encoders import CLIP_KEYS, clip_readers
 from mmvi2clr.settings.check import TOP_LEVEL, check_config, flattened, mentions
 
 
-def apply_options(cfg: Any, options: Mapping[str, Any]) -> None:
+def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
     """Merges dotted keys into `cfg`. Raises an `InputError` for one that would have no effect."""
     undescribed, values = check_config(cfg), dict(flattened(cfg.to_dict()))
     before = _clip_shapes(cfg)
@@ -31,7 +33,7 @@ def apply_options(cfg: Any, options: Mapping[str, Any]) -> None:
     _score_as_trained(cfg, before)
 
 
-def _require_effect(cfg: Any, key: str) -> None:
+def _require_effect(cfg: Config, key: str) -> None:
     name = key.split('.')[0]
     if name in TOP_LEVEL or (name in cfg and mentions(cfg, name) < 2):
         return  # a component of the user's may read such a variable from the runner
@@ -44,16 +46,16 @@ def _require_effect(cfg: Any, key: str) -> None:
     raise InputError(f'--cfg-options {key}: {name} {cause}.{hint}')
 
 
-def _deepest_known(cfg: Any, key: str) -> str:
+def _deepest_known(cfg: Config, key: str) -> str:
     known = (each for each, _ in flattened(cfg.to_dict()) if key.startswith(f'{each}.'))
     return max(known, key=len, default=key)
 
 
-def _clip_shapes(cfg: Any) -> list[dict[str, Any]]:
+def _clip_shapes(cfg: Config) -> list[dict[str, Any]]:
     return [{name: reader.get(name) for name in CLIP_KEYS} for reader in clip_readers(cfg)]
 
 
-def _score_as_trained(cfg: Any, before: list[dict[str, Any]]) -> None:
+def _score_as_trained(cfg: Config, before: list[dict[str, Any]]) -> None:
     """A classifier's other clips follow a change to those of training, if they were alike."""
     readers, after = clip_readers(cfg), _clip_shapes(cfg)
     for reader, old, new in (

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from mmvi2clr.apis import embed
-from mmvi2clr.benchmark.differences import averaged, paired
-from mmvi2clr.benchmark.runs import Run
-from mmvi2clr.benchmark.scores import DataSet
-from mmvi2clr.benchmark.summary import table
 from mmvi2clr.cli import main
+from mmvi2clr.comparison.differences import averaged, paired
+from mmvi2clr.comparison.jobs import Job
+from mmvi2clr.comparison.scores import DataSet
+from mmvi2clr.comparison.summary import table
 from mmvi2clr.evaluation.scores import Labelled, all_hits
 from tests.runs import MICRO, StopAfter, load
 
@@ -24,17 +24,17 @@ def benchmark(videos, folder, *extra, epochs=2):
 @pytest.fixture
 def in_process(monkeypatch):
     """Spares each run the ten seconds that a new process spends importing."""
-    monkeypatch.setattr(Run, 'execute', Run._train_and_score)
-    monkeypatch.setattr('mmvi2clr.benchmark.runs._send_output_to', lambda path: None)
+    monkeypatch.setattr(Job, 'execute', Job._train_and_score)
+    monkeypatch.setattr('mmvi2clr.comparison.jobs._send_output_to', lambda path: None)
 
 
 def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
     videos, tmp_path, monkeypatch, capsys, in_process
 ):
-    from mmvi2clr.benchmark.runs import train
+    from mmvi2clr.comparison.jobs import train
 
     with monkeypatch.context() as patch:
-        patch.setattr('mmvi2clr.benchmark.runs.train', lambda c, h: train(c, [*h, StopAfter(1)]))
+        patch.setattr('mmvi2clr.comparison.jobs.train', lambda c, h: train(c, [*h, StopAfter(1)]))
         assert benchmark(videos, tmp_path) == 1
     assert '1 of 2 runs failed' in capsys.readouterr().err
     run = tmp_path / 'vi2clr_tiny/seed_4'
@@ -70,9 +70,10 @@ def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
 
 def test_a_run_executes_in_its_own_process(videos, tmp_path):
     collection = DataSet(str(videos), str(videos), None, r'\d+')
-    run = Run('random', 'vi2clr_tiny', MICRO, 0, collection, tmp_path, trained=False)
+    run = Job('random', 'vi2clr_tiny', MICRO, 0, collection, tmp_path, trained=False)
     run.execute(threads=1)
-    assert run.result()['scores']['video']['R@1'] == 100  # each query finds itself
+    scores = run.result()['scores']['video']
+    assert 0 < scores['R@1'] == scores['cross-group R@1'] < 100  # no query finds its own source
 
 
 @pytest.mark.parametrize('groups,message', [('mp4', 'in one group'), ('(', 'unterminated')])

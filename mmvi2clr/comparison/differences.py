@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.benchmark.scores import UNREAD
+from mmvi2clr.comparison.scores import UNREAD
 from mmvi2clr.evaluation.scores import resampled_means
 
 

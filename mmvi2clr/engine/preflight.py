@@ -8,38 +8,20 @@ from typing import Any
 
 import torch
 from mmengine import dist
+from mmengine.runner import Runner
 
-from mmvi2clr.downstream.encoder import clip_readers, configured_encoder
+from mmvi2clr.config_files import is_pretraining
 from mmvi2clr.engine.runners import unwrap
 from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
+from mmvi2clr.models.encoders import clip_readers, configured_encoder
 
-DEVICES = Path('/dev')
-_BY_CHOICE = 'To run on the CPU by choice, set CUDA_VISIBLE_DEVICES to nothing.'
-
-
-def require_usable_gpu() -> None:
-    """torch calls a GPU that it cannot use absent, and everything would then run on the CPU."""
-    is_chosen = os.environ.get('CUDA_VISIBLE_DEVICES') in ('', '-1')
-    if is_chosen or not any(DEVICES.glob('nvidia[0-9]*')) or torch.cuda.is_available():
-        return
-    remedy = 'This torch has no CUDA: install a build that has, as pytorch.org shows.'
-    if torch.version.cuda:
-        try:
-            torch.cuda.init()
-            cause = 'it finds no device'
-        except (RuntimeError, AssertionError) as error:
-            cause = str(error).splitlines()[0]
-        remedy = (
-            f'torch says: {cause} It needs a driver for CUDA {torch.version.cuda}: update the '
-            'driver, or install the torch for the CUDA version that `nvidia-smi` shows.'
-        )
-    raise InputError(f'This machine has an NVIDIA GPU that torch cannot use. {remedy} {_BY_CHOICE}')
+SHARED_MEMORY = Path('/dev/shm')
 
 
-def check_shared_memory(runner: Any) -> None:
+def check_shared_memory(runner: Runner) -> None:
     """Workers hand their batches over in /dev/shm, and die of a bus error when it is full."""
-    loader, folder = runner.train_dataloader, DEVICES / 'shm'
+    loader, folder = runner.train_dataloader, SHARED_MEMORY
     clip = runner.cfg.train_dataloader.dataset.get('clip')
     clip = clip or next(iter(clip_readers(runner.cfg)), None)
     if not (loader.num_workers and clip and folder.is_dir()):
@@ -66,7 +48,7 @@ def check_shared_memory(runner: Any) -> None:
         runner.logger.warning(message)
 
 
-def check_determinism(runner: Any) -> None:
+def check_determinism(runner: Runner) -> None:
     """Some gradients have no deterministic kernel, which the first step would reveal only after
     a pass over all videos. So copies of the backbones take a step now."""
     if not torch.are_deterministic_algorithms_enabled():
@@ -91,3 +73,14 @@ def check_determinism(runner: Any) -> None:
                 f'--deterministic: {type(backbone).__name__} cannot train that way on this device: '
                 f'{str(error).split(",")[0]}. Leave the flag out; --seed still fixes what is drawn.'
             ) from error
+
+
+def check_batches(runner: Runner) -> None:
+    loader, ranks = runner.train_dataloader, runner.world_size
+    if len(loader) == 0:
+        raise InputError(
+            f'{len(loader.dataset)} videos are too few for {ranks} × {loader.batch_size} a batch. '
+            'Use fewer ranks, or lower it with --cfg-options train_dataloader.batch_size=N.'
+        )
+    if is_pretraining(runner.cfg) and loader.batch_size < 2:
+        raise InputError('train_dataloader.batch_size must be at least 2, for BatchNorm.')

@@ -8,8 +8,8 @@ from typing import Any
 from mmengine import ConfigDict
 
 from mmvi2clr.checkpoint import KEY
-from mmvi2clr.datasets.sampling import Stills
-from mmvi2clr.engine.runners import unwrapped
+from mmvi2clr.config_files import inner_datasets, is_pretraining
+from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 
 SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
@@ -38,7 +38,7 @@ def stored_encoder(checkpoint: Mapping[str, Any], stream: str) -> Encoder | None
 def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
     """The encoder of a pretraining config, or of a classifier's."""
     model = ConfigDict(config['model']).to_dict()
-    if 'image_backbone' in model:
+    if is_pretraining(config):
         backbone = model['backbone' if stream == 'video' else 'image_backbone']
         clip = config['train_dataloader']['dataset']['clip']
         defaults = inspect.signature(ClipPreprocessor).parameters
@@ -48,7 +48,7 @@ def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
         clip = next(iter(clip_readers(config)), {})
         norm = {'mean': (0, 0, 0), 'std': (1, 1, 1)}
     norm |= model.get('data_preprocessor') or config.get('data_preprocessor') or {}
-    if stream == 'image' and 'image_backbone' in model:
+    if stream == 'image' and is_pretraining(config):
         norm |= {
             name: norm[f'image_{name}'] for name in ('mean', 'std') if norm.get(f'image_{name}')
         }
@@ -65,13 +65,13 @@ def configured_encoder(config: Mapping[str, Any], stream: str) -> Encoder:
 
 def video_datasets(
     config: Mapping[str, Any], parts: Sequence[str] = ('train', 'val', 'test')
-) -> list[Any]:
+) -> list[ConfigDict]:
     loaders = filter(None, (config.get(f'{part}_dataloader') for part in parts))
-    datasets = (each for loader in loaders for each in unwrapped(loader['dataset']))
+    datasets = (each for loader in loaders for each in inner_datasets(loader['dataset']))
     return [dataset for dataset in datasets if dataset.get('type') == 'LabelledVideos']
 
 
-def clip_readers(config: Mapping[str, Any]) -> list[Any]:
+def clip_readers(config: Mapping[str, Any]) -> list[ConfigDict]:
     """Every `ReadClips` step of a classifier's config, that of training first."""
     pipelines = [dataset['pipeline'] for dataset in video_datasets(config)]
     steps = [step for each in (*pipelines, config.get('test_pipeline', ())) for step in each]

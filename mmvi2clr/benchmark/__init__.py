@@ -1,1 +1,0 @@
-"""Comparing pretraining configs over seeds on a labelled collection."""

@@ -1,0 +1,1 @@
+"""Comparing pretraining configs over seeds on a labelled data_set."""
