@@ -1,0 +1,118 @@
+"""Each loss term, and the bank, against their definitions, on a step that is laid out by hand."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy, normalize
+
+from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
+from mmvi2clr.models.bank import Bank
+from mmvi2clr.models.pairs import ClusterMates, OtherClusters
+from mmvi2clr.models.step import Step
+from mmvi2clr.models.terms import CenterTerm, DistillTerm, MateTerm, MILTerm, SiblingTerm
+
+STREAMS = ('video', 'image', 'joint', 'video_unit', 'video_features')
+# Videos 0 to 2 are the only ones with mates outside their finest cluster. 7 is unreadable.
+LEVELS = torch.tensor([[0, 1, 1, 2, 2, 3, 3, LEFT_OUT], [0, 0, 0, 1, 1, 2, 2, LEFT_OUT]])
+
+
+def units(*shape):
+    return normalize(torch.randn(*shape, 5), dim=-1)
+
+
+def clustering_of(rows, levels=LEVELS):
+    return Clustering(Clusters.of(rows['joint'], levels[0], 0.2, 1.5), levels, rows, 0.2, 1.5)
+
+
+@pytest.fixture
+def step():
+    torch.manual_seed(0)
+    rows, outputs = ({name: units(count) for name in STREAMS} for count in (8, 4))
+    videos, clustering = torch.tensor([1, 3, 5, 7]), clustering_of(rows)
+    pairs = ClusterMates()(videos, clustering), *OtherClusters()(videos, clustering)
+    return Step(None, outputs, videos, videos != 7, None, rows, clustering, *pairs)
+
+
+def picks(query, positive, negatives, temperature=0.2):
+    """The loss of finding the positive among the negatives."""
+    logits = torch.cat([positive[None], negatives]) @ query / temperature
+    return cross_entropy(logits, torch.tensor(0))
+
+
+def assert_is_mean(loss, expected):
+    torch.testing.assert_close(loss, torch.stack(list(expected)).mean())
+
+
+def outside(video, level=0):
+    return [other for other in range(7) if LEVELS[level, other] != LEVELS[level, video]]
+
+
+@pytest.mark.parametrize('target', [None, 'image'])
+def test_mil_draws_a_clip_to_its_own_row_and_its_mates(step, target):
+    rows, clips = step.rows[target or 'video'], step.outputs['video']
+    expected = (
+        picks(clips[place], rows[positive], rows[outside(video)])
+        for place, video in enumerate([1, 3, 5])
+        for positive in (video, video + 1)
+    )
+    assert_is_mean(MILTerm('video', target)(step), expected)
+
+
+@pytest.mark.parametrize('stream,level', [('joint', None), ('video', 1)])
+def test_center_picks_the_clusters_centre_in_its_stream_and_level(step, stream, level):
+    clusters = Clusters.of(step.rows[stream], LEVELS[level or 0], 0.2, 1.5)
+    logits = step.outputs[stream] @ clusters.centers.T / clusters.concentration
+    expected = cross_entropy(logits[:3], clusters.labels[[1, 3, 5]])
+    torch.testing.assert_close(CenterTerm(stream, level)(step), expected)
+
+
+def test_center_samples_the_centres_only_while_each_video_is_one(step, monkeypatch):
+    alone = torch.tensor([[0, 1, 2, 3, 4, 5, 6, LEFT_OUT]])
+    steps = step, replace(step, clustering=clustering_of(step.rows, alone))
+    exact = [CenterTerm()(each) for each in steps]
+    monkeypatch.setattr('mmvi2clr.models.terms._WARM_UP_CENTERS', 2)
+    assert CenterTerm()(steps[0]) == exact[0]
+    assert CenterTerm()(steps[1]) != exact[1]
+
+
+def test_mate_counts_only_videos_with_a_mate_outside_their_finest_cluster(step):
+    rows = step.rows['video_unit']
+    expected = picks(step.outputs['video_unit'][0], rows[0], rows[outside(1, level=1)])
+    torch.testing.assert_close(MateTerm()(step), expected)
+
+
+def test_distillation_picks_the_own_image_row_even_among_its_mates(step):
+    term = DistillTerm()
+    term.setup({'video_features': 5, 'image': 5})
+    (weight,) = term.parameters()
+    features, rows = step.outputs['video_features'], step.rows['image']
+    standard = (features - features.mean(0)) / (features.var(0, correction=0) + 1e-5).sqrt()
+    guesses = normalize(standard @ weight.T)
+    expected = (
+        picks(guesses[place], rows[video], rows[[n for n in range(7) if n != video]])
+        for place, video in enumerate([1, 3, 5])
+    )
+    assert_is_mean(term(step), expected)
+
+
+def test_siblings_are_the_clips_of_one_video(step):
+    videos = torch.tensor([1, 1, 3, 3])
+    negatives, is_negative = OtherClusters()(videos, step.clustering)
+    step = replace(step, videos=videos, valid=videos > 0, clips_per_video=2)
+    step = replace(step, negatives=negatives, is_negative=is_negative)
+    clips, rows = step.outputs['video'], step.rows['video']
+    expected = (picks(clips[n], clips[n ^ 1], rows[outside(videos[n])]) for n in range(4))
+    assert_is_mean(SiblingTerm()(step), expected)
+
+
+@pytest.mark.parametrize('momentum', [0.0, 0.25, 0.9])
+def test_a_bank_row_keeps_the_momentums_share_of_itself(momentum):
+    torch.manual_seed(0)
+    bank, old, new = Bank(4, {'video': 5}, torch.device('cpu')), units(4), units(3)
+    bank.write(torch.arange(4), {'video': old}, torch.ones(4, dtype=torch.bool), 0)
+    new[1] = 0
+    bank.write(torch.arange(3), {'video': new}, torch.tensor([True, True, False]), momentum)
+    moved = normalize(momentum * old[:1] + (1 - momentum) * new[:1])
+    torch.testing.assert_close(bank.rows['video'], torch.cat([moved, old[1:]]))
+    assert bank.usable.tolist() == [True, True, False, True]
