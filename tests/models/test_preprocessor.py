@@ -1,9 +1,12 @@
+import colorsys
+
 import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 from torchvision.transforms.functional import rgb_to_grayscale
 
 from mmvi2clr.models import ClipPreprocessor
+from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter
 
 OFF = dict(jitter_prob=0, grey_prob=0, flip_prob=0, mean=(0, 0, 0), std=(1, 1, 1))
 
@@ -73,10 +76,11 @@ def test_flip_grey_and_blur_match_their_references(inputs):
     close = dict(rtol=0, atol=0.05)
     torch.testing.assert_close(augmented(inputs)['clips'], clips, **close)
     torch.testing.assert_close(augmented(inputs, flip_prob=1)['clips'], clips.flip(4), **close)
+    torch.testing.assert_close(ClipBlur(prob=0)(clips), clips, **close)
     grey = rgb_to_grayscale(clips.transpose(1, 2), 3).transpose(1, 2)
     torch.testing.assert_close(augmented(inputs, grey_prob=1)['clips'], grey, **close)
-    blurred = torch.from_numpy(gaussian_filter(clips, (0, 0, 0, 1, 1)))
-    ours = augmented(inputs, blur_prob=1, blur_sigma=(1, 1))['clips']
+    blurred = torch.from_numpy(gaussian_filter(clips, (0, 0, 0, 0.8, 0.8)))
+    ours = augmented(inputs, blur_prob=1, blur_sigma=(0.8, 0.8))['clips']
     torch.testing.assert_close(ours[..., 4:-4, 4:-4], blurred[..., 4:-4, 4:-4], **close)
 
 
@@ -95,6 +99,20 @@ def test_each_jitter_changes_its_own_property(inputs, which):
         torch.testing.assert_close(grey_after.mean(1), grey_before.mean(1), rtol=0, atol=0.05)
     else:
         torch.testing.assert_close(grey_after, grey_before, rtol=0, atol=0.05)
+
+
+def test_the_strongest_jitter_scales_and_turns_the_colour_as_stated(monkeypatch):
+    monkeypatch.setattr(torch, 'rand', lambda *size, device: torch.full(size, 1 - 1e-6))
+    pixels = torch.tensor([[120.0, 100, 90], [60, 70, 90]])
+    luma, *chroma = torch.tensor([colorsys.rgb_to_yiq(*each) for each in pixels.tolist()]).T
+    # Brightness by 1.1, contrast by 1.2, saturation by 1.3, and the hue by a quarter turn.
+    luma = 1.1 * (luma.mean() + 1.2 * (luma - luma.mean()))
+    turned = torch.stack([luma, -1.716 * chroma[1], 1.716 * chroma[0]], 1) / 255
+    expected = 255 * torch.tensor([colorsys.yiq_to_rgb(*each) for each in turned.tolist()])
+    jitter = ClipColorJitter((0.1, 0.2, 0.3, 0.25), prob=1, grey_prob=0)
+    found = jitter(pixels.T.reshape(1, 3, 1, 1, 2)).view(3, 2).T
+    torch.testing.assert_close(found, expected, rtol=0, atol=1)
+    assert jitter(torch.full((1, 3, 1, 1, 1), 255.0)).max() == 255
 
 
 @pytest.mark.parametrize('option', ['jitter_prob', 'grey_prob', 'blur_prob', 'flip_prob'])
