@@ -116,6 +116,35 @@ def test_a_published_video_network_gets_clips(tmp_path):
     torch.testing.assert_close(ours, theirs(clips).last_hidden_state.mean(1))
 
 
+def test_an_image_network_averages_a_clips_frames(teacher):
+    encoder, clips = published(teacher), torch.randn(2, 3, 5, 28, 28)
+    expected = torch.stack([encoder(frames) for frames in clips.unbind(2)]).mean(0)
+    torch.testing.assert_close(encoder(clips), expected)
+
+
+@pytest.mark.parametrize(
+    'kind,more,skipped', [('vit', {}, 1), ('dinov2_with_registers', {'num_register_tokens': 2}, 3)]
+)
+def test_a_vit_gives_its_class_token_and_its_patches_at_any_size(kind, more, skipped):
+    sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=2, image_size=32)
+    encoder = HubEncoder(json.dumps({'model_type': kind, **sizes, **more})).eval()
+    options = {'interpolate_pos_encoding': True} if kind == 'vit' else {}
+    tokens = encoder.network(IMAGES, **options).last_hidden_state
+    expected = torch.cat([tokens[:, 0], tokens[:, skipped:].mean(1)], 1)
+    torch.testing.assert_close(encoder(IMAGES), expected)
+
+
+def test_a_convolutional_network_of_timm_gives_its_features():
+    encoder = HubEncoder(json.dumps({'architecture': 'test_resnet'})).eval()
+    torch.testing.assert_close(encoder(IMAGES), encoder.network(IMAGES))
+
+
+def test_a_folder_without_weights_is_refused(teacher, tmp_path):
+    shutil.copy(teacher / 'config.json', tmp_path)
+    with pytest.raises(InputError, match='needs a config.json and weights'):
+        model_folder(str(tmp_path))
+
+
 def test_a_vit_of_timm_takes_another_size(tmp_path):
     theirs = timm.create_model('test_vit', dynamic_img_size=True).eval()
     timm.models.save_for_hf(theirs, str(tmp_path), safe_serialization=True)

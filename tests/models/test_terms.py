@@ -116,3 +116,10 @@ def test_a_bank_row_keeps_the_momentums_share_of_itself(momentum):
     moved = normalize(momentum * old[:1] + (1 - momentum) * new[:1])
     torch.testing.assert_close(bank.rows['video'], torch.cat([moved, old[1:]]))
     assert bank.usable.tolist() == [True, True, False, True]
+
+
+def test_a_saved_bank_fits_only_with_every_stream_at_its_width():
+    bank = Bank(4, {'video': 5, 'image': 3}, torch.device('cpu'))
+    state = bank.state_dict()
+    assert bank.fits(state) and not bank.fits({**state, 'image': state['video']})
+    assert not bank.fits({'video': state['video']})

@@ -97,10 +97,11 @@ def test_a_frozen_image_encoder_neither_learns_nor_leaves_evaluation():
     assert not any(each.requires_grad for each in model.image_backbone.parameters())
 
 
-def test_the_frozen_head_keeps_the_main_directions_of_standardised_features():
+def test_the_frozen_head_keeps_the_main_directions_of_standardised_features(monkeypatch):
+    monkeypatch.setattr('mmvi2clr.models.heads._ROWS_AT_ONCE', 7)
     torch.manual_seed(0)
     hidden = torch.randn(50, 2)
-    varying = hidden @ torch.randn(2, 5) * torch.tensor([1, 10, 100, 1, 1]) + 7
+    varying = hidden @ torch.randn(2, 5) * torch.tensor([1, 10, 100, 0.1, 1]) + 7
     features, head = torch.cat([varying, torch.ones(50, 1)], 1), PrincipalHead(6, 2)
     head.fit(features)
     standard = (varying - varying.mean(0)) / varying.std(0, correction=0)
