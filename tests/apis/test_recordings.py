@@ -45,7 +45,7 @@ def test_the_manuals_commands_give_a_timeline_and_moments(recordings, teacher, m
     for line in commands_of('docs/recordings.md'):
         capsys.readouterr()
         run_small(shlex.split(line), teacher)
-    assert load('run/epoch_3.pth')['mmvi2clr']['videos'].startswith('monday.mp4#t=0,4\0')
+    assert load('run/epoch_3.pth')['mmvi2clr']['videos'].startswith('monday.mp4#t=0,2\0')
     hits = [line.split('\t') for line in capsys.readouterr().out.splitlines()]
     assert len(hits) == 3 and all(float(start) < float(end) for _, _, start, end in hits)
 

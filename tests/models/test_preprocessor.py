@@ -127,3 +127,17 @@ def test_an_unreadable_video_is_no_blank_clip_for_batch_norm(inputs):
     output = ClipPreprocessor()(batch_of(inputs, ['empty'] + [''] * 7))
     assert torch.equal(output['clips'][0], output['clips'][1])
     assert output['index'][0] == 0 and not output['readable'][0]
+
+
+@pytest.mark.parametrize(
+    'background,swap_prob,is_free',
+    [(0, 1e-9, True), (0.5, 1e-9, False), (1, 1e-9, False), (1, 1, True), (1, 0, True)],
+)
+def test_a_clip_is_scene_free_unless_it_alone_shows_its_own(inputs, background, swap_prob, is_free):
+    preprocessor = ClipPreprocessor(swap_prob=swap_prob)
+    preprocessor.background.fill_(background)
+    assert preprocessor(batch_of(inputs), training=True)['scene_free'].tolist() == [is_free] * 8
+
+
+def test_only_the_background_is_saved():
+    assert list(ClipPreprocessor().state_dict()) == ['background']

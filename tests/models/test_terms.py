@@ -57,6 +57,7 @@ def test_mil_draws_a_clip_to_its_own_row_and_its_mates(step, target):
         for positive in (video, video + 1)
     )
     assert_is_mean(MILTerm('video', target)(step), expected)
+    assert (MILTerm('video').name, MILTerm('video', name='own').name) == ('video', 'own')
 
 
 @pytest.mark.parametrize('stream,level', [('joint', None), ('video', 1)])

@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
+from mmvi2clr.errors import InputError
 from mmvi2clr.models import LossTerm, Vi2CLR
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.joint import side_by_side
@@ -108,3 +109,17 @@ def test_the_frozen_head_keeps_the_main_directions_of_standardised_features(monk
     torch.testing.assert_close(head.standardize(features)[:, :5], standard)
     rows, expected = head(features), normalize(standard)
     torch.testing.assert_close(rows @ rows.T, expected @ expected.T, atol=1e-4, rtol=0)
+
+
+def test_the_heads_keep_the_tensors_that_checkpoints_hold():
+    model = model_of(video_share=0.5, data_preprocessor=dict(type='ClipPreprocessor', swap_prob=1))
+    names = [name for name, _ in model.named_parameters() if name.startswith(('video_', 'stat'))]
+    layers = ['0.weight', '1.weight', '1.bias', '3.weight', '3.bias']
+    assert names == [f'video_head.layers.{name}' for name in layers]
+    assert model.data_preprocessor.swap_prob == 1
+
+
+@pytest.mark.parametrize('options', [{'video_share': 0.5}, {'freeze_image_backbone': True}])
+def test_stills_need_a_frozen_encoder_and_a_share(options):
+    with pytest.raises(InputError, match='stills needs'):
+        model_of(stills={'count': 1}, **options)
