@@ -141,3 +141,8 @@ def test_a_clip_is_scene_free_unless_it_alone_shows_its_own(inputs, background, 
 
 def test_only_the_background_is_saved():
     assert list(ClipPreprocessor().state_dict()) == ['background']
+
+
+def test_given_augmentations_replace_the_flip_and_the_jitter(inputs):
+    options = dict(flip_prob=1, grey_prob=1, augmentations=[])
+    torch.testing.assert_close(augmented(inputs, **options)['clips'], planar(inputs))

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from mmvi2clr.errors import InputError
 from mmvi2clr.models import HubEncoder
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.hub import model_folder
+from mmvi2clr.models.hub import model_folder, published_settings
 from mmvi2clr.models.weights import load_backbone
 
 IMAGES = torch.randn(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
@@ -137,6 +137,20 @@ def test_a_vit_gives_its_class_token_and_its_patches_at_any_size(kind, more, ski
 def test_a_convolutional_network_of_timm_gives_its_features():
     encoder = HubEncoder(json.dumps({'architecture': 'test_resnet'})).eval()
     torch.testing.assert_close(encoder(IMAGES), encoder.network(IMAGES))
+
+
+def test_published_weights_settle_the_network_and_its_normalisation(teacher):
+    def settled(**given):
+        parts = {'image_backbone': {'type': 'HubEncoder'}, 'data_preprocessor': given}
+        return published_settings(parts, 'local.pth', str(teacher))
+
+    found = settled(image_std=[51, 51, 102])
+    assert found['data_preprocessor'] == dict(
+        image_mean=[127.5, 102, 76.5], image_std=[51, 51, 102]
+    )
+    assert json.loads(found['image_backbone']['architecture'])['model_type'] == 'dinov2'
+    with pytest.raises(InputError, match='expects model.data_preprocessor.image_mean'):
+        settled(image_mean=[128, 102, 76.5])
 
 
 def test_a_folder_without_weights_is_refused(teacher, tmp_path):

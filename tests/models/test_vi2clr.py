@@ -71,6 +71,14 @@ def test_terms_are_weighted_and_summed_by_name_and_see_which_clips_count():
     assert step.positives[:4].tolist() == [[0, 1, 1]] * 2 + [[2, 3, 3]] * 2
 
 
+def test_the_preprocessors_image_features_and_flags_reach_the_step():
+    model, given = model_of(), torch.randn(2, 7)
+    flags = torch.tensor([False, True])
+    model(**batch_of([0, 3]), image_features=given, scene_free=flags, mode='loss')
+    step = model.terms[0].step
+    assert step.outputs['image_features'] is given and step.scene_free is flags
+
+
 def test_the_samplers_take_their_counts_from_the_short_keys():
     model = model_of(num_positives=3, own_positive=False, num_negatives=2)
     model(**batch_of([0, 3]), mode='loss')
