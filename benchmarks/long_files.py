@@ -1,4 +1,4 @@
-"""What a recording's length costs: a training clip, and embedding it.
+"""What a recording's length or rotation costs: a training clip, and embedding it.
 
     python benchmarks/long_files.py MODEL VIDEO
 
@@ -9,6 +9,7 @@ differs. Time and memory include the decoder process. Linux only.
 import argparse
 import os
 import resource
+import struct
 import tempfile
 import time
 from itertools import cycle, islice
@@ -37,6 +38,14 @@ def repeat(short: Path, target: Path, times: int) -> Path:
                     packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                     packet.stream = stream
                     out.mux(packet)
+    return target
+
+
+def flagged_as_portrait(upright: Path, target: Path) -> Path:
+    """The same packets, with a quarter turn in the track's matrix, as a phone writes it."""
+    content = bytearray(upright.read_bytes())
+    struct.pack_into('>5i', content, content.rindex(b'tkhd') + 44, 0, 1 << 16, 0, -1 << 16, 0)
+    target.write_bytes(content)
     return target
 
 
@@ -87,6 +96,8 @@ def main() -> None:
             hours[-1].hardlink_to(hours[0])
         for window in (None, 2):
             cases = {'10 s': [short], 'an hour': hours[:1], '12 hours in turn': hours}
+            cases['a minute'] = [minute := repeat(short, folder / 'minute.mp4', 6)]
+            cases['as a portrait'] = [flagged_as_portrait(minute, folder / 'portrait.mp4')]
             costs = {
                 name: in_fresh_process(clip_ms, paths, window) for name, paths in cases.items()
             }
