@@ -4,7 +4,7 @@
 
 MMAction2 reads the originals and crops, flips and jitters them in the worker. We read the originals
 and their prepared copies, and leave flip and colour to the training device. Our time and memory
-include the decoder process. All read the same frames, but for the second of two clips from one
+include the decoder process. All read the same frames, but for the later of three clips from one
 decoding. torchcodec is measured if it is installed. Linux only.
 """
 
@@ -176,7 +176,7 @@ def main() -> None:
             readers |= {
                 'ours, decord': (partial(our_reader, decoder='decord'), original),
                 'ours, pyav': (partial(our_reader, decoder='pyav'), original),
-                'ours, pyav, two clips': (partial(our_reader, decoder='pyav', clips=2), original),
+                'ours, pyav, 3 clips': (partial(our_reader, decoder='pyav', clips=3), original),
                 'ours, pyav, prepared': (partial(our_reader, decoder='pyav'), copy),
             }
             # Taking turns keeps a slow spell of the machine from landing on one reader.

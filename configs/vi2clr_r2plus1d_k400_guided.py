@@ -1,5 +1,5 @@
 # R(2+1)D-34 on Kinetics-400, guided by a frozen DINOv2-S, on 8 GPUs.
-# The recipe is that of tiny_guided_two_clips. It has not been tested by a full run at this size.
+# The recipe is that of tiny_guided_three_clips. It has not been tested by a full run at this size.
 _base_ = ['./vi2clr_r2plus1d_k400.py']
 
 model = dict(
@@ -22,7 +22,7 @@ model = dict(
     data_preprocessor=dict(jitter_prob=0.3, grey_prob=0.0),
 )
 default_hooks = dict(clustering=dict(level=1))
-# Two clips from each decoding. Half the videos a batch, for half the epochs, keeps the steps.
-train_dataloader = dict(batch_size=16, dataset=dict(clip=dict(area=(0.5, 1.0), num_clips=2)))
-train_cfg = dict(max_epochs=100, val_interval=5)
-auto_scale_lr = dict(base_batch_size=128)
+# Three clips from each decoding. A third of the videos a batch, and of the epochs, keeps the steps.
+train_dataloader = dict(batch_size=11, dataset=dict(clip=dict(area=(0.5, 1.0), num_clips=3)))
+train_cfg = dict(max_epochs=69, val_interval=5)
+auto_scale_lr = dict(base_batch_size=88)

@@ -169,7 +169,7 @@ def test_a_published_benchmark_builds_and_matches_its_name(name):
     ('tiny', 'full'),
     [
         ('vi2clr_tiny', 'vi2clr_r2plus1d_k400'),
-        ('tiny_guided_two_clips', 'vi2clr_r2plus1d_k400_guided'),
+        ('tiny_guided_three_clips', 'vi2clr_r2plus1d_k400_guided'),
         ('tiny_paper', 'vi2clr_r2plus1d_k400_paper'),
     ],
 )

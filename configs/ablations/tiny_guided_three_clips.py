@@ -1,4 +1,4 @@
-# Two clips from each decoding, as in the guided K400 config, at equal steps.
+# Three clips from each decoding, as in the guided K400 config, at equal steps.
 _base_ = ['../vi2clr_tiny_guided.py']
 
 model = dict(
@@ -10,6 +10,6 @@ model = dict(
     ]
 )
 train_dataloader = dict(
-    batch_size=16, dataset=dict(clip=dict(num_clips=2, decoder='pyav'), cache_gb=0)
+    batch_size=11, dataset=dict(clip=dict(num_clips=3, decoder='pyav'), cache_gb=0)
 )
-train_cfg = dict(max_epochs=73)
+train_cfg = dict(max_epochs=50)
