@@ -21,7 +21,7 @@ from mmvi2clr.segments import Segment, segments_in
 FORMAT_VERSION = 1
 EQUAL_SHARE = 0.5
 ENCODERS = ('video', 'image')
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 1024
 _ROWS = ('paths', *ENCODERS, 'joint', 'starts', 'ends')
 
 

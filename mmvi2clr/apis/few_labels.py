@@ -20,7 +20,7 @@ from mmvi2clr.segments import Segment
 Lists = str | Path | Sequence[str | Path]
 """One list or folder of labelled videos, or several. A later label replaces an earlier one."""
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 1024
 _PENALTY = 0.02  # of squared weights, on unit rows
 _FOLDS = 10
 _SUSPICIOUS_ODDS = 3
