@@ -56,9 +56,8 @@ class HealthHook(Hook):
                 f'The loader is the bottleneck: {share:.0%} of each step is spent waiting for '
                 f'clips. Raise train_dataloader.num_workers (now '
                 f'{runner.train_dataloader.num_workers}), re-encode the videos once with `mmvi2clr '
-                'prepare`, take two clips from each decoding (docs/scaling.md), or hold a small '
-                'collection in memory with '
-                'train_dataloader.dataset.cache_gb.'
+                'prepare`, take several clips from each decoding (docs/scaling.md), or hold a '
+                'small collection in memory with train_dataloader.dataset.cache_gb.'
             )
         self._waiting, self._total, self._steps = 0.0, 0.0, 0
 
