@@ -13,6 +13,7 @@ _BY_CHOICE = 'To run on the CPU by choice, set CUDA_VISIBLE_DEVICES to nothing.'
 _CGROUP = Path('/sys/fs/cgroup')
 _QUOTA_FILES = (['cpu.max'], ['cpu/cpu.cfs_quota_us', 'cpu/cpu.cfs_period_us'])  # v2, v1
 _SPINS = 1000
+_LOG2_BLAS_CYCLES = 16
 
 
 def available_cores() -> int:
@@ -26,13 +27,14 @@ def available_cores() -> int:
 
 
 def share_cores() -> None:
-    """Takes effect if torch is imported later, and leaves the user's own settings alone.
+    """Takes effect if torch and NumPy are imported later, and leaves the user's settings alone.
 
-    An OpenMP thread spins for milliseconds when it has nothing to do. Beside loader workers, it
-    spins on the core that the thread it waits for would need.
+    An OpenMP or OpenBLAS thread spins for milliseconds when it has nothing to do. Beside loader
+    workers, it spins on the core that the thread it waits for would need.
     """
     if not {'OMP_WAIT_POLICY', 'GOMP_SPINCOUNT'} & os.environ.keys():
         os.environ['GOMP_SPINCOUNT'] = str(_SPINS)
+    os.environ.setdefault('OPENBLAS_THREAD_TIMEOUT', str(_LOG2_BLAS_CYCLES))
     if (cores := available_cores()) < (os.cpu_count() or 1):
         os.environ.setdefault('OMP_NUM_THREADS', str(cores))
 

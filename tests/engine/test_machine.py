@@ -21,6 +21,7 @@ from mmvi2clr.errors import InputError
 from tests.runs import ROOT, log_of, micro_config, on_ranks, train
 
 ONE_EPOCH = {'train_cfg.max_epochs': 1}
+SPINNING = ('GOMP_', 'OMP_WAIT', 'OPENBLAS_')
 
 
 @pytest.mark.parametrize(
@@ -158,3 +159,21 @@ def test_a_containers_quota_bounds_the_threads(files, expected, tmp_path, monkey
     monkeypatch.setattr(os, 'environ', {})
     machine.share_cores()
     assert machine.available_cores() == expected == int(os.environ.get('OMP_NUM_THREADS', 64))
+
+
+@pytest.mark.parametrize(
+    'own,expected',
+    [
+        ({}, '1000 16'),
+        ({'GOMP_SPINCOUNT': '5', 'OPENBLAS_THREAD_TIMEOUT': '28'}, '5 28'),
+        ({'OMP_WAIT_POLICY': 'active'}, 'None 16'),
+    ],
+)
+def test_spinning_is_shortened_before_the_libraries_load(own, expected):
+    script = (
+        'import mmvi2clr, os, sys; assert not {"torch", "numpy"} & sys.modules.keys();'
+        'print(os.getenv("GOMP_SPINCOUNT"), os.getenv("OPENBLAS_THREAD_TIMEOUT"))'
+    )
+    others = {key: value for key, value in os.environ.items() if not key.startswith(SPINNING)}
+    printed = subprocess.check_output([sys.executable, '-c', script], env=others | own, text=True)
+    assert printed.strip() == expected
