@@ -20,7 +20,7 @@ from pathlib import Path
 import torch
 from measure import hardware
 
-from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, pack_names, plain
+from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, as_plain_data, pack_names
 from mmvi2clr.config_files import load_config
 from mmvi2clr.machine import available_cores
 from mmvi2clr.report.gallery import MAX_VIDEOS
@@ -54,7 +54,7 @@ def simulate(work_dir: Path, sources: list[Path], count: int) -> None:
     cfg.train_cfg.max_epochs = EPOCHS
     state = {
         'format_version': FORMAT_VERSION,
-        'config': plain(cfg.to_dict()),
+        'config': as_plain_data(cfg.to_dict()),
         'videos': pack_names(names),
         'bank': {name: features.clone() for name in ('video', 'image', 'joint')},
         'partitions': torch.stack(partitions),

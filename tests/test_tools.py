@@ -65,3 +65,12 @@ def test_slurm_train_asks_for_one_task_a_gpu(tmp_path, environment, shape):
 def test_a_launcher_without_arguments_shows_its_usage(script):
     job = subprocess.run([ROOT / 'tools' / script], capture_output=True, text=True)
     assert job.returncode and f'usage: {script}' in job.stderr
+
+
+def test_every_benchmark_finds_what_it_imports():
+    """They reach inside the package, and nothing else runs them."""
+    names = sorted(path.stem for path in (ROOT / 'benchmarks').glob('*.py'))
+    assert 'gpu_check' in names
+    command = [sys.executable, '-c', f'import {", ".join(names)}']
+    result = subprocess.run(command, cwd=ROOT / 'benchmarks', capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
