@@ -78,6 +78,11 @@ class ClusterLog:
             f'spread {figures["spread"]:.2f}{agreement}, in {figures["seconds"]:.2f} s'
             + ('' if in_use else '; not used during the warm-up')
         )
+        if in_use and figures['count'] == 1:
+            self.runner.logger.warning(
+                'One cluster leaves no negatives, so the losses on clusters are 0 and teach '
+                'nothing. Give more videos, or cut them with --window.'
+            )
         # An untrained network may well start out with little spread.
         if epoch > 1 and (symptom := collapse_symptom(figures)):
             self.runner.logger.warning(

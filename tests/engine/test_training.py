@@ -86,6 +86,16 @@ def test_collapse_is_warned_of(videos, finished_run, tmp_path):
     assert 'has collapsed' not in log_of(finished_run.work_dir)
 
 
+@pytest.mark.parametrize('warmup,count', [(0.0, 1), (0.0, 2), (1.0, 1)])
+def test_training_on_one_cluster_is_warned_of_however_few_the_videos(
+    videos, tmp_path, warmup, count
+):
+    clustering = dict(method='kmeans', num_clusters=count, warmup=warmup)
+    options = {'default_hooks.clustering': clustering, 'train_cfg.max_epochs': 1}
+    train(micro_config(videos, tmp_path, options))
+    assert ('no negatives' in log_of(tmp_path)) == (count == 1 and not warmup)
+
+
 @pytest.mark.parametrize(
     'options,message',
     [
