@@ -68,7 +68,8 @@ def mmaction_reader(path: str, interval: int, augment: bool = True) -> Callable[
 def our_reader(
     path: str, interval: int, decoder: str, clips: int = 1
 ) -> Callable[[int], np.ndarray]:
-    reader = ClipReader(ClipSpec(CLIP_LEN, interval, SIZE, clips, decoder=decoder))
+    spec = ClipSpec(CLIP_LEN, interval, SIZE, clips, decoder=decoder, share_keyframe=clips > 1)
+    reader = ClipReader(spec)
     return lambda seed: reader.read(path, seed)
 
 

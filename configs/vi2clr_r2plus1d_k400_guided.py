@@ -23,6 +23,8 @@ model = dict(
 )
 default_hooks = dict(clustering=dict(level=1))
 # Three clips from each decoding. A third of the videos a batch, and of the epochs, keeps the steps.
-train_dataloader = dict(batch_size=11, dataset=dict(clip=dict(area=(0.5, 1.0), num_clips=3)))
+train_dataloader = dict(
+    batch_size=11, dataset=dict(clip=dict(area=(0.5, 1.0), num_clips=3, share_keyframe=True))
+)
 train_cfg = dict(max_epochs=69, val_interval=5)
 auto_scale_lr = dict(base_batch_size=88)

@@ -10,6 +10,7 @@ model = dict(
     ]
 )
 train_dataloader = dict(
-    batch_size=11, dataset=dict(clip=dict(num_clips=3, decoder='pyav'), cache_gb=0)
+    batch_size=11,
+    dataset=dict(clip=dict(num_clips=3, decoder='pyav', share_keyframe=True), cache_gb=0),
 )
 train_cfg = dict(max_epochs=50)

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ class ClipSpec:
 
     `decoder` is 'decord' or 'pyav', for the videos that both read right. With `image_size`, the
     image encoder gets each clip's middle frame at that size. With `fps`, every video counts as
-    having that rate, so that a clip's frames are `frame_interval / fps` seconds apart.
+    having that rate, so that a clip's frames are `frame_interval / fps` seconds apart. With
+    `share_keyframe`, a video's random clips start between the same two keyframes.
     """
 
     clip_len: int
@@ -30,10 +32,13 @@ class ClipSpec:
     decoder: str = 'decord'
     image_size: int | None = None
     fps: float | None = None
+    share_keyframe: bool = False
 
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
             raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")
+        if self.share_keyframe and self.decoder != 'pyav':
+            raise InputError("share_keyframe needs decoder='pyav'")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise InputError(f'fps is {self.fps!r}; give a number above 0, or None')
         optional = ['image_size'] * (self.image_size is not None)
@@ -76,14 +81,18 @@ class Clip(NamedTuple):
     height: float
 
 
-def plan_clips(spec: ClipSpec, length: int, size: Size, seed: int | None) -> list[Clip]:
+def plan_clips(
+    spec: ClipSpec, length: int, size: Size, seed: int | None, keyframes: Sequence[int] = ()
+) -> list[Clip]:
     offsets = range(0, spec.clip_len * spec.frame_interval, spec.frame_interval)
     starts = length - offsets[-1]
     rng = None if seed is None else random.Random(seed)
-    clips = []
+    clips, allowed = [], range(starts if starts > 0 else length)
     for number in range(spec.num_clips):
         if rng:
-            start = int(rng.random() * (starts if starts > 0 else length))
+            start = allowed[int(rng.random() * len(allowed))]
+            if spec.share_keyframe and not number:
+                allowed = _after_same_keyframe(allowed, start, keyframes, offsets[-1])
             width, height = _random_shape(spec, size, rng)
             left, top = rng.random() * (1 - width), rng.random() * (1 - height)
         else:
@@ -95,9 +104,20 @@ def plan_clips(spec: ClipSpec, length: int, size: Size, seed: int | None) -> lis
     return clips
 
 
-def plan_middles(spec: ClipSpec, length: int, size: Size, seed: int | None) -> list[Clip]:
+def _after_same_keyframe(starts: range, start: int, keyframes: Sequence[int], span: int) -> range:
+    """Keyframes less than a clip apart cost little to seek to, and would make the clips nearly
+    equal, so they bind none."""
+    place = bisect(keyframes, start)
+    first = keyframes[place - 1] if place else 0
+    stop = keyframes[place] if place < len(keyframes) else starts.stop + span
+    return starts[first:stop] if stop - first > span else starts
+
+
+def plan_middles(
+    spec: ClipSpec, length: int, size: Size, seed: int | None, keyframes: Sequence[int] = ()
+) -> list[Clip]:
     """The middle frames of those clips, with their crops."""
-    clips = plan_clips(spec, length, size, seed)
+    clips = plan_clips(spec, length, size, seed, keyframes)
     return [clip._replace(frames=[clip.frames[spec.clip_len // 2]]) for clip in clips]
 
 

@@ -35,6 +35,7 @@ class _Held:
     size: Size
     """Of the video itself; `frames` may be smaller."""
     frames: np.ndarray
+    keyframes: Sequence[int]
 
 
 def read_frames(
@@ -83,10 +84,10 @@ class ClipReader:
         if held is None:
             # A spawned worker lacks the cache, but decodes at its scale to the same result.
             return self._run(_clips, path, self.spec, seed, self._held_pixels)
-        size, frames = held.size, held.frames
+        clips = plan_clips(self.spec, len(held.frames), held.size, seed, held.keyframes)
         out = _empty_clips(self.spec)
-        for clip, target in zip(plan_clips(self.spec, len(frames), size, seed), out, strict=True):
-            cut((frames[index] for index in clip.frames), clip, target)
+        for clip, target in zip(clips, out, strict=True):
+            cut((held.frames[index] for index in clip.frames), clip, target)
         return out
 
     def read_middles(self, path: str, seed: int | None) -> np.ndarray:
@@ -151,11 +152,12 @@ def _held_bytes(video: Video, pixels: int) -> int:
 
 
 def _whole(video: Video, pixels: int) -> _Held:
-    return _Held(video.size, _stack(video, range(video.length), _held_size(video.size, pixels)))
+    frames = _stack(video, range(video.length), _held_size(video.size, pixels))
+    return _Held(video.size, frames, video.keyframes)
 
 
 def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | None) -> np.ndarray:
-    clips = plan_clips(spec, video.length, video.size, seed)
+    clips = plan_clips(spec, video.length, video.size, seed, video.keyframes)
     if held_pixels:
         size = _held_size(video.size, held_pixels)
     else:
@@ -165,7 +167,8 @@ def _clips(video: Video, spec: ClipSpec, seed: int | None, held_pixels: int | No
 
 
 def _middles(video: Video, spec: ClipSpec, seed: int | None) -> np.ndarray:
-    side, clips = spec.image_size or spec.size, plan_middles(spec, video.length, video.size, seed)
+    side = spec.image_size or spec.size
+    clips = plan_middles(spec, video.length, video.size, seed, video.keyframes)
     out = np.empty((spec.num_clips, 1, side, side, 3), np.uint8)
     return _cut_out(video, clips, decoding_size(video.size, clips, side), out)
 

@@ -1,5 +1,6 @@
 import logging
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,6 +45,36 @@ def test_a_seed_gives_each_clip_its_own_start(square, cached):
     assert set(frames[:, 0]) == set(range(10))
     assert np.array_equal(reader.read(square, np.int64(1)), reader.read(square, 1))
     assert not np.array_equal(reader.read(square, 1), reader.read(square, 2))
+
+
+@pytest.mark.parametrize('cached', [False, True])
+@pytest.mark.parametrize(
+    'times,fps,gaps',
+    [
+        ('', None, [range(0, 40), range(40, 80), range(80, 99)]),
+        ('#t=1,3.6', None, [range(25, 40), range(40, 80), range(80, 89)]),
+        ('#t=1,3.6', 12.5, [range(25, 40, 2), range(41, 80, 2), range(81, 88, 2)]),
+    ],
+)
+def test_clips_that_share_a_keyframe_start_anywhere_before_the_next(
+    tmp_path, cached, times, fps, gaps
+):
+    path = encode(tmp_path / 'a.mp4', size=(64, 64), g='40', x264_params='scenecut=0') + times
+    spec = ClipSpec(2, 1, 32, 400, decoder='pyav', fps=fps, share_keyframe=True, **WHOLE)
+    reader = reader_of(path, spec, cached)
+    starts = {frozenset(numbers(reader.read(path, seed)[:, 0])) for seed in range(6)}
+    assert starts == set(map(frozenset, gaps))
+    middles = numbers(reader.read_middles(path, 0)[:, 0])
+    assert middles == numbers(reader.read(path, 0)[:, 1])
+
+
+def test_keyframes_closer_than_a_clip_bind_nothing_and_decord_knows_none():
+    free = ClipSpec(8, 2, 32, num_clips=3, decoder='pyav')
+    for seed in range(20):
+        shared = plan_clips(replace(free, share_keyframe=True), 99, (9, 9), seed, range(0, 99, 12))
+        assert shared == plan_clips(free, 99, (9, 9), seed, [0, 50])
+    with pytest.raises(InputError, match="needs decoder='pyav'"):
+        ClipSpec(8, 2, 32, share_keyframe=True)
 
 
 def test_a_short_video_loops(tmp_path):

@@ -1,6 +1,7 @@
 """A segment of a video as a video of its own, at its own frame rate or at another."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -28,7 +29,11 @@ class Excerpt(TimedVideo):
         self._numbers = range(first, stop) or range(max(first - 1, 0), max(first, 1))
         self._origin = max(start, float(whole.times[self._numbers[0]]))
         self.length = len(self._numbers)
+        keys = whole.keyframes[bisect(whole.keyframes, first) : bisect(whole.keyframes, stop - 1)]
+        self.keyframes = [key - first for key in keys]
         if fps:
+            ticks = (whole.times[list(keys)] - self._origin - _CLOCK_STEP) * fps
+            self.keyframes = np.ceil(ticks).astype(int).tolist()
             self.length = max(1, math.ceil((start + self.duration - self._origin) * fps - 1e-3))
 
     def numbers(self, indices: Sequence[int]) -> list[int]:

@@ -45,6 +45,8 @@ class Video(ABC):
     stored_size: Size
     """Upright, in the file's own pixels."""
     fps: float
+    keyframes: Sequence[int] = ()
+    """Those that decoding can start from, rising, if they are known."""
     concealed: Sequence[int] = ()
     """The frames decoded so far in which the decoder covered damage up."""
 

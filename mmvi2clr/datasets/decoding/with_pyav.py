@@ -95,6 +95,7 @@ class _PyAVVideo(TimedVideo):
             index = self._make_index()
             remember(cache_key(path), index)
         self._stamps, self._keys = index.stamps, index.keys
+        self.keyframes = index.keys[:, 0].tolist()
         self.times, self.length = index.times, len(index.times)
         self.duration, self.promised = float(index.duration), float(index.promised)
         self._convert = Converter(index.layout, _pixel_aspect(self._stream))
