@@ -78,6 +78,21 @@ def test_labels_survive_a_reload_and_train_a_classifier(finished_run, videos, op
     assert load(tmp_path / 'run/epoch_1.pth')['mmvi2clr']['config']['classes'] == names
 
 
+def test_labels_survive_a_reload_that_finds_the_storage_empty(sorted_page, opened):
+    with opened(sorted_page) as page:
+        page.locator('#view .name-box').first.fill('run')
+        page.keyboard.press('Enter')
+        page.locator('.cluster').first.press('Enter')
+        page.wait_for_selector('.members')
+        before = page.inner_text('#tally')
+        page.evaluate('localStorage.clear()')
+        page.reload()
+        assert 'with 1 name' in before and page.inner_text('#tally') == before
+        page.locator('.members input').first.fill('walk')
+        page.keyboard.press('Enter')
+        assert 'with 2 names' in page.inner_text('#tally')
+
+
 def test_a_clusters_name_goes_to_the_windows_outside_the_sample(opened, tmp_path, monkeypatch):
     monkeypatch.setattr(gallery, 'MAX_VIDEOS', 40)
     without_previews(monkeypatch)

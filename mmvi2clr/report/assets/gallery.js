@@ -74,7 +74,8 @@ history.scrollRestoration = 'manual';
 function rememberPlace() {
   const count = (kind) => [kind, view.querySelector(`.${kind}`)?.children.length];
   const link = document.activeElement.closest('a')?.getAttribute('href');
-  history.replaceState({ grown: Object.fromEntries(['clusters', 'members'].map(count)), top: scrollY, link }, '');
+  const place = { grown: Object.fromEntries(['clusters', 'members'].map(count)), top: scrollY, link };
+  history.replaceState({ ...place, [STORE]: namings }, '');
 }
 
 function showGallery() {

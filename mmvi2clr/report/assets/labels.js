@@ -5,13 +5,14 @@ const STORE = `mmvi2clr-labels-1-${listed.id}`;
 const pathOf = (at) => (listed.names[at].startsWith('/') ? '' : listed.root) + listed.names[at];
 
 // Each naming holds its videos, so it outlives the clusters if the same videos are sorted again.
-let namings = {}, labels = [], storeFault = '';
+// Now and then Chromium gives a reloaded file an empty storage, so `rememberPlace` keeps a copy.
+let namings = history.state?.[STORE] ?? {}, labels = [], storeFault = '';
 const keyOf = (places) => `${places[0]}:${places.length}:${places.reduce((sum, at) => sum + at, 0)}`;
 const nameGiven = (places) => namings[keyOf(places)]?.name ?? '';
 
 function loadLabels() {
   try {
-    namings = JSON.parse(localStorage.getItem(STORE)) ?? {};
+    namings = JSON.parse(localStorage.getItem(STORE)) ?? namings;
   } catch {
     storeFault = 'This browser keeps nothing, so download before you leave.';
   }
