@@ -183,7 +183,7 @@ def main() -> None:
     draw = random.Random(args.seed)
     with tempfile.TemporaryDirectory() as folder:
         videos = write_collection(Path(folder, 'videos'), per_class=4, seed=0)
-        (videos / 'spin/empty.mp4').touch()
+        next(videos.glob('*/*.mp4')).with_name('empty.mp4').touch()
         for ranks in args.ranks:
             soak(Path(folder), ranks, args.events // len(args.ranks), draw)
 
