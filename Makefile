@@ -26,7 +26,7 @@ test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2
 
 test-quick: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 tests/losses tests/models \
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 tests/models \
 		tests/evaluation tests/clustering/test_clusters.py tests/datasets/test_lists.py \
 		tests/engine/test_seams.py tests/engine/test_clustering_hook.py
 

@@ -23,7 +23,7 @@ import torch
 from measure import hardware, in_fresh_process, measure
 
 from mmvi2clr.collection.prepare import prepare
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clip_plans import cut, plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec

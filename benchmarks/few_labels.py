@@ -19,8 +19,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mmvi2clr.apis import Embeddings, embed, load_pretrained, predict, suggest
-from mmvi2clr.collection.listing import write_list
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
+from mmvi2clr.datasets.list_writing import write_list
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.datasets.sources import matches_in
 from mmvi2clr.engine.launch import train

@@ -18,7 +18,7 @@ import torch
 from measure import Measurement, hardware, in_fresh_process, measure
 
 from mmvi2clr.clustering import finch, hierarchy, screen
-from mmvi2clr.machine import available_cores
+from mmvi2clr.utils.machine import available_cores
 
 WIDTH = 128
 FAISS_QUERIES = 8192

@@ -22,10 +22,10 @@ import numpy as np
 import torch
 from measure import hardware
 
-from mmvi2clr.collection.listing import entry_of, write_list
-from mmvi2clr.config_files import find_config, load_config
+from mmvi2clr.config.files import find_config, load_config
+from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.progress import track
+from mmvi2clr.utils.progress import track
 
 ARMS = ('scratch', 'pretrained')
 TOOLS = Path(find_spec('mmaction').origin).parent / '.mim' / 'tools'

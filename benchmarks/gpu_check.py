@@ -19,10 +19,10 @@ import numpy as np
 import torch
 from measure import hardware
 
-from mmvi2clr.collection.listing import entry_of, write_list
+from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.demo.videos import write_collection
-from mmvi2clr.machine import available_cores, require_usable_gpu
+from mmvi2clr.utils.machine import available_cores, require_usable_gpu
 
 ROOT = Path(__file__).resolve().parents[1]
 VIDEOS = 256

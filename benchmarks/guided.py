@@ -17,7 +17,7 @@ import torch
 from measure import hardware
 from mmengine.hooks import Hook
 
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.engine import launch
 from mmvi2clr.engine.options import use_videos
 

@@ -21,11 +21,11 @@ from measure import hardware
 from mmengine.hooks import Hook
 
 from mmvi2clr.cli.arguments import add_cfg_options
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.engine import launch
-from mmvi2clr.engine.bank_hook import BankHook
-from mmvi2clr.engine.clustering_hook import ClusteringHook
 from mmvi2clr.engine.embedding import fixed_loader
+from mmvi2clr.engine.hooks.bank import BankHook
+from mmvi2clr.engine.hooks.clustering import ClusteringHook
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.engine.runners import hook_of
 

@@ -20,10 +20,10 @@ from pathlib import Path
 import torch
 from measure import hardware
 
-from mmvi2clr.checkpoint import FORMAT_VERSION, KEY, as_plain_data, pack_names
-from mmvi2clr.config_files import load_config
-from mmvi2clr.machine import available_cores
+from mmvi2clr.config.files import load_config
 from mmvi2clr.report.gallery import MAX_VIDEOS
+from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, as_plain_data, pack_names
+from mmvi2clr.utils.machine import available_cores
 
 EPOCHS, LOGS_PER_EPOCH, WIDTH, LEVELS, BRANCHES = 800, 47, 128, 7, 5
 WEIGHTS = 170_000_000  # numbers in a large model and its optimiser

@@ -9,8 +9,11 @@ from unittest.mock import patch
 import torch
 from mmengine.hooks import Hook
 
-from mmvi2clr.config_files import load_config
-from mmvi2clr.engine import bank_hook, clustering_hook, launch, setup_hooks
+from mmvi2clr.config.files import load_config
+from mmvi2clr.engine import launch
+from mmvi2clr.engine.hooks import bank as bank_hook
+from mmvi2clr.engine.hooks import clustering as clustering_hook
+from mmvi2clr.engine.hooks import setup as setup_hooks
 from mmvi2clr.engine.options import use_videos
 
 CONFIG = 'vi2clr_r2plus1d_k400'

@@ -24,9 +24,9 @@ from pathlib import Path
 import torch
 
 from mmvi2clr import cli
-from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.demo.videos import write_collection
-from mmvi2clr.run_folder import checkpoints, latest_checkpoint
+from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
+from mmvi2clr.utils.work_dir import checkpoints, latest_checkpoint
 
 EVENTS = ('SIGKILL', 'SIGTERM', 'moved folder', 'second launch', 'damaged checkpoint', 'full disk')
 OPTIONS = [

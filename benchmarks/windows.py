@@ -12,9 +12,9 @@ import numpy as np
 from joined import join
 
 from mmvi2clr.apis import load_pretrained
+from mmvi2clr.benchmark.scores import DataSet, score
 from mmvi2clr.cli import main as mmvi2clr
-from mmvi2clr.comparison.scores import DataSet, score
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.lists import read_videos
 
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-from mmvi2clr.compat import repair_imports
-from mmvi2clr.machine import share_cores
+from mmvi2clr.utils.compat import repair_imports
+from mmvi2clr.utils.machine import share_cores
 
 __version__ = '0.1.0'
 
@@ -14,6 +14,6 @@ share_cores()
 
 def __getattr__(name: str) -> Any:
     # Subpackages load on first use, so that `mmvi2clr --help` does not wait for torch.
-    if name in ('apis', 'clustering', 'datasets', 'evaluation', 'losses', 'models'):
+    if name in ('apis', 'clustering', 'datasets', 'evaluation', 'models'):
         return import_module(f'{__name__}.{name}')
     raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mmvi2clr.datasets.writing import write_video
+from mmvi2clr.video.writing import write_video
 
 # From the phase of the motion: how far the pattern has moved across and up, and its contrast.
 MOTIONS: dict[str, Callable[[np.ndarray], tuple[Any, Any, Any]]] = {

@@ -10,7 +10,7 @@ import torch
 from mmengine.hooks import Hook
 from yapf.yapflib import yapf_api
 
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.engine import launch
 from mmvi2clr.engine.options import use_videos
 

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from mmvi2clr.config_files import SHIPPED, load_config
+from mmvi2clr.config.files import SHIPPED, load_config
 from mmvi2clr.engine.options import use_videos
 from tests.runs import assert_same_training, load, train
 

@@ -8,11 +8,11 @@ from mmengine.model import BaseModel
 from mmengine.registry import DefaultScope
 
 from mmvi2clr.apis.pretrained import with_weights
-from mmvi2clr.checkpoint import KEY, read_checkpoint
-from mmvi2clr.config_files import inner_datasets, load_config
-from mmvi2clr.errors import InputError
+from mmvi2clr.config.files import inner_datasets, load_config
 from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
+from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)

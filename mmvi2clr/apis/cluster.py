@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from mmengine.device import get_device
 
-from mmvi2clr.apis.embeddings import Embeddings
 from mmvi2clr.clustering import finch, first_neighbors, merge_to_k
 from mmvi2clr.clustering.duplicates import Duplicate, duplicates, narrowed
 from mmvi2clr.clustering.typical import ranked_members, typicality
-from mmvi2clr.csv_files import segment_columns, write_table
-from mmvi2clr.errors import InputError
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.evaluation.leaks import NEAR_DUPLICATE
-from mmvi2clr.files import all_or_none
 from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.page import write_gallery
+from mmvi2clr.utils.csv_files import segment_columns, write_table
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import all_or_none
 
 
 @dataclass(frozen=True)

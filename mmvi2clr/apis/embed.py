@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from mmengine import dist
 
-from mmvi2clr.apis.embeddings import EQUAL_SHARE, Embeddings
 from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+from mmvi2clr.collection.embeddings import EQUAL_SHARE, Embeddings
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.durations import durations
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.engine.features import features_for
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import columns_of
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.durations import durations
+from mmvi2clr.video.segments import columns_of
 
 Model = str | Path | Pretrained
 """A checkpoint, a work directory, `hf-hub:NAME`, or one of them loaded."""

@@ -10,17 +10,17 @@ import torch
 from torch.utils.data import DataLoader
 
 from mmvi2clr.apis.embed import embed_all, fixed_clips
-from mmvi2clr.apis.embeddings import ENCODERS
 from mmvi2clr.apis.pretrained import Pretrained, build_network, load_pretrained
+from mmvi2clr.collection.embeddings import ENCODERS
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import ScoredVideos
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.engine.embedding import calibrate_batch_norm
 from mmvi2clr.engine.stills import fit_image_head
-from mmvi2clr.errors import InputError
 from mmvi2clr.evaluation.leaks import warn_of_copies
 from mmvi2clr.evaluation.scores import Labelled, Score, all_hits, scores_of
 from mmvi2clr.models.public import Network, PublicEncoder
+from mmvi2clr.utils.errors import InputError
 
 _CALIBRATION_CLIPS = 32
 

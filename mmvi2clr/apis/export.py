@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from mmvi2clr.apis.classifier import is_classifier, load_classifier
 from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.apis.pretrained import load_pretrained
-from mmvi2clr.checkpoint import KEY
-from mmvi2clr.errors import InputError
-from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.encoders import configured_encoder
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import describe_mismatch, warn_of_motion_view
-from mmvi2clr.run_folder import checkpoint_file
+from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import atomic_write, check_writable
+from mmvi2clr.utils.work_dir import checkpoint_file
 
 FORMAT_VERSION = 1
 _TORCHVISION_DEPTHS = (18, 34, 50, 101, 152)

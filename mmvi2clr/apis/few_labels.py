@@ -11,11 +11,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
-from mmvi2clr.apis.embeddings import Embeddings
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.datasets.labels import NO_LABEL, number_labels
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.segments import Segment
 
 Lists = str | Path | Sequence[str | Path]
 """One list or folder of labelled videos, or several. A later label replaces an earlier one."""

@@ -16,11 +16,11 @@ from mmvi2clr.apis.classifier import Classifier
 from mmvi2clr.apis.embed import fixed_clips
 from mmvi2clr.apis.pretrained import Pretrained
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.errors import InputError
-from mmvi2clr.files import atomic_write
 from mmvi2clr.models.augmentation import motion_view
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.encoders import CLIP_KEYS
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import atomic_write
 
 FORMAT_VERSION = 1
 _OPSET = 17

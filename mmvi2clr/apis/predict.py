@@ -15,15 +15,15 @@ from torch.utils.data import DataLoader
 
 from mmvi2clr.apis.classifier import load_classifier
 from mmvi2clr.apis.embed import Model, embed_all, fixed_clips, loaded
-from mmvi2clr.apis.embeddings import Embeddings
 from mmvi2clr.apis.few_labels import Lists, Probe, as_sequence, labels_for, rows_by_file
-from mmvi2clr.csv_files import segment_columns, write_table
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.downstream.videos import packed
-from mmvi2clr.errors import InputError
-from mmvi2clr.machine import available_cores
-from mmvi2clr.progress import track
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.csv_files import segment_columns, write_table
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.machine import available_cores
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.segments import Segment
 
 _VIDEOS_AT_ONCE = 2
 

@@ -8,12 +8,12 @@ from mmengine.device import get_device
 from mmengine.model import BaseModel, revert_sync_batchnorm
 from mmengine.registry import MODELS
 
-from mmvi2clr.checkpoint import KEY, read_checkpoint
-from mmvi2clr.config_files import is_pretraining, load_config
-from mmvi2clr.errors import InputError
+from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.public import Network, PublicEncoder
 from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
+from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmvi2clr.apis.embed import Model, embed, embed_all, fixed_clips, loaded
-from mmvi2clr.apis.embeddings import ENCODERS, Embeddings
 from mmvi2clr.apis.pretrained import Pretrained
+from mmvi2clr.collection.copies import find_copies
+from mmvi2clr.collection.embeddings import ENCODERS, Embeddings
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.copies import find_copies
-from mmvi2clr.datasets.decoding.images import is_animated
-from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, extension
-from mmvi2clr.datasets.durations import duration_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import IMAGE_EXTENSIONS, extension
+from mmvi2clr.video.durations import duration_of
+from mmvi2clr.video.images import is_animated
+from mmvi2clr.video.segments import Segment
 
 _REPEATABLE = 0.1  # relative error of embedding one video twice, with any device and decoder
 _NEARLY_AS_ALIKE = 0.9

@@ -13,18 +13,18 @@ from mmvi2clr.apis.embed import Model, embed_all, fixed_clips, loaded
 from mmvi2clr.clustering import first_neighbors
 from mmvi2clr.clustering.duplicates import chained_copies, narrowed
 from mmvi2clr.clustering.links import components
-from mmvi2clr.collection.listing import entry_of, write_list
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT
 from mmvi2clr.datasets.labels import NO_LABEL, number_labels
+from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.lists import VideoList, read_videos
 from mmvi2clr.datasets.sources import numbered, sources_of
 from mmvi2clr.datasets.sweep import Stretch
 from mmvi2clr.engine.passes import Results, computed_in_batches, rows_for
-from mmvi2clr.errors import InputError
 from mmvi2clr.evaluation.leaks import NEAR_DUPLICATE
-from mmvi2clr.files import all_or_none, check_writable
-from mmvi2clr.machine import available_cores
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import all_or_none, check_writable
+from mmvi2clr.utils.machine import available_cores
+from mmvi2clr.video.process import DEFAULT_TIMEOUT
 
 _THUMBNAILS = ClipSpec(clip_len=1, frame_interval=1, size=8, num_clips=4)
 

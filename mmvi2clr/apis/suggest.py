@@ -9,13 +9,13 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mmvi2clr.apis.embeddings import Embeddings
 from mmvi2clr.apis.few_labels import Lists, Probe, as_sequence, labels_for
 from mmvi2clr.clustering.duplicates import principal_directions
 from mmvi2clr.clustering.typical import ranked_members, typicality
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.datasets.sources import matches_in, numbered
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 _DIRECTIONS = 32
 _SAMPLE = 10_000  # rows that give the directions, and that k-means takes whole

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mmvi2clr.apis.embeddings import Embeddings
 from mmvi2clr.clustering.duplicates import narrowed
 from mmvi2clr.clustering.temporal import activities_across
-from mmvi2clr.csv_files import write_table
-from mmvi2clr.errors import InputError
-from mmvi2clr.files import all_or_none
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.report.timeline import write_chapters, write_strips
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.csv_files import write_table
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import all_or_none
+from mmvi2clr.video.segments import Segment
 
 
 class Activity(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from mmvi2clr import __version__
-from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.utils.errors import InputError, TrainingError
 
 COMMANDS = (
     'demo',

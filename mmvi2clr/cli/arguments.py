@@ -6,7 +6,7 @@ import sys
 from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 class _ConfigOptions(argparse.Action):

@@ -6,7 +6,7 @@ from itertools import cycle
 from pathlib import Path
 
 from mmvi2clr.cli import arguments
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.comparison.compare import compare
-    from mmvi2clr.comparison.scores import DataSet
+    from mmvi2clr.benchmark.compare import compare
+    from mmvi2clr.benchmark.scores import DataSet
 
     count = len(args.videos)
     val_videos, roots = args.val_videos or [None] * count, args.video_root or [None]

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mmvi2clr.cli import arguments
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis.cluster import cluster
     from mmvi2clr.apis.few_labels import labels_for
     from mmvi2clr.datasets.lists import read_videos
-    from mmvi2clr.files import all_or_none, check_writable
+    from mmvi2clr.utils.files import all_or_none, check_writable
 
     for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
         check_writable(args.output / name, [args.source, *(args.labels or ())])

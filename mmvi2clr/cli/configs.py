@@ -4,8 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from mmvi2clr.config_files import SHIPPED, find_config, shipped_configs
-from mmvi2clr.errors import InputError
+from mmvi2clr.config.files import SHIPPED, find_config, shipped_configs
+from mmvi2clr.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,8 +18,8 @@ def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import embed
     from mmvi2clr.datasets.lists import files_read
     from mmvi2clr.engine.ranks import failing_together, start_ranks
-    from mmvi2clr.files import check_writable
-    from mmvi2clr.run_folder import checkpoint_file
+    from mmvi2clr.utils.files import check_writable
+    from mmvi2clr.utils.work_dir import checkpoint_file
 
     rank = start_ranks(args.launcher)
     with failing_together():

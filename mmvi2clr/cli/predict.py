@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import predict
     from mmvi2clr.datasets.lists import files_read
-    from mmvi2clr.files import check_writable
-    from mmvi2clr.run_folder import checkpoint_file
+    from mmvi2clr.utils.files import check_writable
+    from mmvi2clr.utils.work_dir import checkpoint_file
 
     named = [checkpoint_file(args.model), args.config, *(args.labels or ())]
     videos = (

@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import suggest
-    from mmvi2clr.collection.listing import require_no_labels, write_list
-    from mmvi2clr.files import check_writable
+    from mmvi2clr.datasets.list_writing import require_no_labels, write_list
+    from mmvi2clr.utils.files import check_writable
 
     check_writable(args.output, [args.embeddings, *(args.labels or ())])
     require_no_labels(args.output)

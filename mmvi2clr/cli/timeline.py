@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mmvi2clr.cli import arguments
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 _WINDOW = 2.0
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if not (args.recordings or args.checkpoint.endswith('.npz')):
         raise InputError(f'{args.checkpoint}: give a model and recordings, or a .npz of windows.')
     from mmvi2clr.apis import Embeddings, embed, load_pretrained, timeline
-    from mmvi2clr.files import all_or_none, check_writable
+    from mmvi2clr.utils.files import all_or_none, check_writable
 
     are_stored = all(source.endswith('.npz') for source in sources)
     check_writable(args.output / 'timeline.csv', sources)

@@ -4,7 +4,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from .links import components, longest_link, short_links
 from .neighbors import neighbors_in

@@ -6,7 +6,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from .search import Nearest
 from .space import Space, check_cluster_count, checked, cluster_sums, spans

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)

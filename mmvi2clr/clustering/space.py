@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 # The squared distance between unit vectors at a right angle.
 RIGHT_ANGLE = 2.0

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmvi2clr.collection.listing import check_listable, write_lines, write_list
-from mmvi2clr.datasets.decoding.process import in_parallel
-from mmvi2clr.datasets.decoding.video import UnreadableVideo
 from mmvi2clr.datasets.folders import warn_once
+from mmvi2clr.datasets.list_writing import check_listable, write_lines, write_list
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.errors import InputError
-from mmvi2clr.progress import track
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.base import UnreadableVideo
+from mmvi2clr.video.process import in_parallel
 
 _NAMED_IN_SUMMARY = 10
 

@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mmvi2clr.collection.listing import entry_of, write_lines
 from mmvi2clr.collection.outcome import Outcome, process_all
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, run
-from mmvi2clr.datasets.durations import duration_of
+from mmvi2clr.datasets.list_writing import entry_of, write_lines
 from mmvi2clr.datasets.lists import ListOptions, read_videos
-from mmvi2clr.datasets.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smaller
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment, time_text
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.durations import duration_of
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, run
+from mmvi2clr.video.segments import Segment, time_text
+from mmvi2clr.video.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smaller
 
 FORMAT_VERSION = 1
 

@@ -6,13 +6,13 @@ import os
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-from mmvi2clr.collection.listing import write_lines, write_list
 from mmvi2clr.datasets.cutting import is_trimmed
-from mmvi2clr.datasets.durations import durations
+from mmvi2clr.datasets.list_writing import write_lines, write_list
 from mmvi2clr.datasets.lists import read_videos, ucf101_classes
 from mmvi2clr.datasets.tables import lines_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.durations import durations
+from mmvi2clr.video.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
 

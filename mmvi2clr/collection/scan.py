@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, cast
 
-from mmvi2clr.collection.listing import entry_of
 from mmvi2clr.collection.outcome import Outcome, process_all
-from mmvi2clr.datasets.decoding.excerpt import Excerpt
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, run
-from mmvi2clr.datasets.decoding.video import BadFile, Video
+from mmvi2clr.datasets.list_writing import entry_of
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import BadFile, Video
+from mmvi2clr.video.excerpt import Excerpt
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, run
 
 
 def scan(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.datasets.decoding.video import Planes, Size
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import Planes, Size
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from mmvi2clr.datasets.clip_plans import (
     plan_clips,
     plan_middles,
 )
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, Result, in_parallel, run
-from mmvi2clr.datasets.decoding.video import Planes, Size, TimedVideo, UnreadableVideo, Video
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import Planes, Size, TimedVideo, UnreadableVideo, Video
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, Result, in_parallel, run
 
 __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
 
@@ -98,7 +98,7 @@ class ClipReader:
         """Holds the readable videos in memory if they all fit, and tells whether they did."""
         if self.cache_gb <= 0:
             return False
-        from mmvi2clr.progress import track
+        from mmvi2clr.utils.progress import track
 
         # At this scale a crop of middling area (the bounds' geometric mean) needs no resizing.
         pixels = round(self.spec.size**2 / math.sqrt(math.prod(self.spec.area)))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from mmvi2clr.datasets.folders import Finder, warn_once
 from mmvi2clr.datasets.tables import FILE_NAME, SAMPLED_ROWS, Reading, readings
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.segments import Segment
 
 Column = str | int | None
 """A title, or a number from 1."""

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from mmvi2clr.datasets.columns import Entry
-from mmvi2clr.datasets.durations import durations
 from mmvi2clr.datasets.folders import TRIMMED
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.durations import durations
+from mmvi2clr.video.segments import Segment
 
 _ENTRIES_AT_ONCE = 20_000
 _TRIMMING_SLACK = 1.0  # seconds; cutting without encoding again is not exact

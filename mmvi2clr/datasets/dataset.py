@@ -8,13 +8,13 @@ import torch
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
+from mmvi2clr.config.kinds import NotNegative, PassedTo
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT, in_parallel
 from mmvi2clr.datasets.lists import ListOptions, read_videos
 from mmvi2clr.datasets.sources import sources_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.progress import track
-from mmvi2clr.settings.kinds import NotNegative, PassedTo
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel
 
 
 @DATASETS.register_module()

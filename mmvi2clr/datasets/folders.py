@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from mmvi2clr.datasets.decoding.images import frame_series, is_animated
-from mmvi2clr.datasets.decoding.video import VIDEO_EXTENSIONS, extension
-from mmvi2clr.segments import FRAGMENT
+from mmvi2clr.video.base import VIDEO_EXTENSIONS, extension
+from mmvi2clr.video.images import frame_series, is_animated
+from mmvi2clr.video.segments import FRAGMENT
 
 _LITTER = ('.', '__MACOSX', '@eaDir', '$RECYCLE.BIN', 'lost+found')
 _NAMED = 5

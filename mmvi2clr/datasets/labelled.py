@@ -9,13 +9,13 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
+from mmvi2clr.config.kinds import Count, PassedTo
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.labels import number_labels
 from mmvi2clr.datasets.lists import ListOptions, VideoList, read_videos
 from mmvi2clr.datasets.sources import source_names, told_apart, warn_of_shared_sources
-from mmvi2clr.errors import InputError
-from mmvi2clr.settings.kinds import Count, PassedTo
+from mmvi2clr.utils.errors import InputError
 
 
 class ScoredVideos:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvi2clr.datasets.folders import warn_once
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 NO_LABEL = -1
 _WHOLE_NUMBER = re.compile(r'(\+?[0-9]{1,15})(\.0*)?')  # pandas writes 3.0.

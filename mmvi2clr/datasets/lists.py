@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from mmvi2clr.config.kinds import Positive
 from mmvi2clr.datasets.columns import Entry, read_table
 from mmvi2clr.datasets.cutting import cut_entries
-from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
 from mmvi2clr.datasets.folders import videos_in, warn_once
 from mmvi2clr.datasets.labels import Written, class_name, number_labels
 from mmvi2clr.datasets.tables import lines_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.segments import Segment
-from mmvi2clr.settings.kinds import Positive
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
+from mmvi2clr.video.segments import Segment
 
 _ROOT_PROBES = 200
 _SPLIT = re.compile(

@@ -9,13 +9,13 @@ import torch
 from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
+from mmvi2clr.config.kinds import PassedTo
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.columns import Entry
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import sources_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.settings.kinds import PassedTo
+from mmvi2clr.utils.errors import InputError
 
 
 @DATASETS.register_module()

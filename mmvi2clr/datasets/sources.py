@@ -8,7 +8,7 @@ import numpy as np
 
 from mmvi2clr.datasets.folders import warn_once
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 def source_names(videos: VideoList, groups: str | None) -> list[str]:

@@ -17,10 +17,10 @@ from mmvi2clr.datasets.clip_plans import (
     plan_middles,
 )
 from mmvi2clr.datasets.clips import ClipReader
-from mmvi2clr.datasets.decoding.excerpt import Excerpt
-from mmvi2clr.datasets.decoding.process import stream
-from mmvi2clr.datasets.decoding.video import BadFile, Size, UnreadableVideo
-from mmvi2clr.segments import Segment
+from mmvi2clr.video.base import BadFile, Size, UnreadableVideo
+from mmvi2clr.video.excerpt import Excerpt
+from mmvi2clr.video.process import stream
+from mmvi2clr.video.segments import Segment
 
 Views = dict[str, np.ndarray]
 Stretch = list[tuple[int, Segment]]

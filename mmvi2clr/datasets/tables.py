@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import multimode
 from typing import Any, NamedTuple
 
-from mmvi2clr.datasets.decoding.video import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 
 MAX_LINE_LENGTH = 1 << 17  # the csv module's limit for a cell
 SAMPLED_ROWS = 200

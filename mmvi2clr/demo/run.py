@@ -7,15 +7,15 @@ import numpy as np
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from mmvi2clr.collection.listing import entry_of, write_list
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
+from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.demo.videos import PATTERNS, write_collection
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import use_videos
-from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
 from mmvi2clr.report.page import write_report
+from mmvi2clr.utils.errors import InputError
 
 _TRAIN_PER_CLASS, _VAL_PER_CLASS = 48, 25
 _MOST_VIDEOS = 400

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import zoom
 
-from mmvi2clr.datasets.writing import write_video
-from mmvi2clr.progress import track
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.writing import write_video
 
 # At each place, the phase of a wave that travels.
 PATTERNS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {

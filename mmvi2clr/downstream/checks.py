@@ -8,10 +8,10 @@ from mmengine.logging import print_log
 from mmengine.registry import MODELS
 from torch import nn
 
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.encoders import SCOPES, Encoder
 from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.utils.errors import InputError
 
 
 def check_inputs(stored: Encoder, wanted: Encoder, origin: str) -> None:

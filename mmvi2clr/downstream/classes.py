@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from mmengine import Config
 
-from mmvi2clr.checkpoint import KEY
 from mmvi2clr.datasets.lists import VideoList, videos_of
 from mmvi2clr.datasets.sources import warn_of_shared_sources
 from mmvi2clr.downstream.videos import read_labelled
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.encoders import video_datasets
+from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.errors import InputError
 
 _NAMED = 40
 _FEWEST_TO_JUDGE = 5

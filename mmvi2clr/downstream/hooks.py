@@ -2,12 +2,12 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from mmvi2clr.checkpoint import KEY
 from mmvi2clr.downstream.checks import check_features, check_inputs
 from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.encoders import SCOPES, configured_encoder, stored_encoder
 from mmvi2clr.models.weights import load_tensors, tensors_of
+from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.errors import InputError
 
 
 @HOOKS.register_module()

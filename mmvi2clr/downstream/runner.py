@@ -12,13 +12,12 @@ from mmengine.registry import MODELS, RUNNERS
 from mmengine.runner import CheckpointLoader, Runner
 from torch.utils.data import DataLoader
 
-from mmvi2clr.compat import keep_scores_in_fp32
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.check import check_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.downstream.classes import settle_classes
 from mmvi2clr.downstream.scoring import MissCounting
 from mmvi2clr.engine.options import drop_validation
 from mmvi2clr.engine.runners import RESUME_SCHEME
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.encoders import (
     CLIP_SHAPE,
@@ -31,8 +30,9 @@ from mmvi2clr.models.encoders import (
 from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.public import read_encoder
 from mmvi2clr.models.stored_config import safe_to_build
-from mmvi2clr.run_folder import latest_checkpoint
-from mmvi2clr.settings.check import check_config
+from mmvi2clr.utils.compat import keep_scores_in_fp32
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.work_dir import latest_checkpoint
 
 _WEIGHTS_SCHEME = 'mmvi2clr-weights://'
 

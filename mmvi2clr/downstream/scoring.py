@@ -10,8 +10,8 @@ from mmengine.logging import print_log
 from mmengine.registry import METRICS
 from mmengine.structures import BaseDataElement
 
-from mmvi2clr.csv_files import write_table
-from mmvi2clr.files import atomic_write
+from mmvi2clr.utils.csv_files import write_table
+from mmvi2clr.utils.files import atomic_write
 
 _MOST_TO_NAME, _MOST_TO_COUNT = 60, 25  # classes, in the picture
 

@@ -14,10 +14,10 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS, TRANSFORMS
 from torch.utils.data import get_worker_info
 
+from mmvi2clr.config.kinds import PassedTo
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.lists import ListOptions, VideoList, videos_of
-from mmvi2clr.errors import InputError
-from mmvi2clr.settings.kinds import PassedTo
+from mmvi2clr.utils.errors import InputError
 
 _TRAINING_TRIES = 20
 

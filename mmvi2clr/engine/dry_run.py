@@ -22,16 +22,16 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from mmvi2clr.clustering import finch
-from mmvi2clr.collection.listing import write_list
-from mmvi2clr.config_files import inner_datasets, is_pretraining
+from mmvi2clr.config.files import inner_datasets, is_pretraining
 from mmvi2clr.datasets.dataset import VideoClips
+from mmvi2clr.datasets.list_writing import write_list
 from mmvi2clr.datasets.lists import list_options, videos_of
 from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.engine import launch
 from mmvi2clr.engine.options import drop_validation, point_at
 from mmvi2clr.engine.starting import choose_start
-from mmvi2clr.errors import InputError
-from mmvi2clr.machine import available_cores
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.machine import available_cores
 
 _BATCHES = 4  # in the sample
 _MOST_STEPS, _LEAST_STEPS, _SECONDS = 20, 3, 20

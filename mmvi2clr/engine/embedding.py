@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine.lockstep import Lockstep
 from mmvi2clr.models.public import Network
-from mmvi2clr.progress import track
+from mmvi2clr.utils.progress import track
 
 CALIBRATION_BATCHES = 20
 

@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmvi2clr.cache import RowCache, cache_key
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.decoding.process import DEFAULT_TIMEOUT
 from mmvi2clr.datasets.sweep import MIDDLES, Stretch
 from mmvi2clr.engine.passes import Results, computed_in_batches, fingerprint, rows_for
 from mmvi2clr.engine.stills import encode_stills, stills_cache
-from mmvi2clr.machine import available_cores
 from mmvi2clr.models.bank import STREAMS
 from mmvi2clr.models.public import Network
+from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.utils.machine import available_cores
+from mmvi2clr.video.process import DEFAULT_TIMEOUT
 
 _CLIPS_AT_ONCE = 32
 _PIXELS_AT_ONCE = 32 * 32 * 128 * 128

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mmengine import Config
 
-from mmvi2clr.config_files import is_pretraining, load_config
+from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.engine import options
 from mmvi2clr.engine.overrides import apply_options
-from mmvi2clr.errors import InputError
-from mmvi2clr.files import check_writable
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import check_writable
 
 
 def _loaded(flags: Namespace) -> Config:

@@ -11,15 +11,15 @@ from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
+from mmvi2clr.config.check import check_config
 from mmvi2clr.engine import preflight
-from mmvi2clr.engine.checkpoint_hook import SafeCheckpointHook
 from mmvi2clr.engine.endings import saving_at_the_end
+from mmvi2clr.engine.hooks.checkpoint import SafeCheckpointHook
 from mmvi2clr.engine.options import fit_to_machine
 from mmvi2clr.engine.ranks import failing_together, start_ranks
 from mmvi2clr.engine.starting import choose_start, spare_users_config
-from mmvi2clr.machine import require_usable_gpu
-from mmvi2clr.run_folder import locked
-from mmvi2clr.settings.check import check_config
+from mmvi2clr.utils.machine import require_usable_gpu
+from mmvi2clr.utils.work_dir import locked
 
 logger = logging.getLogger('mmvi2clr')
 

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from mmengine import Config, ConfigDict
 
-from mmvi2clr.config_files import inner_datasets, is_pretraining
-from mmvi2clr.errors import InputError
+from mmvi2clr.config.files import inner_datasets, is_pretraining
+from mmvi2clr.utils.errors import InputError
 
 _PARTS = ('train', 'val', 'test')
 _VALIDATION_CLIPS = 4

@@ -6,9 +6,9 @@ from typing import Any
 
 from mmengine import Config
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.config.check import TOP_LEVEL, check_config, flattened, mentions
 from mmvi2clr.models.encoders import CLIP_KEYS, clip_readers
-from mmvi2clr.settings.check import TOP_LEVEL, check_config, flattened, mentions
+from mmvi2clr.utils.errors import InputError
 
 
 def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:

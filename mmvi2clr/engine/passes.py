@@ -13,12 +13,12 @@ from mmengine import dist
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from mmvi2clr.cache import RowCache, cache_key
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.sweep import Stretch, stretches, sweep
-from mmvi2clr.gather import gather_rows
-from mmvi2clr.progress import track_amounts
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.utils.gather import gather_rows
+from mmvi2clr.utils.progress import track_amounts
+from mmvi2clr.video.segments import Segment
 
 Results = Iterator[tuple[int, np.ndarray | str]]
 """Rows' numbers, each with its values or else the reason why its video is unreadable."""

@@ -10,11 +10,11 @@ import torch
 from mmengine import dist
 from mmengine.runner import Runner
 
-from mmvi2clr.config_files import is_pretraining
+from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.runners import unwrap
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.encoders import clip_readers, configured_encoder
+from mmvi2clr.utils.errors import InputError
 
 SHARED_MEMORY = Path('/dev/shm')
 

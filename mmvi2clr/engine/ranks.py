@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import torch.distributed
 from mmengine import dist
 
-from mmvi2clr.compat import start_process_group
+from mmvi2clr.utils.compat import start_process_group
 
 _FAILURE_KEY = 'mmvi2clr/failure'
 _POLL_SECONDS = 1.0

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from mmengine.runner import Runner
 
-from mmvi2clr.checkpoint import KEY, as_plain_data
 from mmvi2clr.engine.runners import loaded_file, unwrap
 from mmvi2clr.engine.scheduler import WarmupCosineLR
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.checkpoint import KEY, as_plain_data
+from mmvi2clr.utils.errors import InputError
 
 _UNSET = 'unset'
 _OF_THE_LAUNCH = ('resume', 'load_from', 'work_dir', 'launcher', 'experiment_name')

@@ -6,7 +6,7 @@ from mmengine import dist
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 RESUME_SCHEME = 'mmvi2clr-resume://'
 # Calibration fills these in, and files of format 1 lack them.

@@ -4,7 +4,7 @@ from typing import Any
 from mmengine.optim import BaseOptimWrapper, _ParamScheduler
 from mmengine.registry import PARAM_SCHEDULERS
 
-from mmvi2clr.settings.kinds import Share
+from mmvi2clr.config.kinds import Share
 
 
 @PARAM_SCHEDULERS.register_module()

@@ -7,11 +7,11 @@ from typing import Any
 
 from mmengine import Config, dist
 
-from mmvi2clr.checkpoint import read_checkpoint, recipe_begun_with
-from mmvi2clr.compat import set_config_name
-from mmvi2clr.config_files import is_pretraining
+from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.runners import RESUME_SCHEME
-from mmvi2clr.run_folder import (
+from mmvi2clr.utils.checkpoint import read_checkpoint, recipe_begun_with
+from mmvi2clr.utils.compat import set_config_name
+from mmvi2clr.utils.work_dir import (
     checkpoint_file,
     epoch_files,
     files_of_run,

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from mmvi2clr.cache import RowCache
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.sweep import Stretch
 from mmvi2clr.engine.passes import Results, computed_in_batches, fingerprint, rows_for
 from mmvi2clr.models.public import Network
+from mmvi2clr.utils.cache import RowCache
 
 FRAMES_AT_ONCE = 24
 

@@ -9,10 +9,10 @@ from mmengine.logging import print_log
 from mmengine.registry import METRICS
 from torch import Tensor
 
-from mmvi2clr.errors import TrainingError
 from mmvi2clr.evaluation.leaks import warn_of_copies
 from mmvi2clr.evaluation.scores import Hits, Labelled, retrieval_hits, scores_of
-from mmvi2clr.gather import gather_rows
+from mmvi2clr.utils.errors import TrainingError
+from mmvi2clr.utils.gather import gather_rows
 
 
 @METRICS.register_module()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 
 def pool(output: Tensor | Sequence) -> Tensor:

@@ -6,8 +6,8 @@ from mmengine.registry import MODELS
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mmvi2clr.gather import gather_rows
 from mmvi2clr.models.step import Step
+from mmvi2clr.utils.gather import gather_rows
 
 STREAMS = ('video', 'image', 'joint')
 

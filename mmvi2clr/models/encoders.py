@@ -7,10 +7,10 @@ from typing import Any
 
 from mmengine import ConfigDict
 
-from mmvi2clr.checkpoint import KEY
-from mmvi2clr.config_files import inner_datasets, is_pretraining
+from mmvi2clr.config.files import inner_datasets, is_pretraining
 from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.preprocessor import ClipPreprocessor
+from mmvi2clr.utils.checkpoint import KEY
 
 SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
 CLIP_SHAPE = ('clip_len', 'frame_interval', 'size')

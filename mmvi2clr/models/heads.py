@@ -2,7 +2,7 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from mmvi2clr.settings.kinds import Count
+from mmvi2clr.config.kinds import Count
 
 _ROWS_AT_ONCE = 8192
 

@@ -10,10 +10,10 @@ import numpy as np
 from mmengine.registry import MODELS
 from torch import Tensor, cat, nn
 
-from mmvi2clr.checkpoint import read_checkpoint
-from mmvi2clr.compat import download_snapshot
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import pool
+from mmvi2clr.utils.checkpoint import read_checkpoint
+from mmvi2clr.utils.compat import download_snapshot
+from mmvi2clr.utils.errors import InputError
 
 PREFIX = 'hf-hub:'
 # Settings by which either library would open a file, or fetch and run code.

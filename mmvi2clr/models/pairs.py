@@ -5,7 +5,7 @@ from mmengine.registry import MODELS
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import Clustering
-from mmvi2clr.settings.kinds import Whole
+from mmvi2clr.config.kinds import Whole
 
 _TRIES = 16
 

@@ -7,8 +7,8 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.utils.data import default_collate
 
+from mmvi2clr.config.kinds import Share
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip, chance, motion_view
-from mmvi2clr.settings.kinds import Share
 
 
 @MODELS.register_module()

@@ -9,12 +9,12 @@ from mmengine.model import BaseModule
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mmvi2clr.checkpoint import KEY
 from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.hub import HubEncoder, is_published, published_settings
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.models.weights import load_backbone, read_weights
+from mmvi2clr.utils.checkpoint import KEY
 
 # DINOv2 takes any size. This is what the guided recipe shows it, at a tenth of the cost of its 518.
 _DINOV2_SIDE = 168

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 _SCOPES = ('mmaction', 'mmpretrain')
 # Other OpenMMLab components, such as the Hugging Face wrapper, can fetch and run code.

@@ -6,12 +6,12 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from mmvi2clr.errors import InputError
-from mmvi2clr.losses import MILNCE, CenterNCE
+from mmvi2clr.config.kinds import Count, NotNegative, Positive, Whole
 from mmvi2clr.models.bank import STREAMS
+from mmvi2clr.models.losses import MILNCE, CenterNCE
 from mmvi2clr.models.pairs import ClusterMates
 from mmvi2clr.models.step import Step
-from mmvi2clr.settings.kinds import Count, NotNegative, Positive, Whole
+from mmvi2clr.utils.errors import InputError
 
 _WARM_UP_CENTERS = 4096
 

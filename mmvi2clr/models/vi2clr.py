@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
+from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Share, Whole
 from mmvi2clr.datasets.clip_plans import Stills
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width, pool, use_channels_last
 from mmvi2clr.models.bank import Bank
 from mmvi2clr.models.heads import PrincipalHead
@@ -19,7 +19,7 @@ from mmvi2clr.models.joint import side_by_side
 from mmvi2clr.models.step import Step
 from mmvi2clr.models.terms import bank_streams, paper_terms
 from mmvi2clr.models.weights import load_backbone
-from mmvi2clr.settings.kinds import Count, NotNegative, PassedTo, Share, Whole
+from mmvi2clr.utils.errors import InputError
 
 
 @MODELS.register_module()

@@ -8,11 +8,11 @@ from typing import Any
 from mmengine.logging import print_log
 from torch import Tensor, nn
 
-from mmvi2clr.checkpoint import read_checkpoint
-from mmvi2clr.compat import ignoring_pickled_logs
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.hub import HubEncoder, is_published, model_folder, read_folder
 from mmvi2clr.models.inflation import are_2d_for_3d, inflate
+from mmvi2clr.utils.checkpoint import read_checkpoint
+from mmvi2clr.utils.compat import ignoring_pickled_logs
+from mmvi2clr.utils.errors import InputError
 
 _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
 # Older files lack this counter, and BatchNorm with a momentum never reads it.

@@ -11,13 +11,13 @@ from markupsafe import Markup
 
 from mmvi2clr import __version__
 from mmvi2clr.clustering.duplicates import Duplicate
-from mmvi2clr.files import atomic_write, check_writable
 from mmvi2clr.report.gallery import Clustered, gallery_data
 from mmvi2clr.report.previews import training_views
 from mmvi2clr.report.verdict import Verdict, judge
 from mmvi2clr.report.work_dir import Run, read_run, training_videos
-from mmvi2clr.run_folder import files_of_run
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.files import atomic_write, check_writable
+from mmvi2clr.utils.work_dir import files_of_run
+from mmvi2clr.video.segments import Segment
 
 _ASSETS = Path(__file__).with_name('assets')
 _TRAINING_VIEWS = 6

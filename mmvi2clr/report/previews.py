@@ -12,11 +12,11 @@ from torch.utils.data import default_collate
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.dataset import ClipSource
-from mmvi2clr.datasets.decoding.process import in_parallel
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 from mmvi2clr.models.stored_config import safe_to_build
-from mmvi2clr.progress import track
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.process import in_parallel
 
 _PREVIEW = ClipSpec(clip_len=10, frame_interval=3, size=96)
 _BYTES_FOR_ALL = 15_000_000  # a third more as text

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from mmvi2clr.files import atomic_write
 from mmvi2clr.report.gallery import MAX_VIDEOS
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import previews
-from mmvi2clr.segments import Segment
+from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.video.segments import Segment
 
 Spans = Mapping[str, Sequence[tuple[float, float, int]]]
 """For each recording, its activities' starts, ends and clusters, in order."""

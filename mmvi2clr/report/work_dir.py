@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmvi2clr.checkpoint import KEY, read_checkpoint
 from mmvi2clr.clustering.clusters import LEFT_OUT
-from mmvi2clr.config_files import inner_datasets
+from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.datasets.lists import VideoList, list_options, read_videos, videos_of
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
-from mmvi2clr.errors import InputError, require_known_format
 from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.history import History, read_history
-from mmvi2clr.run_folder import BEST, SKIPPED_FILE, latest_checkpoint
-from mmvi2clr.segments import segments_in
+from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
+from mmvi2clr.utils.errors import InputError, require_known_format
+from mmvi2clr.utils.work_dir import BEST, SKIPPED_FILE, latest_checkpoint
+from mmvi2clr.video.segments import segments_in
 
 
 @dataclass

@@ -10,7 +10,7 @@ from torch.utils.data import default_collate
 from mmvi2clr.apis import Embeddings, embed, load_pretrained
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 from tests.runs import load, on_ranks
 
 

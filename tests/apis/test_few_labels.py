@@ -21,11 +21,11 @@ from mmvi2clr.cli import main
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.engine import features
 from mmvi2clr.engine.options import use_videos
-from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
+from mmvi2clr.utils.errors import InputError
 from tests.apis.test_cluster import blobs, table
-from tests.datasets.numbered import encode
 from tests.runs import log_of, micro_config, train
+from tests.video.numbered import encode
 
 
 def test_a_public_image_encoder_averages_frames(teacher, videos):

@@ -12,8 +12,8 @@ import torch
 from mmvi2clr.apis import Embeddings, cluster, embed, predict, search, timeline
 from mmvi2clr.cli import main
 from mmvi2clr.clustering.temporal import temporal_finch
-from mmvi2clr.datasets.writing import write_video
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.writing import write_video
 from tests.apis.test_cluster import table
 from tests.downstream.classifiers import SHORT, command
 from tests.manual import commands_of, run_small

@@ -9,9 +9,9 @@ from mmvi2clr.apis.cluster import cluster
 from mmvi2clr.apis.search import search
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-from mmvi2clr.datasets.decoding.process import run
-from mmvi2clr.datasets.writing import write_smaller
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.process import run
+from mmvi2clr.video.writing import write_smaller
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from mmvi2clr.clustering.links import longest_link, short_links
 from mmvi2clr.clustering.neighbors import neighbors_in
 from mmvi2clr.clustering.sharing import Ranks
 from mmvi2clr.clustering.space import Space
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from . import reference
 from .reference import KINDS, METRICS, make_features

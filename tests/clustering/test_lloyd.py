@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from mmvi2clr.clustering import kmeans, lloyd
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from . import reference
 from .reference import METRICS, make_features

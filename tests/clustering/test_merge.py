@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from mmvi2clr.clustering import finch, merge, merge_to_k
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from . import reference
 from .reference import KINDS, METRICS, make_features

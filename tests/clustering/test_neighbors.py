@@ -4,7 +4,7 @@ import torch
 
 from mmvi2clr.clustering import finch, first_neighbors, kmeans, merge_to_k, screen, search
 from mmvi2clr.clustering.sharing import Ranks
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from . import reference
 from .reference import KINDS, METRICS, make_features

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from mmvi2clr.clustering import finch, first_neighbors
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 from .reference import make_features
 

@@ -5,9 +5,9 @@ import pytest
 
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.datasets.decoding.containers import inspect
 from mmvi2clr.datasets.lists import read_videos
-from tests.datasets.numbered import encode, numbers, write_broken
+from mmvi2clr.video.containers import inspect
+from tests.video.numbered import encode, numbers, write_broken
 
 
 def command(*words):

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmvi2clr.collection.listing import write_list
+from mmvi2clr.datasets.list_writing import write_list
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.datasets.tables import MAX_LINE_LENGTH
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 
 A, B = 'run/my clip 1.mp4', 'ходьба/歩く, 2.AVI'
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

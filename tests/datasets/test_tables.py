@@ -9,7 +9,7 @@ import pytest
 
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 from tests.datasets.test_lists import read, touch
 
 ABC = ['a.mp4', 'b.mp4', 'c.mp4']

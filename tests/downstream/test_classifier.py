@@ -17,7 +17,7 @@ from mmengine.registry import DATASETS, DefaultScope
 from mmvi2clr.apis import load_pretrained
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.downstream.runner import DownstreamRunner
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 from tests.downstream.classifiers import SHORT, command, tensors_under
 from tests.runs import load, log_of, on_ranks
 

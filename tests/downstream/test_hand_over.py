@@ -11,9 +11,9 @@ from mmengine.registry import MODELS
 
 from mmvi2clr.apis import export
 from mmvi2clr.cli import main
-from mmvi2clr.errors import InputError
 from mmvi2clr.models import S3D
 from mmvi2clr.models.weights import load_backbone
+from mmvi2clr.utils.errors import InputError
 from tests.downstream.classifiers import assert_same_encoder, command, runner_of, tensors_under
 from tests.runs import load, log_of, micro_config, train
 

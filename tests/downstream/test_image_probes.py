@@ -8,7 +8,7 @@ import torch
 from mmpretrain.datasets import VOC
 from PIL import Image
 
-from mmvi2clr.config_files import find_config
+from mmvi2clr.config.files import find_config
 from tests.downstream.classifiers import SHORT, command, tensors_under
 
 OBJECT = '<object><name>{}</name><difficult>{}</difficult></object>'

@@ -12,10 +12,10 @@ from mmvi2clr.apis import embed, export, load_pretrained, predict
 from mmvi2clr.apis.classifier import Classifier
 from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.cli import main
-from mmvi2clr.config_files import load_config, shipped_configs
+from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.backbones import measure_width
+from mmvi2clr.utils.errors import InputError
 
 _CONFIGS = (name for name in shipped_configs() if name.startswith('vi2clr'))
 SHIPPED_BACKBONES = {str(load_config(name).model.backbone): name for name in _CONFIGS}.values()

@@ -9,7 +9,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmvi2clr.apis import predict
-from mmvi2clr.config_files import find_config
+from mmvi2clr.config.files import find_config
 from tests.apis.test_cluster import table
 from tests.downstream.classifiers import SHORT, command, runner_of, tensors_under
 from tests.runs import load, log_of, on_ranks

@@ -5,7 +5,7 @@ import pytest
 from mmengine.hooks import Hook
 
 from mmvi2clr.apis import embed
-from mmvi2clr.errors import TrainingError
+from mmvi2clr.utils.errors import TrainingError
 from tests.runs import log_of, micro_config, train
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.engine.options import use_videos
-from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
+from mmvi2clr.utils.errors import InputError
 from tests.runs import StopAfter, Stopped, load, log_of, micro_config, train
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import nn
 from torch.nn.functional import normalize
 
-from mmvi2clr.checkpoint import KEY
-from mmvi2clr.engine import clustering_hook
-from mmvi2clr.engine.bank_hook import BankHook
-from mmvi2clr.engine.clustering_hook import ClusteringHook
-from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.engine.hooks import clustering as clustering_hook
+from mmvi2clr.engine.hooks.bank import BankHook
+from mmvi2clr.engine.hooks.clustering import ClusteringHook
 from mmvi2clr.models.bank import Bank
+from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.errors import InputError, TrainingError
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 
 from mmvi2clr.cli import main
 from mmvi2clr.engine.dry_run import dry_run
-from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import MICRO, guided_config, micro_config
 
 

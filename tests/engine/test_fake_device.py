@@ -14,7 +14,7 @@ from mmengine.registry import MODELS, DefaultScope
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
-from mmvi2clr.config_files import load_config, shipped_configs
+from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.models.backbones import measure_width, pool
 from mmvi2clr.models.encoders import clip_readers
 from mmvi2clr.models.terms import LossTerm

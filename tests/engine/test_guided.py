@@ -15,8 +15,8 @@ from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.engine.ranks import start_ranks
 from mmvi2clr.engine.runners import unwrap
-from mmvi2clr.errors import InputError
 from mmvi2clr.report.page import write_report
+from mmvi2clr.utils.errors import InputError
 from tests.runs import (
     StopAfter,
     Stopped,

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from mmengine.hooks import Hook
 
-from mmvi2clr import run_folder
 from mmvi2clr.apis import embed, export
 from mmvi2clr.cli import main
-from mmvi2clr.config_files import SHIPPED, load_config
+from mmvi2clr.config.files import SHIPPED, load_config
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.engine.ranks import start_ranks
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils import work_dir as run_folder
+from mmvi2clr.utils.errors import InputError
 from tests.runs import MICRO, assert_same_training, load, log_of, micro_config, on_ranks, train
 
 RESUME = {'resume': 'auto'}

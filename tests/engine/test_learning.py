@@ -2,7 +2,7 @@
 
 import pytest
 
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.demo import videos as demo
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.report.history import read_history

@@ -12,12 +12,12 @@ import torch
 from mmengine.registry import MODELS
 from packaging.requirements import Requirement
 
-from mmvi2clr import machine
-from mmvi2clr.config_files import load_config
+from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine import preflight
 from mmvi2clr.engine.options import fit_to_machine
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils import machine
+from mmvi2clr.utils.errors import InputError
 from tests.runs import ROOT, log_of, micro_config, on_ranks, train
 
 ONE_EPOCH = {'train_cfg.max_epochs': 1}

@@ -6,9 +6,9 @@ import torch
 from mmengine import dist
 from mmengine.hooks import Hook
 
-from mmvi2clr.engine import clustering_hook
+from mmvi2clr.engine.hooks import clustering as clustering_hook
 from mmvi2clr.engine.ranks import start_ranks
-from mmvi2clr.gather import gather_rows
+from mmvi2clr.utils.gather import gather_rows
 from tests.runs import load, log_of, micro_config, on_ranks, train
 
 RANKS = {'launcher': 'pytorch', 'train_dataloader.batch_size': 2}

@@ -8,8 +8,8 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.apis import export
-from mmvi2clr.errors import InputError
 from mmvi2clr.report.history import read_history
+from mmvi2clr.utils.errors import InputError
 from tests.runs import StopAfter, Stopped, assert_same_training, load, micro_config, train
 
 

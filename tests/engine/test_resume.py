@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 from tests.runs import StopAfter, Stopped, assert_same_training, load, log_of, micro_config, train
 
 RESUME = {'resume': True, 'randomness.seed': None}

@@ -6,8 +6,8 @@ from mmengine.registry import MODELS
 from torch import nn
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
-from mmvi2clr.errors import InputError
 from mmvi2clr.models import Bank, ClusterMates, LossTerm
+from mmvi2clr.utils.errors import InputError
 from tests.runs import load, micro_config, train
 
 

@@ -5,7 +5,7 @@ import pytest
 from mmvi2clr.apis import evaluate
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine.options import use_groups
-from mmvi2clr.errors import InputError
+from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
 
 CLIP = dict(clip_len=1, frame_interval=1, size=8)

@@ -4,7 +4,7 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.clustering import finch
-from mmvi2clr.errors import InputError, TrainingError
+from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import load, log_of, micro_config, train
 
 
@@ -124,7 +124,7 @@ class SlowReads(Hook):
 
 
 def test_a_starved_run_says_what_to_do(videos, finished_run, tmp_path, monkeypatch):
-    monkeypatch.setattr('mmvi2clr.engine.health_hook._STEPS_TO_JUDGE', 2)
+    monkeypatch.setattr('mmvi2clr.engine.hooks.health._STEPS_TO_JUDGE', 2)
     hook = SlowReads()
     hook.priority = 'LOW'
     train(micro_config(videos, tmp_path), [hook])

@@ -11,11 +11,11 @@ import transformers
 from mmengine.registry import MODELS
 from safetensors.torch import load_file, save_file
 
-from mmvi2clr.errors import InputError
 from mmvi2clr.models import HubEncoder
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.hub import model_folder, published_settings
 from mmvi2clr.models.weights import load_backbone
+from mmvi2clr.utils.errors import InputError
 
 IMAGES = torch.randn(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
 

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.errors import InputError
 from mmvi2clr.models.encoders import configured_encoder
 from mmvi2clr.models.public import _clip_for
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import tensors_of
+from mmvi2clr.utils.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
-from mmvi2clr.errors import InputError
 from mmvi2clr.models import LossTerm, Vi2CLR
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.joint import side_by_side
+from mmvi2clr.utils.errors import InputError
 
 LABELS = torch.tensor([0, 0, 1, 1, LEFT_OUT])
 

@@ -1,0 +1,57 @@
+"""Finding and reading configs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mmvi2clr.utils.compat import require_opencv
+from mmvi2clr.utils.errors import InputError
+
+if TYPE_CHECKING:
+    from mmengine import Config
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds them inside the package, a checkout beside it.
+SHIPPED = _PACKAGE / 'configs' if (_PACKAGE / 'configs').is_dir() else _PACKAGE.parent / 'configs'
+
+
+def shipped_configs() -> dict[str, Path]:
+    paths = sorted(SHIPPED.rglob('*.py'))
+    return {path.stem: path for path in paths if path.parent.name != '_base_'}
+
+
+def find_config(name: str | Path) -> Path:
+    """A config file, or the shipped config of that name."""
+    if Path(name).is_file():
+        return Path(name)
+    shipped = shipped_configs().get(str(name).removesuffix('.py'))
+    if shipped is None:
+        raise InputError(f'{name}: no such config file. `mmvi2clr configs` lists the shipped ones.')
+    return shipped
+
+
+def load_config(name: str | Path) -> 'Config':
+    """Reads a config with its bases, and imports the modules that it names."""
+    require_opencv()
+    from mmengine import Config
+
+    path = find_config(name)
+    try:
+        return Config.fromfile(path)
+    except (SyntaxError, NameError, ImportError, KeyError, TypeError, OSError) as error:
+        raise InputError(f'{path}: {str(error.__cause__ or error).splitlines()[0]}') from error
+
+
+def inner_datasets(dataset: Any) -> list[Any]:
+    """The data sets, or their configs, inside wrappers such as `ClassBalancedDataset`."""
+    inner = getattr(dataset, 'datasets', None) or getattr(dataset, 'dataset', None)
+    if isinstance(dataset, Mapping):
+        inner = dataset.get('datasets') or dataset.get('dataset')
+    if inner is None:
+        return [dataset]
+    parts = inner if isinstance(inner, list | tuple) else [inner]
+    return [each for part in parts for each in inner_datasets(part)]
+
+
+def is_pretraining(config: Mapping[str, Any]) -> bool:
+    return 'image_backbone' in config.get('model', {})

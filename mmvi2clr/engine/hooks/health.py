@@ -1,0 +1,72 @@
+import math
+
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from mmengine.runner import Runner
+
+from mmvi2clr.utils.errors import TrainingError
+
+_STEPS_TO_JUDGE = 100
+_STARVED_SHARE = 0.3
+
+
+@HOOKS.register_module()
+class HealthHook(Hook):
+    """Stops at a non-finite loss, and says when training waits for the loader.
+
+    It reads the numbers that MMEngine has already fetched, so it adds no synchronisation.
+    """
+
+    priority = 'BELOW_NORMAL'  # after the timer
+
+    def __init__(self) -> None:
+        self._waiting = self._total = 0.0
+        self._steps = 0
+        self._warned = False
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
+    ) -> None:
+        def latest(name: str) -> float:
+            return runner.message_hub.get_scalar(f'train/{name}').current()
+
+        if not math.isfinite(latest('loss')):
+            broken = [
+                f'{name} is {latest(name)}'
+                for name in outputs
+                if name != 'loss' and not math.isfinite(latest(name))
+            ]
+            raise TrainingError(
+                f'The loss is not finite at epoch {runner.epoch + 1}, step {batch_idx + 1}: '
+                f'{", ".join(broken)}. {_likely_cause(runner)}'
+            )
+        if batch_idx > 0:  # the first step of an epoch always waits for the workers
+            self._watch_loader(runner, latest('data_time'), latest('time'))
+
+    def _watch_loader(self, runner: Runner, waiting: float, total: float) -> None:
+        self._waiting += waiting
+        self._total += total
+        self._steps += 1
+        if self._steps < _STEPS_TO_JUDGE:
+            return
+        share = self._waiting / self._total
+        if share > _STARVED_SHARE and not self._warned:
+            self._warned = True
+            runner.logger.warning(
+                f'The loader is the bottleneck: {share:.0%} of each step is spent waiting for '
+                f'clips. Raise train_dataloader.num_workers (now '
+                f'{runner.train_dataloader.num_workers}), re-encode the videos once with `mmvi2clr '
+                'prepare`, take several clips from each decoding (docs/scaling.md), or hold a '
+                'small collection in memory with train_dataloader.dataset.cache_gb.'
+            )
+        self._waiting, self._total, self._steps = 0.0, 0.0, 0
+
+
+def _likely_cause(runner: Runner) -> str:
+    for name, parameter in runner.model.named_parameters():
+        if not parameter.isfinite().all():
+            return (
+                f'The weights have diverged, {name} among them. Lower the learning rate, check '
+                'the temperatures, or use bf16 in place of fp16.'
+            )
+    return 'The weights are finite, so activations overflowed. Use bf16 or fp32 in place of fp16.'

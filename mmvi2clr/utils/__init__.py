@@ -1,0 +1,1 @@
+"""Files, the cache, errors, old formats, and workarounds for faults upstream."""

@@ -1,0 +1,256 @@
+"""Workarounds for faults upstream, each with the release that would retire it.
+
+`import mmvi2clr` installs the import-time ones. Nothing heavy is imported here at module level.
+"""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from importlib import import_module, metadata
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.machine import require_usable_gpu
+
+_MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
+_PICKLED_IN_LOGS = (
+    'builtins.getattr',
+    'mmengine.logging.history_buffer.HistoryBuffer',
+    'numpy._core.multiarray._reconstruct',
+    'numpy._core.multiarray.scalar',
+    'numpy.core.multiarray._reconstruct',
+    'numpy.core.multiarray.scalar',
+    'numpy.dtype',
+    'numpy.ndarray',
+)
+
+
+def repair_imports() -> None:
+    """Makes `mmaction.models` and `mmpretrain.models` importable, whenever that happens."""
+    _stand_in_for_drn()
+    # mmcv-lite 2.1 warns about compiled operators that nothing here uses.
+    warnings.filterwarnings('ignore', 'Fail to import ``MultiScaleDeformableAttention')
+    sys.meta_path.insert(0, _MultimodalFinder())
+    for name in _MULTIMODAL_SWITCHES:
+        if name in sys.modules:
+            _switch_off_multimodal(sys.modules[name])
+
+
+def _stand_in_for_drn() -> None:
+    """mmaction2 1.2.0 imports `localizers.drn`, which its wheel lacks. Retired by a whole one."""
+    mmaction = find_spec('mmaction')
+    if (
+        not mmaction
+        or Path(str(mmaction.origin)).with_name('models').joinpath('localizers/drn').exists()
+    ):
+        return
+    for name in ('mmaction.models.localizers.drn', 'mmaction.models.localizers.drn.drn'):
+        sys.modules.setdefault(name, ModuleType(name)).__dict__['DRN'] = None
+
+
+def _switch_off_multimodal(switch: ModuleType) -> None:
+    """The text models of mmaction2 and mmpretrain 1.2.0 were written for transformers 4.28.
+
+    Beside a current one they take all other models down with them. Retired by their next releases.
+    """
+    if switch.WITH_MULTIMODAL:
+        major, minor = metadata.version('transformers').split('.')[:2]
+        switch.__dict__['WITH_MULTIMODAL'] = (int(major), int(minor)) < (4, 50)
+
+
+class _MultimodalLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _switch_off_multimodal(module)
+
+
+class _MultimodalFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _MULTIMODAL_SWITCHES else None
+        if spec and spec.origin:
+            spec.loader = _MultimodalLoader(name, spec.origin)
+        return spec
+
+
+def require_opencv() -> None:
+    """mmaction2 1.2.0 and mmcv 2.1 ask for the OpenCV that needs a desktop's libraries."""
+    if find_spec('mmaction') is None:
+        raise InputError(
+            'mmaction2 asks for decord, which has no wheel for this machine, so pip left both out. '
+            "Run `pip install --no-deps 'mmaction2>=1.2,<1.3'`."
+        )
+    try:
+        import_module('cv2')
+    except ImportError as error:
+        raise InputError(
+            f'OpenCV does not load ({error}). Run `apt-get install libgl1 libglib2.0-0`, or '
+            '`pip install --force-reinstall --no-deps opencv-contrib-python-headless`.'
+        ) from error
+
+
+def ignoring_bad_tags(pyav_version: str) -> dict[str, Any]:
+    """Options for `av.open`. Before 19 a tag that is not UTF-8 fails it, and 19 has no such option.
+
+    Retired by requiring PyAV 19, which needs Python 3.12.
+    """
+    return {'metadata_errors': 'ignore'} if int(pyav_version.split('.')[0]) < 19 else {}
+
+
+def start_process_group(launcher: str, **options: Any) -> None:
+    """mmengine 0.11's launchers select a CUDA device even where there is none.
+
+    Retired by an mmengine that starts gloo on a CPU.
+    """
+    import torch
+    from mmengine.dist import init_dist
+
+    if not _lacks_gpu():
+        if torch.multiprocessing.get_start_method(allow_none=True) is None:
+            torch.multiprocessing.set_start_method('fork')  # or mmengine would choose 'spawn'
+        return init_dist(launcher, **options)
+    if launcher != 'pytorch':
+        raise InputError(f'--launcher {launcher} needs GPUs. On CPUs use tools/dist_train.sh.')
+    os.environ.setdefault('LOCAL_RANK', '0')
+    torch.distributed.init_process_group('gloo')
+
+
+def _lacks_gpu() -> bool:
+    from mmengine.device import get_device
+
+    require_usable_gpu()
+    return get_device() in ('cpu', 'mps')
+
+
+def let_mmengine_do_without_gpus() -> None:
+    """mmengine 0.11 crashes on a config for GPUs where there is none, or none with bf16.
+
+    Only what would crash is changed, so that one config runs on a laptop and on a cluster, under
+    any script. Retired by an mmengine that falls back by itself.
+    """
+    import torch
+    from mmengine import model, optim, registry
+    from mmengine.runner import runner
+
+    warn = logging.getLogger('mmvi2clr').warning
+
+    # Release 1 recorded the second name in its configs.
+    names = ['MMDistributedDataParallel', 'CpuDistributedDataParallel']
+
+    @registry.MODEL_WRAPPERS.register_module(names, force=True)
+    class MMDistributedDataParallel(model.MMDistributedDataParallel):
+        def __init__(self, module: torch.nn.Module, device_ids: Any = None, **options: Any) -> None:
+            super().__init__(module, device_ids=None if _lacks_gpu() else device_ids, **options)
+
+    @registry.OPTIM_WRAPPERS.register_module(force=True)
+    class AmpOptimWrapper(optim.AmpOptimWrapper):
+        def __new__(cls, **options: Any) -> optim.OptimWrapper:
+            if not _lacks_gpu():
+                return super().__new__(cls)
+            warn('Mixed precision needs a GPU, so this run uses fp32.')
+            kept = options.keys() - {'dtype', 'loss_scale', 'use_fsdp'}
+            return optim.OptimWrapper(**{name: options[name] for name in kept})
+
+        def __init__(self, **options: Any) -> None:
+            wants_bf16 = options.get('dtype') == 'bfloat16' and torch.cuda.is_available()
+            if wants_bf16 and not torch.cuda.is_bf16_supported(False):
+                warn('This GPU has no bf16, so this run uses fp16 with loss scaling.')
+                options.update(dtype='float16', loss_scale='dynamic')
+            super().__init__(**options)
+
+    def convert_sync_batchnorm(network: torch.nn.Module, kind: str) -> torch.nn.Module:
+        return network if _lacks_gpu() else model.convert_sync_batchnorm(network, kind)
+
+    runner.init_dist, runner.convert_sync_batchnorm = start_process_group, convert_sync_batchnorm
+    runner.MMDistributedDataParallel = MMDistributedDataParallel
+
+
+class _Ignored:
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
+def ignoring_pickled_logs() -> AbstractContextManager:
+    """mmengine 0.11 pickles its log histories into checkpoints, which `weights_only` refuses.
+
+    Allowing them would allow `getattr`, so inside this context they load as empty objects.
+    Retired by an mmengine that saves plain data.
+    """
+    from torch.serialization import safe_globals
+
+    return safe_globals([(_Ignored, name) for name in _PICKLED_IN_LOGS])
+
+
+def register_hook_while_running(runner: Any, hook: Any) -> None:
+    """mmengine 0.11 inserts into the list that it is walking, and would call some hooks twice.
+
+    Retired by an mmengine that walks a copy.
+    """
+    runner._hooks = list(runner._hooks)
+    runner.register_hook(hook)
+
+
+def unwritten_checkpoint(runner: Any, config_text: str, **options: Any) -> dict[str, Any]:
+    """What `runner.save_checkpoint` would write. mmengine 0.11 cannot build one without writing
+    it, laying out the config and calling git, which take longer than a short epoch.
+
+    Retired by an mmengine that has a method for it.
+    """
+    from unittest.mock import patch
+
+    built = []
+
+    def keep(checkpoint: dict[str, Any], *_: Any, **__: Any) -> None:
+        built.append(checkpoint)
+
+    with (
+        patch.multiple('mmengine.runner.runner', save_checkpoint=keep, get_git_hash=str),
+        patch.object(type(runner.cfg), 'pretty_text', config_text),
+    ):
+        runner.save_checkpoint('', '', **options)
+    return built.pop()
+
+
+def set_config_name(cfg: Any, filename: str) -> None:
+    """mmengine 0.11 names its dump after the config's file, even where that replaces the file.
+
+    Retired by an mmengine that takes a name for it.
+    """
+    object.__setattr__(cfg, '_filename', filename)
+
+
+def keep_scores_in_fp32(head: Any) -> None:
+    """mmaction2 1.2.0's heads and metrics call `.numpy()` on the scores, which bf16 refuses.
+
+    Retired by an mmaction2 that converts them.
+    """
+    head.register_forward_hook(_as_fp32)
+
+
+def _as_fp32(module: Any, inputs: Any, scores: Any) -> Any:
+    return scores.float() if hasattr(scores, 'float') else scores
+
+
+def download_snapshot(name: str, patterns: list[str]) -> str:
+    """huggingface_hub 2.8 passes over its own copy if the Hub names a commit and fails to list it.
+
+    A run would then stop for weights that it has. Retired by one that uses the copy.
+    """
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    try:
+        return snapshot_download(name, allow_patterns=patterns)
+    except LocalEntryNotFoundError:
+        return snapshot_download(name, allow_patterns=patterns, local_files_only=True)

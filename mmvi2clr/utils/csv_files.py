@@ -1,0 +1,47 @@
+"""Writing tables that spreadsheets open safely, and that read back as lists."""
+
+import csv
+import io
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.video.segments import Segment
+
+_FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
+_PATH_COLUMNS = ('video', 'duplicate_of')
+
+
+def write_table(path: str | Path, columns: Mapping[str, Iterable]) -> None:
+    """No text becomes a formula: a path gets `./` in front, and other text an apostrophe."""
+    table = io.StringIO()
+    cells = (
+        [_as_text(cell, title in _PATH_COLUMNS) for cell in column]
+        for title, column in columns.items()
+    )
+    csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows([columns, *zip(*cells, strict=True)])
+    with atomic_write(path) as file:
+        # Without the byte-order mark, Excel garbles every name that is not ASCII.
+        file.write(table.getvalue().encode('utf-8-sig', 'surrogateescape'))
+
+
+def segment_columns(
+    segments: Sequence[Segment], has_times: bool, title: str = 'video'
+) -> dict[str, list]:
+    """The paths under `title`, and the times if wanted. A file's own end is an empty cell."""
+    columns: dict[str, list] = {title: [segment.path for segment in segments]}
+    if has_times:
+        prefix = '' if title == 'video' else f'{title}_'
+        columns[f'{prefix}start'] = [segment.start for segment in segments]
+        columns[f'{prefix}end'] = ['' if math.isinf(end) else end for _, _, end in segments]
+    return columns
+
+
+def _as_text(cell: object, is_path: bool) -> object:
+    if not isinstance(cell, str):
+        return cell
+    if is_path:
+        return os.path.join(os.curdir, cell) if cell.startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if cell.startswith((*_FORMULA_STARTS[:6], "'")) else cell

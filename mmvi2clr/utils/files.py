@@ -1,0 +1,67 @@
+"""Writing files so that they are whole or absent, and never over what they were made from."""
+
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from mmvi2clr.utils.errors import InputError
+
+
+@contextmanager
+def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
+    """Opens a hidden neighbour of `path`, which takes its place once it is safely on disk."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f'.{path.name}.partial')
+    try:
+        with partial.open('wb') as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def all_or_none(folder: Path) -> Iterator[Path]:
+    """A hidden folder to write in. Its files move to `folder` once all of them are written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix='.partial-', dir=folder) as staging:
+        yield Path(staging)
+        written = list(Path(staging).iterdir())
+        for path in written:
+            check_writable(folder / path.name)
+        for path in written:
+            path.replace(folder / path.name)
+
+
+def is_whole_archive(path: str | Path) -> bool:
+    """Whether a zip matches its checksums, which `torch.load` does not look at."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # torch can be told to leave the checksums out.
+            return not any(entry.CRC for entry in archive.infolist()) or archive.testzip() is None
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, OSError) as error:
+        if isinstance(error, PermissionError):
+            raise
+        return False
+
+
+def check_writable(path: str | Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Raises now the error that would otherwise come after hours of work, or cost an input."""
+    for each in inputs if os.path.isfile(path) else ():
+        if each and os.path.exists(each) and os.path.samefile(path, each):
+            raise InputError(f'{path}: is an input of this command. Write to another file.')
+    if Path(path).is_dir():
+        raise IsADirectoryError(f'{path} is a folder; give a file name.')
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=Path(path).parent).close()

@@ -1,0 +1,60 @@
+"""The cores and the GPU that this process may use."""
+
+import math
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from mmvi2clr.utils.errors import InputError
+
+DEVICES = Path('/dev')
+_BY_CHOICE = 'To run on the CPU by choice, set CUDA_VISIBLE_DEVICES to nothing.'
+_CGROUP = Path('/sys/fs/cgroup')
+_QUOTA_FILES = (['cpu.max'], ['cpu/cpu.cfs_quota_us', 'cpu/cpu.cfs_period_us'])  # v2, v1
+_SPINS = 1000
+_LOG2_BLAS_CYCLES = 16
+
+
+def available_cores() -> int:
+    """A container sees all of the machine's cores, but is throttled beyond its quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # 'max' is no quota
+            quota, period = map(int, ' '.join((_CGROUP / n).read_text() for n in names).split())
+            return min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
+
+
+def share_cores() -> None:
+    """Takes effect if torch and NumPy are imported later, and leaves the user's settings alone.
+
+    An OpenMP or OpenBLAS thread spins for milliseconds when it has nothing to do. Beside loader
+    workers, it spins on the core that the thread it waits for would need.
+    """
+    if not {'OMP_WAIT_POLICY', 'GOMP_SPINCOUNT'} & os.environ.keys():
+        os.environ['GOMP_SPINCOUNT'] = str(_SPINS)
+    os.environ.setdefault('OPENBLAS_THREAD_TIMEOUT', str(_LOG2_BLAS_CYCLES))
+    if (cores := available_cores()) < (os.cpu_count() or 1):
+        os.environ.setdefault('OMP_NUM_THREADS', str(cores))
+
+
+def require_usable_gpu() -> None:
+    """torch calls a GPU that it cannot use absent, and everything would then run on the CPU."""
+    import torch
+
+    is_chosen = os.environ.get('CUDA_VISIBLE_DEVICES') in ('', '-1')
+    if is_chosen or not any(DEVICES.glob('nvidia[0-9]*')) or torch.cuda.is_available():
+        return
+    remedy = 'This torch has no CUDA: install a build that has, as pytorch.org shows.'
+    if torch.version.cuda:
+        try:
+            torch.cuda.init()
+            cause = 'it finds no device'
+        except (RuntimeError, AssertionError) as error:
+            cause = str(error).splitlines()[0]
+        remedy = (
+            f'torch says: {cause} It needs a driver for CUDA {torch.version.cuda}: update the '
+            'driver, or install the torch for the CUDA version that `nvidia-smi` shows.'
+        )
+    raise InputError(f'This machine has an NVIDIA GPU that torch cannot use. {remedy} {_BY_CHOICE}')

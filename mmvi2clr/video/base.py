@@ -1,0 +1,108 @@
+"""What every decoder offers, and how it fails."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mmvi2clr.utils.errors import InputError
+
+VIDEO_EXTENSIONS = frozenset([
+    '264', '265', '3g2', '3gp', 'apng', 'asf', 'avi', 'dav', 'divx', 'dv', 'f4v', 'flv', 'gif',
+    'h263', 'h264', 'h265', 'hevc', 'ivf', 'm1v', 'm2t', 'm2ts', 'm2v', 'm4v', 'mjpeg', 'mjpg',
+    'mkv', 'mov', 'mp4', 'mpeg', 'mpg', 'mts', 'mxf', 'nut', 'obu', 'ogv', 'qt', 'rm', 'rmvb',
+    'ts', 'vob', 'webm', 'wmv', 'wtv', 'y4m',
+])  # fmt: skip
+IMAGE_EXTENSIONS = frozenset(['bmp', 'jpeg', 'jpg', 'png', 'tif', 'tiff', 'webp'])
+LONG = 2000
+"""From this many frames on, a video's index is worth keeping."""
+MAX_PIXELS = 8192 * 8192
+DEFAULT_FPS = 25.0
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+class Planes(NamedTuple):
+    """A frame's Y, U and V as stored, and the 3 x 4 matrix from those to RGB."""
+
+    planes: list[np.ndarray]
+    to_rgb: np.ndarray
+
+
+class Picture(NamedTuple):
+    """A decoded frame: its upright H x W x 3 RGB at any size, and its planes if they are simple."""
+
+    pixels: Callable[[Size], np.ndarray]
+    planes: Callable[[], Planes | None] = lambda: None
+
+
+class Video(ABC):
+    length: int
+    size: Size
+    """Upright, and in square pixels."""
+    stored_size: Size
+    """Upright, in the file's own pixels."""
+    fps: float
+    keyframes: Sequence[int] = ()
+    """Those that decoding can start from, rising, if they are known."""
+    concealed: Sequence[int] = ()
+    """The frames decoded so far in which the decoder covered damage up."""
+
+    @abstractmethod
+    def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        """Upright H x W x 3 RGB frames scaled to `size`, for strictly rising `indices`."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class TimedVideo(Video):
+    times: np.ndarray
+    """Each frame's second, on a player's clock."""
+    duration: float
+    """When the last frame ends."""
+    promised: float = 0.0
+    """What the duration should have been, if the file is cut short."""
+
+    @abstractmethod
+    def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
+        """For strictly rising `indices`."""
+
+    def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
+        return (picture.pixels(size) for picture in self.pictures(indices))
+
+
+class UnreadableVideo(InputError):
+    """One video cannot be read. The rest of its collection may be readable."""
+
+    def __init__(self, path: str, reason: str = '') -> None:
+        # A DataLoader re-raises a worker's error by calling its class with one message.
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f'{self.path}: {self.reason}' if self.reason else self.path
+
+
+class BadFile(Exception):
+    """A decoder's reason for refusing a file. It reaches callers as `UnreadableVideo`."""
+
+
+class Miscounted(Exception):
+    """The frames that came out are not those that the container's index promised."""
+
+
+def extension(name: str) -> str:
+    _, dot, ending = name.rpartition('.')
+    return ending.lower() if dot else ''
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise BadFile(
+            f'its frames are {width} x {height}, over the limit of 8192 x 8192 pixels; '
+            'scale it down'
+        )

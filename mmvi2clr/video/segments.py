@@ -1,0 +1,100 @@
+"""What is read is a segment of a file. Its address is the path with a W3C media fragment."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from mmvi2clr.utils.errors import InputError
+
+FRAGMENT = r'#t=(?:npt:)?([-0-9:.]*)(?:,([-0-9:.]*))?'
+_ADDRESS = re.compile(rf'(.+){FRAGMENT}', re.DOTALL)
+_CLOCK = re.compile(r'(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)')
+_LEAST_TAIL = 0.1  # of a hop
+
+
+class Segment(NamedTuple):
+    """Seconds as a player shows them, from `start` up to `end`. The default is the whole file."""
+
+    path: str
+    start: float = 0.0
+    end: float = math.inf
+
+    @classmethod
+    def at(cls, address: str) -> 'Segment':
+        """Of a path, or of `path#t=START,END` with either time left out."""
+        match = _ADDRESS.fullmatch(address) if '#t=' in address else None
+        try:
+            return cls.between(*match.groups('')) if match else cls(address)
+        except InputError as error:
+            raise InputError(f'{address}: {error}') from None
+
+    @classmethod
+    def between(cls, path: str, start: str, end: str) -> 'Segment':
+        segment = cls(path, seconds(start) if start else 0.0, seconds(end) if end else math.inf)
+        if segment.end <= segment.start:
+            raise InputError(f'the end, {end}, is not after the start, {start or 0}')
+        return segment
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end == math.inf
+
+    @property
+    def address(self) -> str:
+        if self.is_whole:
+            return self.path
+        end = '' if self.end == math.inf else f',{time_text(self.end)}'
+        return f'{self.path}#t={time_text(self.start)}{end}'
+
+    def overlaps(self, other: 'Segment') -> bool:
+        return self.path == other.path and self.start < other.end and other.start < self.end
+
+    def windows(self, duration: float, window: float, hop: float) -> list['Segment']:
+        """Equally long. The last is moved back to end with the segment, so that all is covered."""
+        end = min(self.end, duration)
+        if end - self.start <= window:
+            return [self._replace(end=end)]
+        count = int((end - self.start - window) / hop + 1e-9) + 1
+        starts = [self.start + number * hop for number in range(count)]
+        if hop <= window and end - window - starts[-1] > _LEAST_TAIL * hop:
+            starts.append(end - window)
+        return [Segment(self.path, round(at, 6), round(at + window, 6)) for at in starts]
+
+
+def seconds(text: str) -> float:
+    """Of a number or `[HH:]MM:SS.ms`. A decimal comma will do, unless it may part thousands."""
+    if not re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
+        text = text.replace(',', '.')
+    try:
+        if match := _CLOCK.fullmatch(text):
+            return round(int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3]), 6)
+        if float(text) >= 0:
+            return round(float(text), 6)
+    except ValueError:
+        pass
+    raise InputError(f'{text!r} is not a time; give seconds from 0, or HH:MM:SS.ms')
+
+
+def time_text(time: float) -> str:
+    return f'{time:.6f}'.rstrip('0').rstrip('.')
+
+
+def columns_of(addresses: Iterable[str]) -> dict[str, np.ndarray]:
+    """As the arrays `paths`, `starts` and `ends` of a stored file."""
+    segments = list(map(Segment.at, addresses))
+    return {
+        name: np.array([segment[at] for segment in segments], float if at else str)
+        for at, name in enumerate(('paths', 'starts', 'ends'))
+    }
+
+
+def segments_in(
+    paths: np.ndarray, starts: np.ndarray | None, ends: np.ndarray | None
+) -> list[Segment]:
+    """Of such arrays. Files from before segments have only the first."""
+    if starts is None or ends is None:
+        return list(map(Segment, paths.tolist()))
+    return list(map(Segment, paths.tolist(), starts.tolist(), ends.tolist()))

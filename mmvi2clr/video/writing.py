@@ -1,0 +1,68 @@
+"""Writing H.264 in MP4, in the plain form that decord reads."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.video.base import TimedVideo
+
+DEFAULT_CRF = 20
+DEFAULT_SHORT_SIDE = 160
+KEYFRAME_INTERVAL = 8
+_TICK = Fraction(1, 90_000)
+
+
+def write_video(
+    path: str | os.PathLike[str],
+    frames: Iterable[np.ndarray],
+    fps: float = 25,
+    crf: int = DEFAULT_CRF,
+    times: Sequence[float] | None = None,
+) -> None:
+    """Encodes H x W x 3 uint8 RGB frames, tuned to be quick to seek in and to decode.
+
+    They follow each other at `fps`, unless their `times` are given.
+    """
+    import av
+    from av.video.reformatter import VideoReformatter
+
+    options = {'crf': str(crf), 'g': str(KEYFRAME_INTERVAL), 'bf': '0'}
+    options |= {'preset': 'veryfast', 'tune': 'fastdecode'}
+    reformatter = VideoReformatter()
+    with atomic_write(os.fspath(path)) as file, av.open(file, 'w', format='mp4') as container:
+        stream = container.add_stream('libx264', Fraction(fps).limit_denominator(1001), options)
+        encoder = stream.codec_context
+        encoder.thread_count = 1  # The same bytes on any machine.
+        if times is not None:
+            encoder.time_base = _TICK
+        count, stamp = 0, -1
+        for count, pixels in enumerate(frames, 1):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), 'rgb24')
+            if count == 1:
+                encoder.width, encoder.height = frame.width, frame.height
+                encoder.pix_fmt = 'yuv444p' if frame.width % 2 or frame.height % 2 else 'yuv420p'
+            frame = reformatter.reformat(frame, format=encoder.pix_fmt, threads=1)
+            if times is not None:
+                stamp = max(stamp + 1, round(times[count - 1] / _TICK))
+                frame.pts, frame.time_base = stamp, _TICK
+            container.mux(stream.encode(frame))
+        if not count:
+            raise InputError(f'{path}: there are no frames to write')
+        container.mux(stream.encode())
+
+
+def write_smaller(video: TimedVideo, path: str, short_side: int, crf: int) -> None:
+    """A decoder job: writes every frame at its time, as it is shown, scaled down to even sides."""
+    scale = min(1, short_side / min(video.size))
+    width, height = (max(2, 2 * round(side * scale / 2)) for side in video.size)
+    frames = video.frames(range(video.length), (width, height))
+    times, fps = getattr(video, 'times', None), video.fps
+    if times is None or np.allclose(times, np.arange(len(times)) / fps, 0, 1e-3):
+        return write_video(path, frames, fps, crf)
+    # A player's clock starts at the first frame, so a late one is shown from 0 on.
+    last_step = video.duration - times[-1]
+    write_video(path, frames, 1 / max(last_step, 1e-3), crf, [0, *times[1:].tolist()])

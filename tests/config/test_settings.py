@@ -1,0 +1,132 @@
+"""A setting takes effect or is refused by name."""
+
+import copy
+import random
+
+import pytest
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+from mmvi2clr.cli import main
+from mmvi2clr.config.check import TOP_LEVEL, check_config
+from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
+from mmvi2clr.engine.overrides import apply_options
+from mmvi2clr.models.encoders import clip_readers
+from mmvi2clr.utils.errors import InputError
+
+
+@HOOKS.register_module(force=True)
+class UsersHook(Hook):
+    def __init__(self, every=1, **anything):
+        pass
+
+
+def settings(value, path=()):
+    """Each key's path and value, with the type of the component that it belongs to."""
+    items = enumerate(value) if isinstance(value, list) else ()
+    for key, item in value.items() if isinstance(value, dict) else items:
+        if isinstance(key, str):
+            yield (*path, key), item, value.get('type')
+        yield from settings(item, (*path, key))
+
+
+def misspelt(name, draw):
+    place = draw.randrange(len(name))
+    doubled = name[:place] + name[place] + name[place:]
+    return draw.choice([doubled, name[:place] + name[place + 1 :]]) if len(name) > 5 else doubled
+
+
+def refusal(cfg, path, value):
+    changed = copy.deepcopy(cfg)
+    try:
+        apply_options(changed, {'.'.join(map(str, path)): value})
+    except InputError as error:
+        return str(error)
+    return ''
+
+
+def test_every_key_of_every_shipped_config_is_checked():
+    draw, seen, missed = random.Random(0), set(), []
+    for name in shipped_configs():
+        cfg = load_config(name)
+        check_config(cfg)
+        for path, value, owner in settings(cfg.to_dict()):
+            # Most configs repeat most of another. Hooks and weight groups have free names.
+            if path[0] not in TOP_LEVEL or (path, owner) in seen:
+                continue
+            seen.add((path, owner))
+            slip = misspelt(path[-1], draw)
+            is_free = len(path) > 1 and path[-2] in ('default_hooks', 'custom_keys')
+            if not is_free and slip not in refusal(cfg, (*path[:-1], slip), value):
+                missed.append((name, *path[:-1], slip))
+            takes_text = isinstance(value, str | None) or path[-1] in ('imports', 'metric_list')
+            takes_numbers = path[-1] in ('in_channels', 'num_classes', 'video_share')
+            wrong = 0.5 if takes_text and not takes_numbers else 'no'
+            if path[-1] not in refusal(cfg, path, wrong):
+                missed.append((name, *path, wrong))
+    assert len(seen) > 300 and not missed, '\n'.join(map(str, missed))
+
+
+@pytest.mark.parametrize(
+    'option,message',
+    [
+        ('max_epochs=1', 'Did you mean train_cfg.max_epochs?'),
+        ('lr=0.1', 'Did you mean optim_wrapper.optimizer.lr?'),
+        ('train_dataloder.batch_size=8', 'Did you mean train_dataloader.batch_size?'),
+        ('model.freeze_image_backbone=no', "freeze_image_backbone is 'no'; give True or False"),
+        ('model.bank_momentum=5', 'model.bank_momentum is 5; give from 0 to 1'),
+        ('train_cfg.max_epochs=0', 'train_cfg.max_epochs is 0; give at least 1'),
+        ('train_cfg.max_epochs=2.5', 'give a whole number'),
+        ('train_dataloader.dataset.clip.clip_length=4', 'Did you mean clip_len?'),
+        ('model.backbone.type=ResNet3D', 'Did you mean ResNet3d?'),
+        ('train_cfg.max_epochs.value=3', 'train_cfg.max_epochs holds no such key'),
+        ('default_hooks.checkpont.interval=3', 'Did you mean checkpoint?'),
+        ('model.head.width=3', 'model.head has no such option'),
+        ('model.stills.sise=3', 'Did you mean size?'),
+    ],
+)
+def test_the_command_refuses_before_it_writes(option, message, videos, tmp_path, capsys):
+    flags = ['--videos', str(videos), '--work-dir', str(tmp_path / 'run'), '--cfg-options', option]
+    assert main(['train', 'vi2clr_tiny', *flags]) == 1
+    assert message in capsys.readouterr().err and not (tmp_path / 'run').exists()
+
+
+def config_with(text, tmp_path):
+    (tmp_path / 'mine.py').write_text(f"_base_ = ['{SHIPPED}/vi2clr_tiny.py']\n{text}")
+    return load_config(tmp_path / 'mine.py')
+
+
+def test_helper_variables_and_a_users_components_stay_legal(tmp_path):
+    cfg = config_with(
+        'lr = 0.1\nnote = 1\nmodel_ = dict(num_positives=3)\nmodel = model_\n'
+        'optim_wrapper = dict(optimizer=dict(lr=lr))\n'
+        "custom_hooks = [dict(type='UsersHook', evry=2, priority='LOW',"
+        " dataset=dict(type='Own'))]\n",
+        tmp_path,
+    )
+    apply_options(cfg, {'note': 2})
+    assert cfg.note == 2
+    with pytest.raises(InputError, match='lr was used up.*optim_wrapper.optimizer.lr'):
+        apply_options(cfg, {'lr': 0.2})
+
+
+def test_a_slip_in_a_config_file_is_refused(tmp_path):
+    for line, meant in (
+        ('train_dataloder = dict(batch_size=8)', 'train_dataloader'),
+        ('resme = True', 'resume'),
+    ):
+        with pytest.raises(InputError, match=f'mine.py: {line.split()[0]} .*Did you mean {meant}'):
+            check_config(config_with(line, tmp_path))
+
+
+def test_scoring_follows_a_changed_clip_unless_it_is_given_its_own():
+    cfg = load_config('finetune_s3d_k400')
+    train, test = 'train_dataloader.dataset.pipeline.0', 'test_dataloader.dataset.pipeline.0'
+    apply_options(cfg, {f'{train}.clip_len': 16, f'{train}.size': 96, f'{test}.size': 160})
+    shapes = [(reader.clip_len, reader.size) for reader in clip_readers(cfg)]
+    assert shapes == [(16, 96), (16, 96), (16, 160), (16, 96)]
+
+
+def test_an_option_that_a_component_would_swallow_is_warned_of(caplog):
+    apply_options(load_config('vi2clr_tiny'), {'model.backbone.colour': 3})
+    assert caplog.text.count('model.backbone.colour: no such option is known') == 1
