@@ -1,6 +1,6 @@
 # The recipe that every size shares. docs/method.md says where it departs from the paper, and why.
 # Schedules are shares of the epochs, so they follow max_epochs.
-_base_ = ['./runtime.py']
+_base_ = ['./hooks.py']
 
 model = dict(
     type='Vi2CLR',
@@ -23,21 +23,6 @@ model = dict(
         mean=[123.675, 116.28, 103.53],
         std=[58.395, 57.12, 57.375],
         swap_prob=0.5,  # shows a clip's motion over another video's background
-    ),
-)
-
-default_hooks = dict(
-    sampler_seed=dict(type='EpochSeedHook'),
-    motion=dict(type='MotionViewHook', hold=0.5, fade=0.35),
-    clustering=dict(
-        type='ClusteringHook',
-        source='bank',
-        stream='joint',  # what is clustered; the centres are always of the joint embedding
-        level=0,  # FINCH's finest; if there are too few, the coarsest
-        warmup=0.5,
-        until=1.0,
-        temperature=0.2,  # the mean of phi
-        concentration_bound=1.5,  # the factor within which phi stays, or None
     ),
 )
 
