@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from annotated_types import Ge, Gt, Le
+
 
 @dataclass(frozen=True)
 class Within:
@@ -25,8 +27,8 @@ class PassedTo:
         object.__setattr__(self, 'receivers', receivers)
 
 
-Share = Annotated[float, Within(0, 1, 'from 0 to 1')]
-Count = Annotated[int, Within(1, math.inf, 'at least 1')]
-Whole = Annotated[int, Within(0, math.inf, 'at least 0')]
-Positive = Annotated[float, Within(math.ulp(0), math.inf, 'above 0')]
-NotNegative = Annotated[float, Within(0, math.inf, 'at least 0')]
+Share = Annotated[float, Within(0, 1, 'from 0 to 1'), Ge(0), Le(1)]
+Count = Annotated[int, Within(1, math.inf, 'at least 1'), Ge(1)]
+Whole = Annotated[int, Within(0, math.inf, 'at least 0'), Ge(0)]
+Positive = Annotated[float, Within(math.ulp(0), math.inf, 'above 0'), Gt(0)]
+NotNegative = Annotated[float, Within(0, math.inf, 'at least 0'), Ge(0)]
