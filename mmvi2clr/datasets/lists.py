@@ -7,20 +7,25 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mmvi2clr.config.kinds import Positive
-from mmvi2clr.datasets.columns import Entry, read_table
+from mmvi2clr.datasets.columns import Entry, Table, read_table
 from mmvi2clr.datasets.cutting import cut_entries
 from mmvi2clr.datasets.folders import videos_in, warn_once
 from mmvi2clr.datasets.labels import Written, class_name, number_labels
+from mmvi2clr.datasets.sources import source_names, sources_of
 from mmvi2clr.datasets.tables import lines_of
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
 from mmvi2clr.video.segments import Segment
+
+if TYPE_CHECKING:
+    from mmvi2clr.datasets.videos import Videos
 
 _ROOT_PROBES = 200
 _SPLIT = re.compile(
@@ -50,13 +55,18 @@ class ListOptions:
 class VideoList:
     """Videos in a few flat buffers, which forked workers share without ever copying them.
 
-    Labels are judged only when `labels` or `classes` is asked for. `sources`, if the list has
-    such a column or segments, holds each video's number in the names beside it.
+    Labels are judged only when `labels` or `classes` is asked for.
     """
 
     def __init__(
-        self, origin: str, root: str, entries: Iterable[Entry], classes: Sequence[str] | None
+        self,
+        origin: str,
+        root: str,
+        entries: Iterable[Entry],
+        classes: Sequence[str] | None,
+        groups: str | None = None,
     ) -> None:
+        self.groups = groups
         self.origin, self.root, self._wanted = origin, root, classes
         text, ends = bytearray(), array('q', [0])
         codes, lines, keys = array('i'), array('q'), array('q')
@@ -77,7 +87,9 @@ class VideoList:
         kept = self._first_entries(np.asarray(keys), lines, codes)
         self._spans = self._spans[kept]
         self.written = Written(np.asarray(codes)[kept], [*labels], [n for _, n in labels.values()])
-        self.sources = (np.asarray(source_codes)[kept], [*sources]) if len(sources) > 1 else None
+        self.listed_sources = (
+            (np.asarray(source_codes)[kept], [*sources]) if len(sources) > 1 else None
+        )
 
     def __len__(self) -> int:
         return len(self._spans)
@@ -103,7 +115,20 @@ class VideoList:
         return class_name(self.written.texts[self.written.codes[index]])
 
     def source(self, index: int) -> str:
-        return self.sources[1][self.sources[0][index]] if self.sources else ''
+        """The recording that the list names for a video, or ''."""
+        if not self.listed_sources:
+            return ''
+        codes, names = self.listed_sources
+        return names[codes[index]]
+
+    def source_names(self) -> list[str]:
+        """Each video's recording: the match of `groups`, else the list's column, else its file."""
+        return source_names(self, self.groups)
+
+    @cached_property
+    def sources(self) -> np.ndarray | None:
+        """Each video's recording as an int64 from 0, or None if no two are known to share one."""
+        return sources_of(self, self.groups)
 
     @cached_property
     def _numbered(self) -> tuple[np.ndarray | None, list[str] | None]:
@@ -144,58 +169,85 @@ class VideoList:
         return kept
 
 
-def read_videos(
-    collection: str | os.PathLike[str],
-    root: str | os.PathLike[str] | None = None,
-    classes: Sequence[str] | None = None,
-    **options: Any,
-) -> VideoList:
-    """Reads a folder, one video, or a list whose paths start at `root` (by default, beside it).
+class _Part(NamedTuple):
+    """What one of the user's paths holds. Names are relative to `root`."""
 
-    Class names are numbered in the order of `classes`, or else sorted. `options` are the fields
-    of `ListOptions`. Raises `InputError`.
-    """
-    how, segment = ListOptions(**options), Segment.at(os.path.expanduser(collection))
-    file, table = Path(segment.path), None
+    root: str
     entries: Iterable[Entry]
-    if not (file.is_file() or file.is_dir()):
-        raise InputError(f'{file} is not a file or folder; give a list or a folder of videos')
-    if file.is_dir() and segment.is_whole:
-        root, entries = os.path.abspath(file), _folder_entries(file)
-    elif extension(file.name) in VIDEO_EXTENSIONS | IMAGE_EXTENSIONS or not segment.is_whole:
-        root, entries = (
-            os.path.abspath(file.parent),
-            [Entry(0, segment._replace(path=file.name).address)],
-        )
-    elif re.fullmatch(r'.+_test_split\d\.txt', file.name):
-        raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists hmdb51`')
-    else:
-        root = os.path.abspath(file.parent if root is None else os.path.expanduser(root))
-        table = read_table(file, root, how.path_column, how.label_column)
-        entries = table.entries()
-        if re.fullmatch(r'(train|test)list0\d\.txt', file.name) and (
-            ucf := ucf101_classes(file.parent)
-        ):
-            # As published, one list counts from 1 and the other has no labels.
-            entries = (entry._replace(label=Path(entry.name).parent.name) for entry in entries)
-            classes = classes or ucf
-    may_be_trimmed = bool(table and 'youtube_id' in table.titles)
-    entries = cut_entries(entries, str(file), root, how.window, how.hop, may_be_trimmed)
-    videos = VideoList(str(file), root, entries, classes)
-    videos.written = videos.written._replace(
-        fault=table.label_fault if table else '', are_names=not table
-    )
+    table: Table | None = None
+    classes: list[str] | None = None
+
+
+def read_paths(named: 'Videos', classes: Sequence[str] | None) -> VideoList:
+    """The work of `Videos.read`."""
+    parts = [_read_part(named, path, label) for path, label in named.named_paths()]
+    tables = [part.table for part in parts if part.table]
+    root = os.path.commonpath({part.root for part in parts})
+    entries = chain.from_iterable(_entries_from(root, part) for part in parts)
+    may_be_trimmed = any('youtube_id' in table.titles for table in tables)
+    entries = cut_entries(entries, str(named), root, named.window, named.hop, may_be_trimmed)
+    videos = VideoList(str(named), root, entries, classes or parts[0].classes, named.groups)
+    are_names = not tables and all(label is None for _, label in named.named_paths())
+    fault = next((table.label_fault for table in tables if table.label_fault), '')
+    videos.written = videos.written._replace(fault=fault, are_names=are_names)
     probes = np.linspace(0, len(videos) - 1, min(len(videos), _ROOT_PROBES)).astype(int)
-    if (
-        table
-        and not table.finds_videos
-        and not any(os.path.exists(videos.path(at)) for at in probes)
-    ):
+    is_found = any(table.finds_videos for table in tables)
+    if not is_found and not any(os.path.exists(videos.path(at)) for at in probes):
         raise InputError(
-            f'{file}: its videos are not under {root} (there is no {videos.path(0)}); '
+            f'{named}: its videos are not under {root} (there is no {videos.path(0)}); '
             'give the folder where its paths start with --video-root'
         )
     return videos
+
+
+def _entries_from(root: str, part: _Part) -> Iterable[Entry]:
+    if part.root == root:
+        return part.entries
+    folder = os.path.relpath(part.root, root)
+    return (entry._replace(name=os.path.join(folder, entry.name)) for entry in part.entries)
+
+
+def _read_part(named: 'Videos', path: str, label: str | None) -> _Part:
+    root = os.path.expanduser(named.root or '')
+    segment = Segment.at(os.path.expanduser(path))
+    is_video = extension(segment.path) in VIDEO_EXTENSIONS | IMAGE_EXTENSIONS
+    is_video = is_video or not segment.is_whole
+    file = Path(segment.path)
+    is_alone = isinstance(named.paths, str)
+    if not is_alone and (is_video or not file.exists()) and Path(root, file).exists():
+        file = Path(root, file)
+    if not file.exists() and (is_alone or not is_video):
+        raise InputError(f'{file} is not a file or folder; give a list or a folder of videos')
+    if file.is_dir() and segment.is_whole:
+        entries = _folder_entries(file)
+        if label is not None:
+            entries = [entry._replace(label=label) for entry in entries]
+        if entries or is_alone:
+            return _Part(os.path.abspath(file), entries)
+        is_video = True  # a folder of frames
+    if is_video or label is not None:
+        file = Path(os.path.abspath(file))
+        name = segment._replace(path=file.name).address
+        return _Part(str(file.parent), [Entry(0, name, label or '')])
+    if re.fullmatch(r'.+_test_split\d\.txt', file.name):
+        raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists hmdb51`')
+    root = os.path.abspath(root or file.parent)
+    table = read_table(file, root, named.path_column, named.label_column)
+    if re.fullmatch(r'(train|test)list0\d\.txt', file.name) and (
+        ucf := ucf101_classes(file.parent)
+    ):
+        # As published, one list counts from 1 and the other has no labels.
+        relabelled = (each._replace(label=Path(each.name).parent.name) for each in table.entries())
+        return _Part(root, relabelled, table, ucf)
+    return _Part(root, table.entries(), table)
+
+
+def read_videos(
+    collection: Any, root: Any = None, classes: Sequence[str] | None = None, **options: Any
+) -> VideoList:
+    from mmvi2clr.datasets.videos import Videos
+
+    return Videos(collection, root, **options).read(classes)
 
 
 def list_options(settings: Mapping[str, Any]) -> dict[str, Any]:

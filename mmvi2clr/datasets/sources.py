@@ -3,15 +3,18 @@
 import os
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmvi2clr.datasets.folders import warn_once
-from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.utils.errors import InputError
 
+if TYPE_CHECKING:
+    from mmvi2clr.datasets.lists import VideoList
 
-def source_names(videos: VideoList, groups: str | None) -> list[str]:
+
+def source_names(videos: 'VideoList', groups: str | None) -> list[str]:
     """The match of `groups` in each file name, or else the list's column of sources.
 
     With neither, a video's file is its source.
@@ -45,10 +48,10 @@ def told_apart(names: Iterable[str]) -> np.ndarray:
     return sources
 
 
-def sources_of(videos: VideoList, groups: str | None) -> np.ndarray | None:
+def sources_of(videos: 'VideoList', groups: str | None) -> np.ndarray | None:
     """Each video's source as a number, or None if no two are known to share one."""
     if groups is None:
-        named = told_apart(source_names(videos, None)) if videos.sources else None
+        named = told_apart(source_names(videos, None)) if videos.listed_sources else None
         return None if named is None or named.max() + 1 == len(videos) else named
     sources = numbered(source_names(videos, groups))
     if len(videos) > 1 and not sources.any():
@@ -61,8 +64,8 @@ def sources_of(videos: VideoList, groups: str | None) -> np.ndarray | None:
     return sources
 
 
-def warn_of_shared_sources(train: VideoList, val: VideoList, groups: str | None) -> None:
-    names = [set(source_names(videos, groups)) for videos in (train, val)]
+def warn_of_shared_sources(train: 'VideoList', val: 'VideoList', groups: str | None = None) -> None:
+    names = [set(source_names(videos, groups or videos.groups)) for videos in (train, val)]
     if train.origin != val.origin and (shared := names[0] & names[1]) and len(names[0]) > 1:
         warn_once(
             f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
