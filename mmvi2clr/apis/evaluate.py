@@ -18,7 +18,7 @@ from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.engine.embedding import calibrate_batch_norm
 from mmvi2clr.engine.stills import fit_image_head
 from mmvi2clr.evaluation.leaks import warn_of_copies
-from mmvi2clr.evaluation.scores import Labelled, Score, all_hits, scores_of
+from mmvi2clr.evaluation.scores import STREAMS, Score, score
 from mmvi2clr.models.public import Network, PublicEncoder
 from mmvi2clr.utils.errors import InputError
 
@@ -56,22 +56,28 @@ def evaluate(
         dataset = VideoClips(str(videos), clip, {'video': video_root}, **listing)
         models['random'] = replace(own, model=random_twin(own, dataset))
 
-    result: dict[str, dict] = {encoder: {} for encoder in ENCODERS}
+    result: dict[str, dict] = {stream: {} for stream in STREAMS}
     for weights, pretrained in (models | others).items():
         # As in validation, so that the two agree to the last pixel.
         decoder = pretrained.config['train_dataloader']['dataset']['clip'].get('decoder', 'decord')
         spec = replace(fixed_clips(pretrained, num_clips), decoder=decoder)
         embedded, read = embed_all(pretrained, spec, scored.addresses, str(val_videos), num_workers)
-        known = scored.labels[read], scored.sources[read], read < scored.num_queries
-        rows = Labelled(*map(torch.from_numpy, known))
-        if not rows.is_query.any():
+        is_query = read < scored.num_queries
+        if not is_query.any():
             raise InputError(f'{val_videos}: none of its videos can be read.')
-        streams = {e: torch.from_numpy(getattr(embedded, e)) for e in ENCODERS}
-        streams = {encoder: features for encoder, features in streams.items() if features.numel()}
+        streams = {name: getattr(embedded, name) for name in ENCODERS}
+        streams = {name: features for name, features in streams.items() if features.size}
         if weights == 'pretrained':
-            warn_of_copies([*streams.values()], rows.is_query, [scored.addresses[n] for n in read])
-        for encoder, features in streams.items():
-            result[encoder][weights] = scores_of(all_hits(features, rows), known[1][known[2]])
+            encoders = [torch.from_numpy(features) for features in streams.values()]
+            paths = [scored.addresses[row] for row in read]
+            warn_of_copies(encoders, torch.from_numpy(is_query), paths)
+        if len(streams) > 1:
+            streams['joint'] = embedded.joint
+        labels, sources = scored.labels[read], scored.sources[read]
+        for name, features in streams.items():
+            result[name][weights] = score(
+                features, labels, sources, is_query, rescale=name != 'joint'
+            )
     return result
 
 

@@ -4,9 +4,9 @@ import torch
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
+from mmvi2clr.evaluation import Score, score
 from mmvi2clr.evaluation.metric import EncoderRetrieval
 from mmvi2clr.evaluation.purity import link_purity
-from mmvi2clr.evaluation.scores import Labelled, all_hits, scores_of
 
 
 def blobs(count, seed):
@@ -24,8 +24,7 @@ def sklearn_recall(gallery, gallery_labels, queries, labels, k):
 def test_retrieval_and_knn_agree_with_scikit_learn():
     (train, train_labels), (val, val_labels) = blobs(400, 1), blobs(1100, 2)
     labels, rows = torch.from_numpy(np.concatenate([train_labels, val_labels])), torch.arange(1500)
-    hits = all_hits(torch.from_numpy(np.vstack([train, val])), Labelled(labels, rows, rows >= 400))
-    scores = scores_of(hits, np.arange(1100))
+    scores = score(np.vstack([train, val]), labels, rows, rows >= 400)
     train, val = map(StandardScaler().fit(train).transform, (train, val))
     for k in (1, 5, 10, 20, 50):
         assert scores[f'R@{k}'] == sklearn_recall(train, train_labels, val, val_labels, k)
@@ -38,14 +37,16 @@ def test_retrieval_and_knn_agree_with_scikit_learn():
 def test_the_validation_metric_agrees_with_scikit_learn(queries):
     features, labels = blobs(200, 1)
     rows = torch.arange(200)
-    columns = [torch.from_numpy(labels), rows < queries, *[torch.from_numpy(features)] * 2]
+    columns = dict.fromkeys(('video', 'image', 'joint'), torch.from_numpy(features))
+    columns |= {'label': torch.from_numpy(labels), 'source': rows, 'is_query': rows < queries}
     metrics = EncoderRetrieval(topk=[1, 5]).compute_metrics(columns)
     gallery = slice(queries % 200, None)
-    features = StandardScaler().fit(features[gallery]).transform(features)
-    asked = features[:queries] if queries < 200 else None  # scikit-learn then leaves each one out
-    for k in (1, 5):
-        expected = sklearn_recall(features[gallery], labels[gallery], asked, labels[:queries], k)
-        assert metrics[f'video_R@{k}'] == expected
+    for stream in ('video', 'joint'):
+        rows = StandardScaler(with_std=stream != 'joint').fit(features[gallery]).transform(features)
+        asked = rows[:queries] if queries < 200 else None  # scikit-learn then leaves each one out
+        for k in (1, 5):
+            expected = sklearn_recall(rows[gallery], labels[gallery], asked, labels[:queries], k)
+            assert metrics[f'{stream}_R@{k}'] == expected
 
 
 def test_group_scores_give_nothing_for_knowing_the_source():
@@ -53,19 +54,19 @@ def test_group_scores_give_nothing_for_knowing_the_source():
     groups = torch.arange(100).repeat_interleave(4)
     labels = groups // 20
     source_only = torch.randn(100, 64)[groups] + 0.01 * torch.randn(400, 64)
-    rows = Labelled(labels, groups, torch.ones(400, dtype=torch.bool))
-    blind = all_hits(source_only, rows)
-    seeing = all_hits(source_only + 3 * torch.randn(5, 64)[labels], rows)
+    rows = (labels, groups, torch.ones(400, dtype=torch.bool))
+    blind = score(source_only, *rows)
+    seeing = score(source_only + 3 * torch.randn(5, 64)[labels], *rows)
     for name in ('R@1', 'linear'):
-        assert blind[name].mean() < 0.35 and seeing[name].mean() > 0.95
+        assert blind[name] < 35 and seeing[name] > 95
 
 
 def test_an_interval_counts_sources_and_not_their_clips():
-    hits = {'R@1': np.arange(400) // 4 % 2 == 0}
+    hits = np.arange(400) // 4 % 2 == 0
     for sources, count in ((np.arange(400), 400), (np.arange(400) // 4, 100)):
-        score = scores_of(hits, sources)['R@1']
-        assert score == 50 and score.high - score.low == pytest.approx(196 / count**0.5, rel=0.1)
-    alone = scores_of(hits, np.zeros(400))['R@1']
+        recall = Score.of(hits, sources)
+        assert recall == 50 and recall.margin == pytest.approx(98 / count**0.5, rel=0.1)
+    alone = Score.of(hits, np.zeros(400))
     assert (alone.low, alone.high) == (0, 100)
 
 
