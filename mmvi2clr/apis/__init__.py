@@ -1,32 +1,62 @@
-"""What a Python user calls."""
+"""Every command's Python twin, under the command's name, and the values that they return.
 
-import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.apis.cluster import Sorting, cluster
-from mmvi2clr.apis.embed import embed
-from mmvi2clr.apis.evaluate import evaluate
-from mmvi2clr.apis.export import export
-from mmvi2clr.apis.predict import Predictions, predict
-from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.apis.search import search
-from mmvi2clr.apis.split import split
-from mmvi2clr.apis.suggest import suggest
-from mmvi2clr.apis.timeline import Timeline, timeline
-from mmvi2clr.collection.embeddings import Embeddings
+Importing this package is quick: a name's module, and with it perhaps torch or OpenMMLab, loads
+when the name is first used.
+"""
 
-__all__ = [
-    'Embeddings',
-    'Predictions',
-    'Pretrained',
-    'Sorting',
-    'Timeline',
-    'cluster',
-    'embed',
-    'evaluate',
-    'export',
-    'load_pretrained',
-    'predict',
-    'search',
-    'split',
-    'suggest',
-    'timeline',
-]
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    # ruff: noqa: F401
+    from mmvi2clr.apis.cluster import Sorting, cluster
+    from mmvi2clr.apis.embed import embed
+    from mmvi2clr.apis.evaluate import evaluate
+    from mmvi2clr.apis.export import export
+    from mmvi2clr.apis.predict import Predictions, predict
+    from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+    from mmvi2clr.apis.search import search
+    from mmvi2clr.apis.split import split
+    from mmvi2clr.apis.suggest import suggest
+    from mmvi2clr.apis.timeline import Timeline, timeline
+    from mmvi2clr.collection.embeddings import Embeddings
+
+_MODULES = {
+    'Embeddings': 'collection.embeddings',
+    'Predictions': 'apis.predict',
+    'Pretrained': 'apis.pretrained',
+    'Sorting': 'apis.cluster',
+    'Timeline': 'apis.timeline',
+    'cluster': 'apis.cluster',
+    'embed': 'apis.embed',
+    'evaluate': 'apis.evaluate',
+    'export': 'apis.export',
+    'load_pretrained': 'apis.pretrained',
+    'predict': 'apis.predict',
+    'search': 'apis.search',
+    'split': 'apis.split',
+    'suggest': 'apis.suggest',
+    'timeline': 'apis.timeline',
+}
+
+__all__ = list(_MODULES)
+
+
+class _LazyPackage(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+        return getattr(import_module(f'mmvi2clr.{_MODULES[name]}'), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the submodule `embed` would otherwise hide the function `embed`.
+        if not (name in _MODULES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_MODULES]
+
+
+sys.modules[__name__].__class__ = _LazyPackage

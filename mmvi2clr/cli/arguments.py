@@ -3,10 +3,17 @@
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, redirect_stdout
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from mmvi2clr.utils.errors import InputError
+
+if TYPE_CHECKING:
+    from mmvi2clr.datasets.videos import Videos
+
+_LIST_FLAGS = ('window', 'hop', 'path_column', 'label_column', 'groups')
 
 
 class _ConfigOptions(argparse.Action):
@@ -72,6 +79,21 @@ def listing(args: argparse.Namespace) -> dict[str, Any]:
     return list_options(vars(args))
 
 
+def videos_from(
+    args: argparse.Namespace, paths: str | Path | Sequence[str | Path], root: str | None = None
+) -> 'Videos':
+    """The videos at `paths`, to be read as the command's flags say."""
+    from mmvi2clr.datasets.videos import Videos
+
+    flags = vars(args)
+    options = {name: flags[name] for name in _LIST_FLAGS if flags.get(name) is not None}
+    return Videos(paths, root or flags.get('video_root'), **options)
+
+
+def labels_from(args: argparse.Namespace) -> 'Videos | None':
+    return videos_from(args, args.labels) if args.labels else None
+
+
 def add_labels(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument('--labels', action='append', metavar='LIST', help=f'{purpose}; may repeat')
 
@@ -111,6 +133,11 @@ def add_embedding_options(parser: argparse.ArgumentParser, window: str = 'whole 
     parser.add_argument('--config', help='a config that imports your own components')
 
 
+def encoder_options(args: argparse.Namespace) -> dict[str, Any]:
+    """How `add_embedding_options` says to run the encoder, as keywords for `apis.embed`."""
+    return {'num_clips': args.clips, 'num_workers': args.workers, 'config': args.config}
+
+
 def embedding_options(args: argparse.Namespace) -> dict[str, Any]:
     """What `add_embedding_options` parsed, as keywords for `mmvi2clr.apis.embed`."""
     return {
@@ -125,6 +152,12 @@ def embedding_options(args: argparse.Namespace) -> dict[str, Any]:
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f'{text} is not 1 or more')
+    return int(text)
+
+
+def not_negative(text: str) -> int:
+    if int(text) < 0:
+        raise argparse.ArgumentTypeError(f'{text} is not 0 or more')
     return int(text)
 
 

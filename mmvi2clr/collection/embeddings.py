@@ -1,5 +1,6 @@
 """One row of features per video, and its file."""
 
+import json
 import os
 import zipfile
 from collections.abc import Sequence
@@ -9,14 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from mmvi2clr.evaluation.retrieval import mean_and_deviation
-from mmvi2clr.models.joint import side_by_side
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.video.segments import Segment, segments_in
+from mmvi2clr.video.segments import Segment
 
 FORMAT_VERSION = 1
 EQUAL_SHARE = 0.5
@@ -27,12 +24,23 @@ _ROWS = ('paths', *ENCODERS, 'joint', 'starts', 'ends')
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Row i of `video` and `image` (backbone features) and `joint` (unit length) is `paths[i]`,
-    from the second `starts[i]` up to `ends[i]`. For a whole file those are 0 and infinity.
+    """The features of N videos or segments, with a row for each.
 
-    Unreadable videos have no row: `skipped` maps their addresses to the reasons. `video_share` is
-    how much the video encoder counts when videos are compared. A public encoder has one stream,
-    and the other has no columns.
+    Args:
+        paths: (N,) strings, the file of each row.
+        video: (N, V) features of the video backbone. V is 0 for a public image encoder.
+        image: (N, I) features of the image backbone. I is 0 for a public video encoder.
+        joint: (N, D) rows of unit length, the joint embedding.
+        skipped: The reason for each unreadable video, by its address. These have no row.
+        video_share: How much the video encoder counts when videos are compared, from 0 to 1.
+        starts: (N,) the second at which each row starts. By default all are 0.
+        ends: (N,) the second at which each row ends. By default all are infinite: whole files.
+        made_by: What computed the features. It is empty if that is not known.
+
+    Example:
+        >>> embeddings = Embeddings.load('sorted/embeddings.npz')
+        >>> rows = embeddings.unit_features()
+        >>> similarity = rows @ rows.T
     """
 
     paths: np.ndarray
@@ -43,6 +51,7 @@ class Embeddings:
     video_share: float = EQUAL_SHARE
     starts: np.ndarray = field(default_factory=lambda: np.zeros(1))
     ends: np.ndarray = field(default_factory=lambda: np.full(1, np.inf))
+    made_by: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ('starts', 'ends'):
@@ -50,44 +59,65 @@ class Embeddings:
 
     @cached_property
     def segments(self) -> list[Segment]:
-        return segments_in(self.paths, self.starts, self.ends)
+        """Each row's file, start and end."""
+        return list(map(Segment, self.paths.tolist(), self.starts.tolist(), self.ends.tolist()))
 
     @property
     def has_times(self) -> bool:
+        """Whether any row is less than a whole file."""
         return bool(self.starts.any() or np.isfinite(self.ends).any())
 
     @cached_property
-    def _spread(self) -> list[tuple[Tensor, Tensor]]:
-        streams = (torch.from_numpy(getattr(self, encoder)) for encoder in ENCODERS)
-        return [mean_and_deviation(features) for features in streams]
+    def _statistics(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return {encoder: _mean_and_deviation(getattr(self, encoder)) for encoder in ENCODERS}
 
-    def unit_rows(
+    def unit_features(
         self, among: 'Embeddings | None' = None, still: bool = False, rows: np.ndarray | None = None
-    ) -> Tensor:
+    ) -> np.ndarray:
         """Rows whose dot product is the encoders' cosine similarities, weighted by their shares.
-        To compare with a `still`, an image encoder has the whole share.
 
         Backbone features share a large mean, which would make all videos alike, so they are
-        standardised by the collection that they are `among`.
+        standardised first.
+
+        Args:
+            among: The collection whose mean and deviation are used. By default it is this one.
+            still: Gives the image encoder the whole share, for comparing with a still image.
+            rows: The numbers of the rows that are wanted. By default all are.
+
+        Returns:
+            (rows, V + I) float32, of unit length.
         """
         among = among or self
-        share = 0 if still and self.image.size else among.video_share
+        video_share = 0.0 if still and self.image.size else among.video_share
+        shares = {'video': video_share, 'image': 1 - video_share}
         wanted = np.arange(len(self.paths)) if rows is None else rows
-        units = torch.empty(len(wanted), self.video.shape[1] + self.image.shape[1])
+        units = np.empty((len(wanted), self.video.shape[1] + self.image.shape[1]), np.float32)
         for start in range(0, len(wanted), _ROWS_AT_ONCE):
-            some = wanted[start : start + _ROWS_AT_ONCE]
-            video, image = (
-                (torch.from_numpy(getattr(self, encoder)[some]) - mean) / deviation
-                for encoder, (mean, deviation) in zip(ENCODERS, among._spread, strict=True)
-            )
-            units[start : start + len(some)] = side_by_side(video, image, share)
+            block = slice(start, start + _ROWS_AT_ONCE)
+            parts = []
+            for encoder, (mean, deviation) in among._statistics.items():
+                standardised = (getattr(self, encoder)[wanted[block]] - mean) / deviation
+                parts.append(unit_length(standardised) * shares[encoder] ** 0.5)
+            units[block] = unit_length(np.concatenate(parts, axis=1))
         return units
 
+    def unit_rows(self, *args: Any, **options: Any) -> Any:
+        import torch
+
+        return torch.from_numpy(self.unit_features(*args, **options))
+
     def save(self, path: str | Path) -> None:
+        """Writes a .npz file, which `load` and `numpy.load` read."""
         arrays = {name: getattr(self, name) for name in (*_ROWS, 'video_share')}
+        arrays['made_by'] = json.dumps(self.made_by)
         skipped = np.array(list(self.skipped.items()), str).reshape(-1, 2)
         with atomic_write(path) as file:
             np.savez(file, format_version=FORMAT_VERSION, skipped=skipped, **arrays)
+
+    @classmethod
+    def of(cls, stored: 'Embeddings | str | Path') -> 'Embeddings':
+        """Embeddings as they are, or those in a file."""
+        return stored if isinstance(stored, Embeddings) else cls.load(stored)
 
     @classmethod
     def load(cls, path: str | Path) -> 'Embeddings':
@@ -99,7 +129,9 @@ class Embeddings:
                 require_known_format(path, int(file['format_version']), FORMAT_VERSION)
                 arrays = {name: file[name] for name in _ROWS if name in file}
                 share = float(file.get('video_share', EQUAL_SHARE))
-                return cls(**arrays, skipped=dict(file['skipped'].tolist()), video_share=share)
+                skipped = dict(file['skipped'].tolist())
+                made_by = json.loads(str(file.get('made_by', '{}')))
+                return cls(**arrays, skipped=skipped, video_share=share, made_by=made_by)
         except InputError:
             raise
         except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -110,11 +142,37 @@ class Embeddings:
 
     @classmethod
     def joined(cls, parts: Sequence['Embeddings']) -> 'Embeddings':
-        if len({(part.video.shape[1], part.image.shape[1]) for part in parts}) > 1:
+        """The rows of all `parts` in turn. One network must have made them all."""
+        widths = {(part.video.shape[1], part.image.shape[1]) for part in parts}
+        records = [part.made_by for part in parts if part.made_by]
+        if len(widths) > 1 or any(record != records[0] for record in records):
             raise InputError('These features come from different networks. Embed all with one.')
         arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ROWS}
         skipped = {path: why for part in parts for path, why in part.skipped.items()}
-        return cls(**arrays, skipped=skipped, video_share=parts[0].video_share)
+        made_by = records[0] if len(records) == len(parts) else {}
+        return cls(**arrays, skipped=skipped, video_share=parts[0].video_share, made_by=made_by)
+
+
+def is_stored(value: object) -> bool:
+    """Whether `value` is embeddings or names their file, and so is neither a model nor videos."""
+    if isinstance(value, str | Path):
+        return str(value).lower().endswith('.npz')
+    return isinstance(value, Embeddings)
+
+
+def unit_length(rows: np.ndarray) -> np.ndarray:
+    """A row of zeros stays one."""
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
+
+
+def _mean_and_deviation(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column, without a copy of the table. A constant column gets a deviation of 1."""
+    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    squares = np.zeros(features.shape[1])
+    for start in range(0, len(features), _ROWS_AT_ONCE):
+        squares += np.square(features[start : start + _ROWS_AT_ONCE] - mean).sum(axis=0)
+    deviation = np.sqrt(squares / len(features)).astype(np.float32)
+    return mean, np.where(deviation > 0, deviation, 1)
 
 
 def _made_elsewhere(file: np.lib.npyio.NpzFile, path: Path) -> Embeddings:
@@ -135,5 +193,6 @@ def _made_elsewhere(file: np.lib.npyio.NpzFile, path: Path) -> Embeddings:
     ends = np.asarray(file.get('ends', [segment.end for segment in segments]))
     if not (len(starts) == len(ends) == len(names) and np.less(starts, ends).all()):
         raise InputError(f'{path}: needs a start and a later end for each path, or neither.')
-    joint = torch.nn.functional.normalize(torch.from_numpy(features)).numpy()
-    return Embeddings(paths, features, features[:, :0], joint, {}, 1.0, starts, ends)
+    return Embeddings(
+        paths, features, features[:, :0], unit_length(features), {}, 1.0, starts, ends
+    )
