@@ -40,16 +40,29 @@ def _without_source(key: Any, value: Any) -> Any:
     return False if key in ('pretrained', 'clip_pretrained') and value is True else value
 
 
-def _is_registered(name: str, kind: str) -> bool:
-    registries = [getattr(import_module('mmengine.registry'), kind)]
-    for scope in _SCOPES if kind == 'MODELS' else _SCOPES[:1]:
-        import_module(f'{scope}.models' if kind == 'MODELS' else f'{scope}.datasets')
-        registries.append(getattr(import_module(f'{scope}.registry'), kind))
+def _is_registered(name: str, registry: str) -> bool:
+    """Whether a registry already has this component, so that building it imports nothing."""
+    if registry == 'MODELS':
+        subpackages = {scope: f'{scope}.models' for scope in _SCOPES}
+    else:
+        subpackages = {'mmaction': 'mmaction.datasets'}
+    for scope, subpackage in subpackages.items():
+        import_module(subpackage)
         name = name.removeprefix(f'{scope}.')
-    homes = [each.module_dict[name].__module__ for each in registries if name in each.module_dict]
-    return bool(homes) and (kind != 'MODELS' or all(map(_only_computes, homes)))
+    modules = []
+    for scope in ('mmengine', *subpackages):
+        components = getattr(import_module(f'{scope}.registry'), registry).module_dict
+        if name in components:
+            modules.append(components[name].__module__)
+    if registry == 'MODELS' and not all(map(_only_computes, modules)):
+        return False
+    return bool(modules)
 
 
 def _only_computes(module: str) -> bool:
-    scope, _, part, *_ = [*module.split('.'), '', '']
-    return scope not in _SCOPES or part in _PLAIN_PARTS + _CLASSIFIER_PARTS * (scope == 'mmaction')
+    """`module` is a name such as 'mmaction.models.backbones.resnet'."""
+    scope = module.partition('.')[0]
+    if scope not in _SCOPES:
+        return True
+    allowed = _PLAIN_PARTS + _CLASSIFIER_PARTS if scope == 'mmaction' else _PLAIN_PARTS
+    return module.removeprefix(f'{scope}.models.').partition('.')[0] in allowed

@@ -1,22 +1,89 @@
-"""Finding one backbone's tensors in a checkpoint, and loading all of them or none."""
+"""Reading any model that a user names, and loading all of a backbone's tensors or none."""
 
+import json
 import logging
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from mmengine.logging import print_log
 from torch import Tensor, nn
 
-from mmvi2clr.models.hub import HubEncoder, is_published, model_folder, read_folder
+from mmvi2clr.config.encoder_spec import IMAGENET_MEAN, IMAGENET_STD, STILLS, EncoderSpec
+from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.models.hub import (
+    HubEncoder,
+    is_published,
+    model_folder,
+    published_settings,
+    read_folder,
+)
 from mmvi2clr.models.inflation import are_2d_for_3d, inflate
-from mmvi2clr.utils.checkpoint import read_checkpoint
+from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, read_checkpoint
 from mmvi2clr.utils.compat import ignoring_pickled_logs
 from mmvi2clr.utils.errors import InputError
 
 _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
 # Older files lack this counter, and BatchNorm with a momentum never reads it.
 _OPTIONAL = 'num_batches_tracked'
+# DINOv2 takes any size. This is what the guided recipe shows it, at a tenth of the cost of its 518.
+_DINOV2_SIDE = 168
+_MOST_FRAMES = 16  # for a video encoder that takes any number
+
+
+def read_weights(source: str | Path) -> dict[str, Any]:
+    """Opens a work directory, a checkpoint, an export, a model's folder or `hf-hub:NAME`.
+
+    The result has a checkpoint's layout. A published model comes as an export of ours would, so
+    that nothing else needs to tell the two apart.
+    """
+    if is_published(str(source)):
+        spec = _published_spec(str(source))
+        tensors = HubEncoder(spec.backbone['architecture']).published_tensors(str(source))
+        return as_export(spec, tensors)
+    with ignoring_pickled_logs():  # MMEngine's stock files have them
+        return read_checkpoint(source)
+
+
+def read_spec(source: str | Path, stream: str = 'video') -> EncoderSpec | None:
+    """The encoder of a config, or of whatever `read_weights` opens, if the file says."""
+    if str(source).endswith('.py') or str(source) in shipped_configs():
+        return EncoderSpec.from_config(load_config(source), stream)
+    return EncoderSpec.from_checkpoint(read_weights(source), stream)
+
+
+def as_export(spec: EncoderSpec, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+    """The content of a file that holds one encoder."""
+    return {
+        'state_dict': {f'backbone.{name}': tensor for name, tensor in tensors.items()},
+        KEY: {'format_version': FORMAT_VERSION, 'encoder': asdict(spec)},
+    }
+
+
+def _published_spec(source: str) -> EncoderSpec:
+    parts = {'backbone': {'type': 'HubEncoder'}, 'data_preprocessor': {}}
+    parts |= published_settings(parts, source, None)
+    clip = published_clip(json.loads(parts['backbone']['architecture']))
+    return EncoderSpec(
+        backbone=parts['backbone'],
+        clip=clip,
+        mean=list(parts['data_preprocessor'].get('mean', IMAGENET_MEAN)),
+        std=list(parts['data_preprocessor'].get('std', IMAGENET_STD)),
+        stills=None if 'clip_len' in clip else STILLS['count'],
+    )
+
+
+def published_clip(config: Mapping[str, Any]) -> dict[str, int]:
+    """The frames that the network of this config.json was made for."""
+    timm_side = config.get('pretrained_cfg', {}).get('input_size', [None])[-1]
+    side = timm_side or config.get('crop_size') or config.get('image_size') or STILLS['size']
+    frames = config.get('num_frames') or min(_MOST_FRAMES, config.get('frames_per_clip', 0))
+    if frames:
+        return {'clip_len': frames, 'frame_interval': 4, 'size': side}
+    if 'dinov2' in f'{config.get("model_type")} {config.get("architecture")}':
+        side = min(side, _DINOV2_SIDE)
+    return {'size': side}
 
 
 def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
@@ -26,7 +93,8 @@ def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
 
     Raises `InputError` if a tensor is missing, misshapen or left over.
     """
-    path, remedy = str(path), ''
+    path = str(path)
+    remedy = ''
     if not is_published(path):
         tensors = tensors_of(read_weights(path), stream)
     elif isinstance(backbone, HubEncoder):
@@ -35,14 +103,9 @@ def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
         tensors = tensors_of(read_folder(model_folder(path)), stream)
         remedy = " For the network that they belong to, use dict(_delete_=True, type='HubEncoder')."
     if are_2d_for_3d(tensors, backbone.state_dict()):
-        tensors, path = inflate(tensors, backbone.state_dict()), f'{path}, inflated to 3D'
+        tensors = inflate(tensors, backbone.state_dict())
+        path = f'{path}, inflated to 3D'
     load_tensors(backbone, tensors, path, remedy)
-
-
-def read_weights(path: str | Path) -> dict[str, Any]:
-    """`read_checkpoint`, which here also opens MMEngine's stock files, less their logs."""
-    with ignoring_pickled_logs():
-        return read_checkpoint(path)
 
 
 def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
@@ -54,7 +117,8 @@ def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
     }
     if stream == 'video':
         warn_of_motion_view(saved)
-    for prefix in ('image_backbone.', 'backbone.') if stream == 'image' else ('backbone.',):
+    prefixes = ['image_backbone.', 'backbone.'] if stream == 'image' else ['backbone.']
+    for prefix in prefixes:
         if found := {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}:
             return found
     return {k: v for k, v in saved.items() if not k.startswith(_TORCHVISION_HEADS)}
@@ -81,17 +145,17 @@ def load_tensors(
 def describe_mismatch(backbone: nn.Module, tensors: Mapping[str, Tensor]) -> str:
     """'' if they fit. Leftovers count: every tensor of a ResNet-18 is also in a ResNet-34."""
     wanted = backbone.state_dict()
-    faults = {
-        'of another shape': [
-            f'{name} is {tuple(tensors[name].shape)} there and {tuple(tensor.shape)} here'
-            for name, tensor in wanted.items()
-            if name in tensors and tensors[name].shape != tensor.shape
-        ],
-        'missing': [n for n in wanted if n not in tensors and not n.endswith(_OPTIONAL)],
-        'left over': [name for name in tensors if name not in wanted],
-    }
-    return '; '.join(
-        f'{len(found)} tensor{"s" * (len(found) > 1)} {kind} (first: {found[0]})'
-        for kind, found in faults.items()
-        if found
-    )
+    misshapen = [
+        f'{name} is {tuple(tensors[name].shape)} there and {tuple(tensor.shape)} here'
+        for name, tensor in wanted.items()
+        if name in tensors and tensors[name].shape != tensor.shape
+    ]
+    missing = [name for name in wanted if name not in tensors and not name.endswith(_OPTIONAL)]
+    left_over = [name for name in tensors if name not in wanted]
+    faults = {'of another shape': misshapen, 'missing': missing, 'left over': left_over}
+    descriptions = []
+    for kind, found in faults.items():
+        if found:
+            noun = 'tensor' if len(found) == 1 else 'tensors'
+            descriptions.append(f'{len(found)} {noun} {kind} (first: {found[0]})')
+    return '; '.join(descriptions)

@@ -4,10 +4,9 @@ import pytest
 import torch
 
 import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.models.encoders import configured_encoder
-from mmvi2clr.models.public import _clip_for
+from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.models.stored_config import safe_to_build
-from mmvi2clr.models.weights import tensors_of
+from mmvi2clr.models.weights import published_clip, tensors_of
 from mmvi2clr.utils.errors import InputError
 
 
@@ -47,22 +46,22 @@ def test_options_that_would_open_a_file_are_switched_off():
 
 
 def test_a_classifier_without_a_preprocessor_does_not_normalise():
-    encoder = configured_encoder({'model': {'type': 'Recognizer3D', 'backbone': {}}}, 'video')
+    encoder = EncoderSpec.from_config({'model': {'type': 'Recognizer3D', 'backbone': {}}}, 'video')
     assert (encoder.mean, encoder.std) == ([0, 0, 0], [1, 1, 1])
 
 
 @pytest.mark.parametrize(
     'config,clip',
     [
-        ({'model_type': 'resnet'}, (3, 16, 224)),
-        ({'architecture': 'resnet18', 'pretrained_cfg': {'input_size': [3, 90, 96]}}, (3, 16, 96)),
-        ({'model_type': 'dinov2', 'image_size': 518}, (3, 16, 168)),
+        ({'model_type': 'resnet'}, (224,)),
+        ({'architecture': 'resnet18', 'pretrained_cfg': {'input_size': [3, 90, 96]}}, (96,)),
+        ({'model_type': 'dinov2', 'image_size': 518}, (168,)),
         ({'model_type': 'videomae', 'num_frames': 32, 'image_size': 224}, (32, 4, 224)),
         ({'model_type': 'vjepa2', 'frames_per_clip': 64, 'crop_size': 256}, (16, 4, 256)),
     ],
 )
 def test_a_public_encoder_gets_the_frames_that_it_was_made_for(config, clip):
-    assert tuple(_clip_for(config).values()) == clip
+    assert tuple(published_clip(config).values()) == clip
 
 
 @pytest.mark.parametrize(
