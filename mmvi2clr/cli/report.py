@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.report.page import write_report
+    from mmvi2clr.report.run_report import write_report
 
     output = args.output or args.work_dir / 'report.html'
     verdict = write_report(args.work_dir, output, args.videos, args.video_root)

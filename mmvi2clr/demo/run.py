@@ -14,7 +14,7 @@ from mmvi2clr.demo.videos import PATTERNS, write_collection
 from mmvi2clr.engine.launch import train
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.report.history import read_history
-from mmvi2clr.report.page import write_report
+from mmvi2clr.report.run_report import write_report
 from mmvi2clr.utils.errors import InputError
 
 _TRAIN_PER_CLASS, _VAL_PER_CLASS = 48, 25

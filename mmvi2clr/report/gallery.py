@@ -5,15 +5,16 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.manifold import TSNE
 from torch import Tensor
 
 from mmvi2clr.clustering.duplicates import Duplicate
 from mmvi2clr.clustering.typical import ranked_members, typicality
+from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import previews
 
 MAX_VIDEOS = 1000
@@ -51,6 +52,18 @@ class Clustered:
 
     def address(self, row: int) -> str:
         return os.path.join(self.root, self.names[row])
+
+
+def write_gallery(
+    clustered: Clustered,
+    output: Path,
+    skipped: dict[str, str],
+    k: int | None,
+    duplicates: Sequence[Duplicate] = (),
+) -> None:
+    """With `k`, the coarsest partition is the one of exactly that many clusters."""
+    data = {'gallery': {**gallery_data(clustered, duplicates), 'k': k}}
+    write_page('base.html', output, Path(clustered.root).name or 'Videos', data, skipped)
 
 
 def gallery_data(clustered: Clustered, duplicates: Sequence[Duplicate] = ()) -> dict[str, Any]:
@@ -163,6 +176,8 @@ def _level(clustered: Clustered, level: int, rows: list[int]) -> dict[str, Any]:
 
 def _lay_out(features: Tensor) -> list[list[float]]:
     """t-SNE, scaled to the unit square."""
+    from sklearn.manifold import TSNE
+
     # t-SNE divides by the spread, and a collapsed embedding has none.
     points = features.numpy() + np.random.default_rng(0).normal(0, 1e-6, features.shape)
     perplexity = min(30, (len(points) - 1) / 3)

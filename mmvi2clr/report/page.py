@@ -1,8 +1,5 @@
-"""Writing the pages."""
+"""Filling a template, with its styles, scripts and data, into one file."""
 
-import math
-import shlex
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,89 +7,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from mmvi2clr import __version__
-from mmvi2clr.clustering.duplicates import Duplicate
-from mmvi2clr.report.gallery import Clustered, gallery_data
-from mmvi2clr.report.previews import training_views
-from mmvi2clr.report.verdict import Verdict, judge
-from mmvi2clr.report.work_dir import Run, read_run, training_videos
-from mmvi2clr.utils.files import atomic_write, check_writable
-from mmvi2clr.utils.work_dir import files_of_run
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.files import atomic_write
 
 _ASSETS = Path(__file__).with_name('assets')
-_TRAINING_VIEWS = 6
 _MAX_SKIPPED = 500
-
-
-def write_report(
-    work_dir: Path, output: Path, videos: str | None = None, video_root: str | None = None
-) -> Verdict:
-    run = read_run(work_dir, videos, video_root)
-    check_writable(output, _inputs(work_dir, run, videos))
-    max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
-    verdict = judge(run.history, max_epochs)
-    gallery = run.clustered and gallery_data(run.clustered)
-    series = {
-        name: [[epoch, round(value, 5)] for epoch, value in values.items() if math.isfinite(value)]
-        for name, values in run.history.series.items()
-    }
-    data = {
-        'gallery': gallery,
-        'series': series,
-        'warmup': run.history.warmup,
-        'views': _views(run, gallery['videos']) if gallery else [],
-    }
-    context = {'run': run, 'verdict': verdict, 'max_epochs': max_epochs}
-    context['commands'] = next_commands(run) if verdict.state == 'learning' else []
-    write_page('report.html', output, work_dir.resolve().name, data, run.skipped, **context)
-    return verdict
-
-
-def next_commands(run: Run) -> list[str]:
-    """What to do with a run that has learned."""
-    # Only the last checkpoints have seen plain clips, however an earlier one scored.
-    is_usable = run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1
-    checkpoint = run.best['path'] if run.best and is_usable else run.checkpoint
-    if not checkpoint:
-        return []
-    model = shlex.quote(str(checkpoint))
-    videos = shlex.quote(training_videos(run.config)['ann_file'])
-    return [
-        f'mmvi2clr cluster {model} {videos} -o sorted',
-        f'mmvi2clr train finetune_videos --videos LABELLED --cfg-options load_from={model}',
-    ]
-
-
-def write_gallery(
-    clustered: Clustered,
-    output: Path,
-    skipped: dict[str, str],
-    k: int | None,
-    duplicates: Sequence[Duplicate] = (),
-) -> None:
-    """With `k`, the coarsest partition is the one of exactly that many clusters."""
-    data = {'gallery': {**gallery_data(clustered, duplicates), 'k': k}}
-    write_page('base.html', output, Path(clustered.root).name or 'Videos', data, skipped)
-
-
-def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path | None]:
-    for path in files_of_run(work_dir):
-        yield from path.rglob('*') if path.is_dir() else [path] * (path.name != 'report.html')
-    yield videos
-    yield training_videos(run.config).get('ann_file')
-    if run.clustered:
-        addresses = map(run.clustered.address, range(len(run.clustered.names)))
-        yield from (Segment.at(address).path for address in addresses)
-
-
-def _views(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    readable = [number for number, video in enumerate(shown) if 'picture' in video]
-    if not (run.config and run.clustered and readable):
-        return []
-    numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
-    paths = [run.clustered.address(shown[n]['row']) for n in numbers]
-    views = zip(numbers, training_views(paths, run.config), strict=True)
-    return [{'video': number, 'views': list(each.items())} for number, each in views if each]
 
 
 def write_page(
@@ -115,3 +33,17 @@ def write_page(
     )
     with atomic_write(output) as file:
         file.write(page.encode(errors='replace'))  # a file name need not be valid UTF-8
+
+
+def __getattr__(name: str) -> Any:
+    """Until their users import them from where they are now."""
+    from importlib import import_module
+
+    homes = {
+        'write_gallery': 'gallery',
+        'write_report': 'run_report',
+        'next_commands': 'run_report',
+    }
+    if name not in homes:
+        raise AttributeError(name)
+    return getattr(import_module(f'mmvi2clr.report.{homes[name]}'), name)

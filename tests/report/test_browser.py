@@ -8,7 +8,7 @@ import torch
 from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
 from mmvi2clr.report import gallery
-from mmvi2clr.report.page import write_gallery
+from mmvi2clr.report.gallery import write_gallery
 from tests.report.pages import copy_of, data_of, report
 from tests.runs import micro_config, train
 

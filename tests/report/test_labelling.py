@@ -8,7 +8,7 @@ from mmvi2clr.apis import Embeddings, cluster
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.report import gallery
-from mmvi2clr.report import page as pages
+from mmvi2clr.report import run_report as pages
 from mmvi2clr.report.verdict import judge
 from tests.apis.test_cluster import blobs, table
 from tests.downstream.classifiers import SHORT, command

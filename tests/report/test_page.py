@@ -12,6 +12,7 @@ from mmvi2clr.clustering import finch
 from mmvi2clr.clustering.typical import typicality
 from mmvi2clr.report import previews
 from mmvi2clr.report.gallery import choose_videos
+from mmvi2clr.report.training_views import training_views
 from mmvi2clr.report.work_dir import clustered_features
 from tests.report.pages import copy_of, data_of, report
 from tests.runs import StopAfter, Stopped, load, micro_config, train
@@ -51,7 +52,7 @@ def test_a_finished_run_shows_every_view_that_it_trained_on(finished_run, videos
     paths = [
         str(videos / name) for name in ('sway/sway_000.mp4', 'absent.mp4', 'spin/spin_000.mp4')
     ]
-    swayed, absent, spun = previews.training_views(paths, config)
+    swayed, absent, spun = training_views(paths, config)
     clip, motion, swapped, frame = map(pixels, swayed.values())
     assert list(swayed) == ['clip', 'motion view', 'swapped background', 'middle frame']
     assert absent is None and clip.shape == (4, 24, 24, 3) and np.ptp(frame, axis=-1).mean() < 2
@@ -61,7 +62,7 @@ def test_a_finished_run_shows_every_view_that_it_trained_on(finished_run, videos
 
     config['model']['data_preprocessor'].update(swap_prob=0)
     config['default_hooks']['motion'].update(hold=0, fade=0)
-    assert list(previews.training_views(paths, config)[0]) == ['clip', 'middle frame']
+    assert list(training_views(paths, config)[0]) == ['clip', 'middle frame']
 
 
 def test_a_report_during_a_run_and_before_its_first_checkpoint(videos, tmp_path):
