@@ -3,14 +3,22 @@
 import inspect
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from functools import wraps
-from typing import ParamSpec, TypeVar
-
-from pydantic import ConfigDict, ValidationError, validate_call
+from functools import cache, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from mmvi2clr.utils.errors import InputError
 
-RULES = ConfigDict(arbitrary_types_allowed=True, extra='forbid')
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+RULES: Any = {'arbitrary_types_allowed': True, 'extra': 'forbid'}
+_PLAIN_WORDS = {
+    'Input': 'it',
+    'a valid boolean': 'True or False',
+    'a valid integer': 'a whole number',
+    'a valid string': 'text',
+    'a valid ': 'a ',
+}
 
 Arguments = ParamSpec('Arguments')
 Result = TypeVar('Result')
@@ -20,7 +28,8 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     """Makes a constructor check its arguments against their annotations.
 
     A wrong or unknown argument raises an `InputError` that names it. An argument that is
-    annotated with a dataclass may be given as a dict of its fields, and arrives as the dataclass.
+    annotated with a dataclass may be given as a dict of its fields, and arrives as the dataclass,
+    with its fields checked too.
 
     Args:
         function: An `__init__`, or any other function with annotations.
@@ -32,45 +41,60 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         >>> Smoothing(momentum=5)
         InputError: Smoothing: momentum is 5; it should be less than or equal to 1.
     """
-    validating = validate_call(config=RULES)(function)
-    names = list(inspect.signature(function).parameters)
-    owner = function.__qualname__.removesuffix('.__init__')
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        # Decoder processes import our classes but build none, and should start quickly.
+        from pydantic import ValidationError
+
         try:
-            return validating(*args, **kwargs)
+            return _validating(function)(*args, **kwargs)
         except ValidationError as error:
-            key = error.errors()[0]['loc'][0]
+            names = list(inspect.signature(function).parameters)
+            key, *inside = error.errors()[0]['loc']
             if isinstance(key, int) and key < len(names):  # it was given by position
                 key = names[key]
-            raise InputError(f'{owner}: {explain(error, str(key), names)}') from None
+            owner = function.__qualname__.removesuffix('.__init__')
+            raise InputError(f'{owner}: {explain(error, str(key), inside, names)}') from None
 
     return call
 
 
-def explain(error: ValidationError, key: str, known: Iterable[str] = ()) -> str:
-    """One sentence on the first fault that pydantic found in the argument `key`."""
+@cache
+def _validating(function: Callable) -> Callable:
+    from pydantic import validate_call
+
+    return validate_call(config=RULES)(function)
+
+
+def explain(
+    error: 'ValidationError', key: str, inside: Iterable[int | str], known: Iterable[str] = ()
+) -> str:
+    """One sentence on the first fault that pydantic found, at the place `inside` of `key`."""
     fault = error.errors()[0]
     if 'error' in fault.get('ctx', {}):  # a dataclass's own check
         return str(fault['ctx']['error'])
-    is_unknown = fault['type'] in ('unexpected_keyword_argument', 'extra_forbidden')
-    is_missing = fault['type'].startswith('missing')
-    # The rest of a location holds fields, and also pydantic's names for the sides of a union.
-    fields = [str(part) for part in fault['loc'][1:] if str(part).isidentifier()]
+    # A place holds fields, and also pydantic's names for the sides of a union.
+    fields = [str(part) for part in inside if str(part).isidentifier()]
     fields = [name for name in fields if name not in ('bool', 'int', 'float', 'str')]
     key = '.'.join([key, *fields])
-    if is_unknown:
+    if fault['type'] == 'unexpected_keyword_argument':
         return unknown_key(key, () if fields else known)
-    if is_missing:
+    if fault['type'].startswith('missing'):
         return f'{key} is missing.'
-    return f'{key} is {fault["input"]!r}; {fault["msg"].replace("Input", "it", 1)}.'
+    rule = fault['msg']
+    for theirs, ours in _PLAIN_WORDS.items():
+        rule = rule.replace(theirs, ours)
+    return f'{key} is {fault["input"]!r}; {rule}.'
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
     """The message for a dotted key whose last part is none of `known`."""
-    hint = suggestion(key.rpartition('.')[2], known)
-    return f'{key}: there is no such option.{hint} CHANGELOG.md lists the keys that have changed.'
+    parent, _, name = key.rpartition('.')
+    cause = f'{parent} has no such option' if parent else 'there is no such option'
+    return (
+        f'{key}: {cause}.{suggestion(name, known)} CHANGELOG.md lists the keys that have changed.'
+    )
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,51 +1,53 @@
-"""Checking a config's keys and values against the components that will receive them."""
+"""Checking a config's keys and values before any work, by the components that will receive them."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import is_dataclass
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 from mmengine import Config
 from mmengine.registry import Registry
+from pydantic import TypeAdapter, ValidationError
 
-from mmvi2clr.config.sections import READ_FIRST, REGISTRY_OF, top_level
-from mmvi2clr.config.signatures import DICT, NONE, Option, Signature, signature_of
+from mmvi2clr.config.arguments import RULES, explain, suggestion, unknown_key
+from mmvi2clr.config.sections import SECTIONS, TOP_LEVEL, Section
+from mmvi2clr.config.signatures import Signature, signature_of
 from mmvi2clr.utils.errors import InputError
 
-TOP_LEVEL = signature_of(top_level).options
-_SCOPE_OF = {'image_backbone': 'mmpretrain'}
-_ANYWHERE = ('type', '_scope_', '_delete_')
+_ALLOWED_ANYWHERE = ('type', '_scope_', '_delete_')
 _TYPO = 0.75  # difflib's ratio, from which an unknown key is taken for a slip
 _TOP_LEVEL_TYPO = 0.85  # higher, since helper variables stand there too
 
 _warn_once = cache(logging.getLogger('mmvi2clr').warning)
 
 
-def check_config(cfg: Config) -> list[str]:
-    """Raises an `InputError` that names the first key that is unknown or has a wrong value.
-
-    Returns the keys for which a signature of OpenMMLab's or ours does not say what they take.
-    """
-    config = cfg.to_dict()
-    undescribed: list[str] = []
+def check_config(cfg: Config) -> None:
+    """Raises an `InputError` that names the first key that is unknown or has a wrong value."""
     try:
-        for key, value in config.items():
+        for key, value in cfg.to_dict().items():
             if key in TOP_LEVEL:
-                undescribed += _check(
-                    [key], value, TOP_LEVEL[key], None, config.get('default_scope')
-                )
-            elif (near := get_close_matches(key, TOP_LEVEL, 1, _TOP_LEVEL_TYPO)) and _is_stray(
-                cfg, key
-            ):
-                raise InputError(f'{key} is used by nothing. Did you mean {near[0]}?')
+                _check(cfg, key, value, TOP_LEVEL[key], None, cfg.get('default_scope'))
+            elif near := get_close_matches(key, TOP_LEVEL, 1, _TOP_LEVEL_TYPO):
+                if not _is_helper_variable(cfg, key):
+                    raise InputError(f'{key} is used by nothing. Did you mean {near[0]}?')
     except InputError as error:
         raise InputError(f'{cfg.filename or "The config"}: {error}') from None
-    return undescribed
+
+
+def flattened(value: object, path: str = '') -> Iterator[tuple[str, Any]]:
+    """Every dotted key with its value, a dict's or list's before its items."""
+    if isinstance(value, list | tuple):
+        value = dict(enumerate(value))
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            inner = f'{path}.{key}' if path else str(key)
+            yield inner, item
+            yield from flattened(item, inner)
 
 
 def mentions(cfg: Config, name: str) -> int:
@@ -55,106 +57,112 @@ def mentions(cfg: Config, name: str) -> int:
     return len(re.findall(rf'(?<![\'"])\b{re.escape(name)}\b', code)) - len(keywords)
 
 
-def flattened(value: object, path: str = '') -> Iterator[tuple[str, Any]]:
-    """Every dotted key with its value, a dict's or list's before its items."""
-    items = enumerate(value) if isinstance(value, list | tuple) else ()
-    for key, item in value.items() if isinstance(value, Mapping) else items:
-        inner = f'{path}.{key}' if path else str(key)
-        yield inner, item
-        yield from flattened(item, inner)
-
-
-def _is_stray(cfg: Config, key: str) -> bool:
-    """A helper variable is used again, or, in a resolved config, has left its value elsewhere."""
-
-    def holds(value: Any) -> bool:
-        items = value.values() if isinstance(value, Mapping) else value
-        is_nested = isinstance(value, Mapping | list | tuple)
-        return is_nested and any(item == cfg[key] or holds(item) for item in items)
-
-    count, is_nested = mentions(cfg, key), isinstance(cfg[key], Mapping | list)
-    return count == 0 or (
-        count == 1 and not (is_nested and any(map(holds, map(cfg.get, TOP_LEVEL))))
-    )
+def _is_helper_variable(cfg: Config, name: str) -> bool:
+    """One is named again after it is set or, in a saved config, has left its value elsewhere."""
+    if mentions(cfg, name) != 1:
+        return mentions(cfg, name) > 1
+    real = flattened({key: cfg[key] for key in cfg if key in TOP_LEVEL})
+    is_nested = isinstance(cfg[name], Mapping | list)
+    return is_nested and any('.' in key and value == cfg[name] for key, value in real)
 
 
 def _check(
-    path: list[str], value: object, option: Option, registry: Registry | None, scope: str | None
-) -> Iterator[str]:
-    if fault := option.fault(value):
-        raise InputError(f'{".".join(path)} is {value!r}; give {fault}.')
-    role = _role(path)
-    registry, scope = REGISTRY_OF.get(role, registry), _SCOPE_OF.get(role, scope)
+    cfg: Config, key: str, value: Any, annotation: Any, registry: Registry | None, scope: str | None
+) -> None:
+    """Checks what lies inside `value` first, since that finds the more exact name for a fault."""
     if isinstance(value, list | tuple):
-        inner = Option(receivers=option.receivers)
         for place, item in enumerate(value):
-            yield from _check([*path, str(place)], item, inner, registry, scope)
+            _check(cfg, f'{key}.{place}', item, Any, registry, scope)
     elif isinstance(value, Mapping):
-        if isinstance(value.get('type'), int | float | list | dict):
-            raise InputError(f'{".".join(path)}.type is {value["type"]!r}; give a registered name.')
-        scope = value.get('_scope_', scope)
-        signature = _signature(path, value, option, registry, scope)
-        for key, item in value.items():
-            if path == ['default_hooks'] and isinstance(item, Mapping) and 'type' not in item:
-                hint = _suggestion(key, value.keys() - {key})
-                raise InputError(f'default_hooks.{key} has no type.{hint}')
-            if key in _ANYWHERE:
+        _check_dict(cfg, key, value, annotation, registry, scope)
+    try:
+        # Pydantic would read the text 'no' as False, but MMEngine would not.
+        _adapter(annotation).validate_python((value,), strict=isinstance(value, str))
+    except ValidationError as error:
+        raise InputError(explain(error, key, error.errors()[0]['loc'])) from None
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter:
+    return TypeAdapter(tuple[annotation], config=RULES)  # a bare dataclass would take no rules
+
+
+def _check_dict(
+    cfg: Config,
+    key: str,
+    value: Mapping,
+    annotation: Any,
+    registry: Registry | None,
+    scope: str | None,
+) -> None:
+    section = _section_at(key)
+    if section.registry is not None:
+        registry = section.registry
+    scope = value.get('_scope_', 'mmpretrain' if key.endswith('.image_backbone') else scope)
+    if section.is_named:
+        _check_names(cfg, key, value)
+    signature = _signature_at(key, value, annotation, registry, scope)
+    options = signature.options | section.keys
+
+    for name, item in value.items():
+        if name in _ALLOWED_ANYWHERE:
+            continue
+        if name not in options:
+            if signature.is_users and signature.is_open:
                 continue
-            inner = _option_named(str(key), signature, path, 'type' in value)
-            if signature.is_users and not inner.receivers and isinstance(item, dict | list):
-                item = type(item)()  # what lies inside is the affair of the user's component
-            if not (inner.kinds or inner.choices or signature.is_users):
-                yield '.'.join([*path, str(key)])
-            yield from _check([*path, str(key)], item, inner, registry, scope)
+            is_slip = get_close_matches(str(name), [*options, 'type'], 1, _TYPO)
+            if is_slip or not signature.is_open:
+                raise InputError(unknown_key(f'{key}.{name}', [*options, 'type']))
+            if 'type' in value and signature.options:
+                _warn_once(f'{key}.{name}: no such option is known, so it may have no effect.')
+        if signature.is_users and isinstance(item, dict | list):
+            continue  # what lies inside is the affair of the user's component
+        _check(cfg, f'{key}.{name}', item, options.get(name, Any), registry, scope)
 
 
-def _role(path: list[str]) -> str:
-    """The last key, or `PARENT.*` where the keys are names that the user is free to choose."""
-    parent, key = ['', *(part for part in path if not part.isdigit())][-2:]
-    return f'{parent}.*' if f'{parent}.*' in READ_FIRST else key
+def _check_names(cfg: Config, key: str, components: Mapping) -> None:
+    """A misspelt name makes a new entry, and leaves the one that was meant as it is."""
+    for name, component in components.items():
+        others = [other for other in components if other != name]
+        if isinstance(component, Mapping) and 'type' not in component:
+            raise InputError(f'{key}.{name} has no type.{suggestion(name, others)}')
+        if component is None and (near := get_close_matches(name, others, 1, _TYPO)):
+            # To remove an entry, the files name it twice. A saved config has no base, so once.
+            needed = 2 if '_base_' in cfg.text else 1
+            if len(re.findall(rf'\b{re.escape(name)}\b', cfg.text)) < needed:
+                raise InputError(f'{key}.{name}=None removes nothing. Did you mean {near[0]}?')
 
 
-def _signature(
-    path: list[str], value: Mapping, option: Option, registry: Registry | None, scope: str | None
+def _section_at(key: str) -> Section:
+    parent, name = ['', *(part for part in key.split('.') if not part.isdigit())][-2:]
+    for pattern in (f'{parent}.{name}', f'{parent}.*', name):
+        if pattern in SECTIONS:
+            return SECTIONS[pattern]
+    return Section()
+
+
+def _signature_at(
+    key: str, value: Mapping, annotation: Any, registry: Registry | None, scope: str | None
 ) -> Signature:
-    role = _role(path)
+    section = _section_at(key)
     if 'metrics' in value or 'constructor' in value:
         return Signature(is_open=True)  # MMEngine hands these to an evaluator or a constructor
-    wanted = [value['type']] if 'type' in value else option.receivers
-    receivers = [_registered(each, registry, scope) for each in wanted]
-    is_part = path[0] == 'model' and len(path) <= 3 and role != 'init_cfg'
-    is_built = role in (*REGISTRY_OF, 'default_hooks.*') or (is_part and _role(path[:2]) == role)
-    if 'type' in value and is_built and not receivers[0]:
-        known = [name for each in _registries(registry) for name in each.module_dict]
-        raise InputError(
-            f'{".".join(path)}.type is {value["type"]!r}, which is not registered.'
-            f'{_suggestion(str(value["type"]), known)} Your own go in custom_imports.'
-        )
-    signature = signature_of(*filter(None, [READ_FIRST.get(role), *receivers]))
-    return signature if receivers and all(receivers) else replace(signature, is_open=True)
-
-
-def _option_named(key: str, signature: Signature, path: list[str], has_type: bool) -> Option:
-    if key in signature.options:
-        return signature.options[key]
-    known = [*signature.options, 'type']
-    is_slip = get_close_matches(key, known, 1, _TYPO) and not (signature.is_users and has_type)
-    if not signature.is_open or is_slip:
-        hint = _suggestion(key, known) or f' It has {", ".join(sorted(signature.options))}.'
-        raise InputError(f'{".".join([*path, key])}: {".".join(path)} has no such option.{hint}')
-    if has_type and signature.options and not signature.is_users:
-        _warn_once(f'{".".join([*path, key])}: no such option is known, so it may have no effect.')
-    return Option({DICT, NONE}) if _role([*path, key]).endswith('.*') else Option()
-
-
-def _suggestion(name: str, known: Iterable[str]) -> str:
-    return ''.join(
-        f' Did you mean {near}?' for near in get_close_matches(name, list(known), 1, 0.5)
+    fields = next(
+        (each for each in (annotation, *get_args(annotation)) if is_dataclass(each)), None
     )
-
-
-def _registries(registry: Registry | None) -> list[Registry]:
-    return [registry, *registry.children.values()] if registry is not None else []
+    component = _registered(value.get('type', fields or section.default), registry, scope)
+    if component is not None:
+        return signature_of(component)
+    if 'type' in value and section.registry is not None:
+        registries = [section.registry, *section.registry.children.values()]
+        known = [name for each in registries for name in each.module_dict]
+        raise InputError(
+            f'{key}.type is {value["type"]!r}, which is not registered.'
+            f'{suggestion(str(value["type"]), known)} Your own go in custom_imports, and '
+            'CHANGELOG.md lists the names that have changed.'
+        )
+    is_described = section.keys and section.registry is None and 'type' not in value
+    return Signature(is_open=section.is_open or not is_described)
 
 
 def _registered(name: Any, registry: Registry | None, scope: str | None) -> Any:

@@ -1,186 +1,175 @@
-"""The parts of a config that MMEngine reads by hand, written as the signatures that they lack.
-
-Nothing calls these functions.
-"""
+"""The parts of a config that MMEngine reads by hand, so that no signature tells their keys."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from mmengine import registry
-from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper
-from mmengine.runner import EpochBasedTrainLoop, IterBasedTrainLoop, LogProcessor, TestLoop, ValLoop
+from mmengine.optim import OptimWrapper
+from mmengine.runner import EpochBasedTrainLoop, LogProcessor, TestLoop, ValLoop
 from torch.utils.data import DataLoader
 
-from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive, Whole
+from mmvi2clr.config.kinds import Count, NotNegative, Whole
 
-# Where the `type` under a key is registered. Whatever lies deeper is registered there too.
-REGISTRY_OF = {
-    'model': registry.MODELS,
-    'data_preprocessor': registry.MODELS,
-    'dataset': registry.DATASETS,
-    'sampler': registry.DATA_SAMPLERS,
-    'batch_sampler': registry.DATA_SAMPLERS,
-    'collate_fn': registry.FUNCTIONS,
-    'pipeline': registry.TRANSFORMS,
-    'test_pipeline': registry.TRANSFORMS,
-    'default_hooks': registry.HOOKS,
-    'custom_hooks': registry.HOOKS,
-    'optim_wrapper': registry.OPTIM_WRAPPERS,
-    'optimizer': registry.OPTIMIZERS,
-    'param_scheduler': registry.PARAM_SCHEDULERS,
-    'train_cfg': registry.LOOPS,
-    'val_cfg': registry.LOOPS,
-    'test_cfg': registry.LOOPS,
-    'val_evaluator': registry.METRICS,
-    'test_evaluator': registry.METRICS,
-    'log_processor': registry.LOG_PROCESSORS,
-    'visualizer': registry.VISUALIZERS,
-    'vis_backends': registry.VISBACKENDS,
+
+@dataclass(frozen=True)
+class Section:
+    """What is known of the dict under a key.
+
+    Attributes:
+        registry: Where its `type` must be registered.
+        default: What receives its keys if it names no `type`.
+        keys: The keys that MMEngine takes out of it first, each with its annotation.
+        is_open: Whether it may hold other keys too.
+        is_named: Whether its keys are names that the user chooses, each for a component.
+    """
+
+    registry: Any = None
+    default: Any = None
+    keys: dict[str, Any] = field(default_factory=dict)
+    is_open: bool = False
+    is_named: bool = False
+
+
+TOP_LEVEL: dict[str, Any] = {
+    'format_version': Count,
+    'model': dict,
+    'data_preprocessor': dict | None,
+    'train_dataloader': dict | None,
+    'val_dataloader': dict | None,
+    'test_dataloader': dict | None,
+    'train_cfg': dict | None,
+    'val_cfg': dict | None,
+    'test_cfg': dict | None,
+    'val_evaluator': dict | list | None,
+    'test_evaluator': dict | list | None,
+    'optim_wrapper': dict | None,
+    'param_scheduler': dict | list | None,
+    'auto_scale_lr': dict | None,
+    'default_hooks': dict[str, dict | None] | None,
+    'custom_hooks': list | None,
+    'custom_imports': dict | None,
+    'default_scope': str | None,
+    'env_cfg': dict,
+    'log_processor': dict | None,
+    'log_level': str | int,
+    'visualizer': dict | None,
+    'randomness': dict | None,
+    'work_dir': str | None,
+    'load_from': str | None,
+    'resume': bool | Literal['auto'] | None,
+    'launcher': Literal['none', 'pytorch', 'slurm', 'mpi'],
+    'experiment_name': str | None,
+    'runner_type': str,
+    'sync_bn': Literal['torch', 'mmcv'] | None,
+    'compile': bool | dict | None,
+    'model_wrapper_cfg': dict | None,
+    'find_unused_parameters': bool,
+    'activation_checkpointing': str | list | None,
+    'efficient_conv_bn_eval': str | list | None,
+    'classes': Sequence[str] | None,
+    'default_encoder': str | None,
+    'test_pipeline': list,
 }
 
+_LOADER = Section(
+    default=DataLoader,
+    keys={
+        'dataset': dict,
+        'sampler': dict,
+        'batch_sampler': dict | None,
+        'collate_fn': dict,
+        'worker_init_fn': dict,
+        'batch_size': Count,
+        'num_workers': Whole,
+        'persistent_workers': bool | None,
+        'num_batch_per_epoch': Count,
+    },
+)
+_HOOK = Section(registry.HOOKS, keys={'priority': str | int})
+_PREFIX = Section(keys={'video': str | None}, is_open=True)
+_RATES = (
+    'bias_lr_mult',
+    'bias_decay_mult',
+    'norm_decay_mult',
+    'flat_decay_mult',
+    'dwconv_decay_mult',
+)
 
-def _data_prefix(video: str | None, **others: Any) -> None: ...
-
-
-def _loader(
-    dataset: dict,
-    sampler: dict,
-    batch_sampler: dict | None,
-    collate_fn: dict,
-    worker_init_fn: dict,
-    batch_size: Count,
-    num_workers: Whole,
-    persistent_workers: bool | None,
-    num_batch_per_epoch: Count,
-) -> None: ...
-
-
-def _loop(max_epochs: Count, max_iters: Count, val_interval: Count, by_epoch: bool) -> None: ...
-
-
-def _optimizer(lr: NotNegative, weight_decay: NotNegative) -> None: ...
-
-
-def _weight_group(lr_mult: NotNegative, decay_mult: NotNegative, **others: Any) -> None: ...
-
-
-def _weight_groups(
-    custom_keys: dict,
-    bias_lr_mult: NotNegative,
-    bias_decay_mult: NotNegative,
-    norm_decay_mult: NotNegative,
-    dwconv_decay_mult: NotNegative,
-    flat_decay_mult: NotNegative,
-    bypass_duplicate: bool,
-    **others: Any,
-) -> None: ...
-
-
-def _loss_scale(
-    enabled: bool, init_scale: Positive, growth_interval: Count, **others: Any
-) -> None: ...
-
-
-def _wrapper(
-    optimizer: dict,
-    constructor: str,
-    accumulative_counts: Count,
-    dtype: str | None,
-    loss_scale: Annotated[Literal['dynamic'] | float | dict, PassedTo(_loss_scale)],
-    paramwise_cfg: Annotated[dict | None, PassedTo(_weight_groups)],
-) -> None: ...
-
-
-def _scheduler(convert_to_iter_based: bool, by_epoch: bool) -> None: ...
-
-
-def _norm(requires_grad: bool) -> None: ...
-
-
-def _class_head(average_clips: Literal['score', 'prob'] | None) -> None: ...
-
-
-def _processes(mp_start_method: str, opencv_num_threads: Whole) -> None: ...
-
-
-def _ranks(backend: str, **others: Any) -> None: ...
-
-
-def _environment(
-    cudnn_benchmark: bool,
-    mp_cfg: Annotated[dict, PassedTo(_processes)],
-    dist_cfg: Annotated[dict, PassedTo(_ranks)],
-    resource_limit: Count,
-) -> None: ...
-
-
-def _scaling(enable: bool, base_batch_size: Count) -> None: ...
-
-
-def _randomness(seed: Whole | None, diff_rank_seed: bool, deterministic: bool) -> None: ...
-
-
-def _imports(imports: str | Sequence[str] | None, allow_failed_imports: bool) -> None: ...
-
-
-def hook(priority: str | int) -> None: ...
-
-
-_Loader = Annotated[dict | None, PassedTo(_loader, DataLoader)]
-
-
-def top_level(
-    model: dict,
-    data_preprocessor: Annotated[dict | None, PassedTo('ClsDataPreprocessor')],
-    train_dataloader: _Loader,
-    val_dataloader: _Loader,
-    test_dataloader: _Loader,
-    train_cfg: Annotated[dict | None, PassedTo(EpochBasedTrainLoop, IterBasedTrainLoop)],
-    val_cfg: Annotated[dict | None, PassedTo(ValLoop)],
-    test_cfg: Annotated[dict | None, PassedTo(TestLoop)],
-    val_evaluator: dict | list | None,
-    test_evaluator: dict | list | None,
-    optim_wrapper: Annotated[dict | None, PassedTo(OptimWrapper, DefaultOptimWrapperConstructor)],
-    param_scheduler: dict | list | None,
-    auto_scale_lr: Annotated[dict | None, PassedTo(_scaling)],
-    default_hooks: dict | None,
-    custom_hooks: list | None,
-    custom_imports: Annotated[dict | None, PassedTo(_imports)],
-    default_scope: str | None,
-    env_cfg: Annotated[dict, PassedTo(_environment)],
-    log_processor: Annotated[dict | None, PassedTo(LogProcessor)],
-    log_level: str | int,
-    visualizer: dict | None,
-    randomness: Annotated[dict | None, PassedTo(_randomness)],
-    work_dir: str | None,
-    load_from: str | None,
-    resume: bool | Literal['auto'] | None,
-    launcher: Literal['none', 'pytorch', 'slurm', 'mpi'],
-    experiment_name: str | None,
-    runner_type: str,
-    sync_bn: Literal['torch', 'mmcv'] | None,
-    compile: bool | dict | None,
-    model_wrapper_cfg: dict | None,
-    find_unused_parameters: bool,
-    activation_checkpointing: str | list | None,
-    efficient_conv_bn_eval: str | list | None,
-    classes: Sequence[str] | None,
-    default_encoder: str | None,
-    test_pipeline: list,
-) -> None: ...
-
-
-# What MMEngine takes out of the dict under a key, or knows better than the component there.
-READ_FIRST: dict[str, Any] = {
-    'train_cfg': _loop,
-    'optimizer': _optimizer,
-    'optim_wrapper': _wrapper,
-    'param_scheduler': _scheduler,
-    'norm_cfg': _norm,
-    'cls_head': _class_head,  # MMAction2 annotates it as a dict
-    'data_prefix': _data_prefix,
-    'gallery_prefix': _data_prefix,
-    'default_hooks.*': hook,
-    'custom_hooks': hook,
-    'custom_keys.*': _weight_group,
+# By the key that holds the dict, or a list of such dicts. `KEY.*` is any other key under KEY.
+SECTIONS = {
+    'model': Section(registry.MODELS),
+    'model.*': Section(registry.MODELS),
+    'model.losses': Section(is_named=True),
+    'losses.*': Section(registry.MODELS),
+    'data_preprocessor': Section(registry.MODELS, default='ClsDataPreprocessor'),
+    'model.init_cfg': Section(),
+    'norm_cfg': Section(keys={'requires_grad': bool}),
+    # MMAction2 annotates this text as a dict.
+    'model.cls_head': Section(
+        registry.MODELS, keys={'average_clips': Literal['score', 'prob'] | None}
+    ),
+    'train_dataloader': _LOADER,
+    'val_dataloader': _LOADER,
+    'test_dataloader': _LOADER,
+    'dataset': Section(registry.DATASETS),
+    'datasets': Section(registry.DATASETS),
+    'data_prefix': _PREFIX,
+    'gallery_prefix': _PREFIX,
+    'sampler': Section(registry.DATA_SAMPLERS),
+    'batch_sampler': Section(registry.DATA_SAMPLERS),
+    'collate_fn': Section(registry.FUNCTIONS),
+    'pipeline': Section(registry.TRANSFORMS),
+    'test_pipeline': Section(registry.TRANSFORMS),
+    'default_hooks': Section(is_named=True),
+    'default_hooks.*': _HOOK,
+    'custom_hooks': _HOOK,
+    'optim_wrapper': Section(
+        registry.OPTIM_WRAPPERS,
+        OptimWrapper,
+        {
+            'optimizer': dict,
+            'constructor': str,
+            'accumulative_counts': Count,
+            'dtype': str | None,
+            'paramwise_cfg': dict | None,
+        },
+    ),
+    'optimizer': Section(
+        registry.OPTIMIZERS, keys={'lr': NotNegative, 'weight_decay': NotNegative}
+    ),
+    'loss_scale': Section(keys={'enabled': bool}, is_open=True),
+    'paramwise_cfg': Section(
+        keys={'custom_keys': dict[str, dict], **dict.fromkeys(_RATES, NotNegative)}, is_open=True
+    ),
+    'custom_keys.*': Section(
+        keys={'lr_mult': NotNegative, 'decay_mult': NotNegative}, is_open=True
+    ),
+    'param_scheduler': Section(
+        registry.PARAM_SCHEDULERS, keys={'convert_to_iter_based': bool, 'by_epoch': bool}
+    ),
+    'train_cfg': Section(
+        registry.LOOPS,
+        EpochBasedTrainLoop,
+        {'max_epochs': Count, 'max_iters': Count, 'val_interval': Count, 'by_epoch': bool},
+    ),
+    'val_cfg': Section(registry.LOOPS, ValLoop),
+    'test_cfg': Section(registry.LOOPS, TestLoop),
+    'val_evaluator': Section(registry.METRICS),
+    'test_evaluator': Section(registry.METRICS),
+    'log_processor': Section(registry.LOG_PROCESSORS, LogProcessor),
+    'visualizer': Section(registry.VISUALIZERS),
+    'vis_backends': Section(registry.VISBACKENDS),
+    'auto_scale_lr': Section(keys={'enable': bool, 'base_batch_size': Count}),
+    'custom_imports': Section(
+        keys={'imports': str | Sequence[str] | None, 'allow_failed_imports': bool}
+    ),
+    'env_cfg': Section(
+        keys={'cudnn_benchmark': bool, 'mp_cfg': dict, 'dist_cfg': dict, 'resource_limit': Count}
+    ),
+    'mp_cfg': Section(keys={'mp_start_method': str, 'opencv_num_threads': Whole}),
+    'dist_cfg': Section(keys={'backend': str}, is_open=True),
+    'randomness': Section(
+        keys={'seed': Whole | None, 'diff_rank_seed': bool, 'deterministic': bool}
+    ),
 }

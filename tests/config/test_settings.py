@@ -8,10 +8,11 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmvi2clr.cli import main
-from mmvi2clr.config.check import TOP_LEVEL, check_config
+from mmvi2clr.config.cfg_options import apply_options
+from mmvi2clr.config.check import check_config
+from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
-from mmvi2clr.engine.overrides import apply_options
-from mmvi2clr.models.encoders import clip_readers
+from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.utils.errors import InputError
 
 
@@ -73,10 +74,16 @@ def test_every_key_of_every_shipped_config_is_checked():
         ('max_epochs=1', 'Did you mean train_cfg.max_epochs?'),
         ('lr=0.1', 'Did you mean optim_wrapper.optimizer.lr?'),
         ('train_dataloder.batch_size=8', 'Did you mean train_dataloader.batch_size?'),
-        ('model.freeze_image_backbone=no', "freeze_image_backbone is 'no'; give True or False"),
-        ('model.bank_momentum=5', 'model.bank_momentum is 5; give from 0 to 1'),
-        ('train_cfg.max_epochs=0', 'train_cfg.max_epochs is 0; give at least 1'),
-        ('train_cfg.max_epochs=2.5', 'give a whole number'),
+        (
+            'model.freeze_image_backbone=no',
+            "freeze_image_backbone is 'no'; it should be True or False",
+        ),
+        ('model.bank_momentum=5', 'model.bank_momentum is 5; it should be less than or equal to 1'),
+        (
+            'train_cfg.max_epochs=0',
+            'train_cfg.max_epochs is 0; it should be greater than or equal to 1',
+        ),
+        ('train_cfg.max_epochs=2.5', 'it should be a whole number'),
         ('train_dataloader.dataset.clip.clip_length=4', 'Did you mean clip_len?'),
         ('model.backbone.type=ResNet3D', 'Did you mean ResNet3d?'),
         ('train_cfg.max_epochs.value=3', 'train_cfg.max_epochs holds no such key'),
