@@ -4,11 +4,10 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
-from typing import Any, get_args
+from typing import Any
 
 from mmengine import Config
 from mmengine.registry import Registry
@@ -16,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mmvi2clr.config.arguments import RULES, explain, suggestion, unknown_key
 from mmvi2clr.config.sections import SECTIONS, TOP_LEVEL, Section
-from mmvi2clr.config.signatures import Signature, signature_of
+from mmvi2clr.config.signatures import Signature, dataclass_in, signature_of
 from mmvi2clr.utils.errors import InputError
 
 _ALLOWED_ANYWHERE = ('type', '_scope_', '_delete_')
@@ -32,9 +31,10 @@ def check_config(cfg: Config) -> None:
         for key, value in cfg.to_dict().items():
             if key in TOP_LEVEL:
                 _check(cfg, key, value, TOP_LEVEL[key], None, cfg.get('default_scope'))
-            elif near := get_close_matches(key, TOP_LEVEL, 1, _TOP_LEVEL_TYPO):
-                if not _is_helper_variable(cfg, key):
-                    raise InputError(f'{key} is used by nothing. Did you mean {near[0]}?')
+                continue
+            near = get_close_matches(key, TOP_LEVEL, 1, _TOP_LEVEL_TYPO)
+            if near and not _is_helper_variable(cfg, key):
+                raise InputError(f'{key} is used by nothing. Did you mean {near[0]}?')
     except InputError as error:
         raise InputError(f'{cfg.filename or "The config"}: {error}') from None
 
@@ -95,6 +95,8 @@ def _check_dict(
     registry: Registry | None,
     scope: str | None,
 ) -> None:
+    if isinstance(value.get('type'), int | float | list | dict):
+        raise InputError(f'{key}.type is {value["type"]!r}; it should be a registered name.')
     section = _section_at(key)
     if section.registry is not None:
         registry = section.registry
@@ -147,10 +149,8 @@ def _signature_at(
     section = _section_at(key)
     if 'metrics' in value or 'constructor' in value:
         return Signature(is_open=True)  # MMEngine hands these to an evaluator or a constructor
-    fields = next(
-        (each for each in (annotation, *get_args(annotation)) if is_dataclass(each)), None
-    )
-    component = _registered(value.get('type', fields or section.default), registry, scope)
+    default = dataclass_in(annotation) or section.default
+    component = _registered(value.get('type', default), registry, scope)
     if component is not None:
         return signature_of(component)
     if 'type' in value and section.registry is not None:

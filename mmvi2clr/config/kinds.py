@@ -14,6 +14,6 @@ NotNegative = Annotated[float, Ge(0)]
 
 @dataclass(frozen=True)
 class PassedTo:
-    """Says whose options `**options: Annotated[Any, PassedTo(ClipSpec)]` stands for."""
+    """Says whose fields `**options: Annotated[Any, PassedTo(ClipSpec)]` stands for."""
 
     receiver: Any

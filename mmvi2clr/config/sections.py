@@ -132,6 +132,7 @@ SECTIONS = {
             'constructor': str,
             'accumulative_counts': Count,
             'dtype': str | None,
+            'loss_scale': Literal['dynamic'] | float | dict,
             'paramwise_cfg': dict | None,
         },
     ),

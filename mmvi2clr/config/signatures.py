@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from typing import Annotated, Any, get_args, get_type_hints
 
@@ -50,11 +50,20 @@ def signature_of(component: Any) -> Signature:
                 found.options.setdefault(name, hints.get(name) or _loose_annotation(parameter))
         if rest is None:
             break
-        if notes := [note for note in get_args(rest) if isinstance(note, PassedTo)]:
-            found.options = signature_of(notes[0].receiver).options | found.options
+        if receiver := dataclass_in(rest):
+            found.options = signature_of(receiver).options | found.options
             break
         found.is_open |= not is_ours
     return found
+
+
+def dataclass_in(annotation: Any) -> Any:
+    """The dataclass whose fields a dict with this annotation holds, or None."""
+    if isinstance(annotation, PassedTo):
+        return annotation.receiver
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        return annotation
+    return next(filter(None, map(dataclass_in, get_args(annotation))), None)
 
 
 def _package_of(component: Any) -> str:
@@ -70,7 +79,7 @@ def _loose_annotation(parameter: inspect.Parameter) -> Any:
     words = set(re.findall(r'\w+', described))
     takes_text = words & {'str', 'literal', 'any'}
     takes_numbers = words & {'bool', 'int', 'float'}
-    if not takes_text and (takes_numbers or words & {'tuple', 'list', 'dict'}):
+    if not takes_text and (takes_numbers or words & {'tuple', 'list', 'sequence', 'dict'}):
         return Annotated[Any, AfterValidator(_refuse_text)]
     if 'str' in words and not takes_numbers:
         return Annotated[Any, AfterValidator(_refuse_numbers)]
