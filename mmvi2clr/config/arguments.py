@@ -82,7 +82,7 @@ def explain(
         return unknown_key(key, () if fields else known)
     if fault['type'].startswith('missing'):
         return f'{key} is missing.'
-    rule = fault['msg']
+    rule = fault['msg'].partition(', unable')[0]
     for theirs, ours in _PLAIN_WORDS.items():
         rule = rule.replace(theirs, ours)
     return f'{key} is {fault["input"]!r}; {rule}.'
