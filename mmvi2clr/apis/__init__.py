@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.embed import embed
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
+    from mmvi2clr.apis.lists import lists
     from mmvi2clr.apis.predict import Predictions, predict
     from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
     from mmvi2clr.apis.search import search
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.timeline import Timeline, timeline
     from mmvi2clr.collection.embeddings import Embeddings
+    from mmvi2clr.datasets.videos import Videos
 
 _MODULES = {
     'Embeddings': 'collection.embeddings',
@@ -29,10 +31,12 @@ _MODULES = {
     'Pretrained': 'apis.pretrained',
     'Sorting': 'apis.cluster',
     'Timeline': 'apis.timeline',
+    'Videos': 'datasets.videos',
     'cluster': 'apis.cluster',
     'embed': 'apis.embed',
     'evaluate': 'apis.evaluate',
     'export': 'apis.export',
+    'lists': 'apis.lists',
     'load_pretrained': 'apis.pretrained',
     'predict': 'apis.predict',
     'search': 'apis.search',

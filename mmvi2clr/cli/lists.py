@@ -25,8 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.collection.published import convert
+    from mmvi2clr.apis import lists
 
-    lists = convert(args.dataset, args.annotations, args.out, args.split, args.videos, args.classes)
-    for file, count in lists.items():
+    written = lists(
+        args.dataset,
+        args.annotations,
+        args.out,
+        split=args.split,
+        videos=args.videos,
+        classes=args.classes,
+    )
+    for file, count in written.items():
         print(f'{count} videos are listed in {file}')

@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='S',
         help='of each class (default: 0.2)',
     )
-    parser.add_argument('--seed', type=int, default=0, help='another gives another split')
+    parser.add_argument(
+        '--seed', type=arguments.not_negative, default=0, help='another gives another split'
+    )
     parser.add_argument('--model', help='an encoder that finds near-duplicates too')
     arguments.add_duplicate_similarity(parser)
     arguments.add_groups(parser)
@@ -27,9 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import split
 
-    names = ('val_share', 'groups', 'seed', 'model', 'duplicate_similarity', 'video_root')
-    options = {name: getattr(args, name) for name in names}
-    for file, count in split(
-        args.source, args.output, **options, **arguments.listing(args)
-    ).items():
+    written = split(
+        arguments.videos_from(args, args.source),
+        args.output,
+        val_share=args.val_share,
+        seed=args.seed,
+        model=args.model,
+        duplicate_similarity=args.duplicate_similarity,
+    )
+    for file, count in written.items():
         print(f'{count} videos are listed in {file}')

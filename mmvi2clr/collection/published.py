@@ -3,13 +3,14 @@
 import csv
 import logging
 import os
+import re
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mmvi2clr.datasets.cutting import is_trimmed
-from mmvi2clr.datasets.list_writing import write_lines, write_list
-from mmvi2clr.datasets.lists import read_videos, ucf101_classes
+from mmvi2clr.datasets.lists import ucf101_classes
 from mmvi2clr.datasets.tables import lines_of
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.durations import durations
 from mmvi2clr.video.segments import Segment
@@ -20,22 +21,22 @@ Splits = dict[str, list[tuple[str, str]]]
 """For each part, such as train, its videos' published names and class names."""
 
 
-def convert(
-    dataset: str,
-    annotations: Path,
-    out: Path,
-    split: int = 1,
-    videos: Path | None = None,
-    class_file: Path | None = None,
-) -> dict[Path, int]:
-    """Writes a list for each part and `classes.txt`, and returns each list's length.
-
-    With `videos`, entries point to the files found there, and those not found are left out.
-    """
+def read_published(dataset: str, annotations: Path, split: int) -> Splits:
     if not annotations.exists():
         raise InputError(f'{annotations} does not exist; give the published annotations')
-    readers = {'ucf101': _ucf101, 'hmdb51': _hmdb51, 'kinetics': _kinetics}
-    parts = readers[dataset](annotations, split)
+    if dataset == 'ucf101':
+        return _ucf101(annotations, split)
+    if dataset == 'hmdb51':
+        return _hmdb51(annotations, split)
+    if dataset == 'kinetics':
+        return _kinetics(annotations)
+    raise InputError(f'{dataset!r} is not a known data set; give ucf101, hmdb51 or kinetics')
+
+
+def classes_in_order(
+    dataset: str, parts: Splits, annotations: Path, class_file: Path | None
+) -> list[str]:
+    """Those of `class_file`, or else UCF101's own order, or else sorted."""
     named = {label for entries in parts.values() for _, label in entries if label}
     if class_file:
         classes = [line for _, line in lines_of(class_file)]
@@ -51,14 +52,7 @@ def convert(
             f'{class_file or annotations}: the class {min(unknown)!r} is not in the class list; '
             'give one that names every class, one a line'
         )
-    if videos:
-        parts = _locate(parts, videos, by_youtube_id=dataset == 'kinetics')
-    numbers = {name: str(number) for number, name in enumerate(classes)} | {'': ''}
-    for part, entries in parts.items():
-        write_list(out / f'{part}.txt', ((name, numbers[label]) for name, label in entries))
-    if classes:
-        write_lines(out / 'classes.txt', classes)
-    return {out / f'{part}.txt': len(entries) for part, entries in parts.items()}
+    return classes
 
 
 def _ucf101(folder: Path, split: int) -> Splits:
@@ -90,7 +84,7 @@ def _hmdb51(folder: Path, split: int) -> Splits:
     return parts
 
 
-def _kinetics(source: Path, split: int) -> Splits:
+def _kinetics(source: Path) -> Splits:
     parts: Splits = defaultdict(list)
     for file in sorted(source.glob('[!.]*.csv')) if source.is_dir() else [source]:
         header: list[str] = []
@@ -116,25 +110,15 @@ def _kinetics(source: Path, split: int) -> Splits:
     return parts
 
 
-def _locate(parts: Splits, folder: Path, by_youtube_id: bool) -> Splits:
-    """Finds each video whatever its subfolder and extension."""
-    on_disk = read_videos(folder)
-    found = defaultdict(list)
-    for index in range(len(on_disk)):
-        found[PurePosixPath(on_disk.name(index)).stem].append(on_disk.path(index))
+def locate(parts: Splits, folder: Path) -> Splits:
+    """Finds each video whatever its subfolder and extension, and leaves out those not there."""
+    paths_by_stem = defaultdict(list)
+    for path in Videos(folder).read().addresses():
+        paths_by_stem[Path(path).stem].append(path)
     located: Splits = {}
     for part, entries in parts.items():
-        located[part] = []
-        for name, label in entries:
-            stem = PurePosixPath(name).stem
-            paths = found.get(stem) or (found.get(stem[:11]) if by_youtube_id else None)
-            if paths:
-                exact = (path for path in paths if path.endswith(os.sep + name))
-                located[part].append((next(exact, paths[0]), label))
-                if stem not in found:  # under its id alone, it may be the whole upload
-                    start, end = map(int, stem.split('_')[-2:])
-                    located[part][-1] = (Segment(paths[0], start, end).address, label)
-        located[part] = _cut_once(located[part])
+        found = [(_find(name, paths_by_stem), label) for name, label in entries]
+        located[part] = _cut_once([(segment, label) for segment, label in found if segment])
         if lost := len(entries) - len(located[part]):
             logger.warning(f'{lost} of {len(entries)} {part} videos are not in {folder}.')
     if not any(located.values()):
@@ -143,12 +127,23 @@ def _locate(parts: Splits, folder: Path, by_youtube_id: bool) -> Splits:
     return located
 
 
-def _cut_once(entries: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Leaves the times of the files that are longer than them, and drops those that end before."""
-    segments = [Segment.at(address) for address, _ in entries]
-    lengths = durations(segment.path for segment in segments if not segment.is_whole)
+def _find(name: str, paths_by_stem: dict[str, list[str]]) -> Segment | None:
+    stem = Path(name).stem
+    if paths := paths_by_stem.get(stem):
+        exact = [path for path in paths if path.endswith(os.sep + name)]
+        return Segment((exact or paths)[0])
+    # A Kinetics video under its id alone may be the whole upload.
+    kinetics = re.fullmatch(r'(.{11})_(\d{6})_(\d{6})', stem)
+    if kinetics and (paths := paths_by_stem.get(kinetics[1])):
+        return Segment(paths[0], int(kinetics[2]), int(kinetics[3]))
+    return None
+
+
+def _cut_once(entries: list[tuple[Segment, str]]) -> list[tuple[str, str]]:
+    """Drops the times of files that are cut already, and the files that end before their start."""
+    lengths = durations(segment.path for segment, _ in entries if not segment.is_whole)
     kept = []
-    for segment, (_, label) in zip(segments, entries, strict=True):
+    for segment, label in entries:
         length = lengths.get(segment.path, 0)
         if is_trimmed(segment, length):
             kept.append((segment.path, label))

@@ -21,6 +21,7 @@ def cut_entries(
     window: float | None,
     hop: float | None,
     may_be_trimmed: bool,
+    distributed: bool,
 ) -> Iterator[Entry]:
     """An unreadable file stays as it is listed, and is named when it is read.
 

@@ -130,6 +130,22 @@ class VideoList:
         """Each video's recording as an int64 from 0, or None if no two are known to share one."""
         return sources_of(self, self.groups)
 
+    @property
+    def label_fault(self) -> str:
+        return self.written.fault
+
+    def number_labels(
+        self, classes: Sequence[str] | None = None, partial: bool = False
+    ) -> tuple[np.ndarray | None, list[str] | None]:
+        return number_labels(self.origin, self.written, classes, partial)
+
+    def label_names(self) -> list[str]:
+        """Each video's class as text, or '' if it has none."""
+        numbers, classes = self.number_labels(partial=True)
+        if numbers is None:
+            return [''] * len(self)
+        return ['' if n < 0 else classes[n] if classes else str(n) for n in numbers.tolist()]
+
     @cached_property
     def _numbered(self) -> tuple[np.ndarray | None, list[str] | None]:
         return number_labels(self.origin, self.written, self._wanted)
@@ -178,14 +194,16 @@ class _Part(NamedTuple):
     classes: list[str] | None = None
 
 
-def read_paths(named: 'Videos', classes: Sequence[str] | None) -> VideoList:
+def read_paths(named: 'Videos', classes: Sequence[str] | None, distributed: bool) -> VideoList:
     """The work of `Videos.read`."""
     parts = [_read_part(named, path, label) for path, label in named.named_paths()]
     tables = [part.table for part in parts if part.table]
     root = os.path.commonpath({part.root for part in parts})
     entries = chain.from_iterable(_entries_from(root, part) for part in parts)
     may_be_trimmed = any('youtube_id' in table.titles for table in tables)
-    entries = cut_entries(entries, str(named), root, named.window, named.hop, may_be_trimmed)
+    entries = cut_entries(
+        entries, str(named), root, named.window, named.hop, may_be_trimmed, distributed
+    )
     videos = VideoList(str(named), root, entries, classes or parts[0].classes, named.groups)
     are_names = not tables and all(label is None for _, label in named.named_paths())
     fault = next((table.label_fault for table in tables if table.label_fault), '')

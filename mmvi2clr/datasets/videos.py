@@ -97,16 +97,18 @@ class Videos:
         paths: Any = [self.paths] if isinstance(self.paths, str) else self.paths
         return [(each, None) if isinstance(each, str) else each for each in paths]
 
-    def read(self, classes: Sequence[str] | None = None) -> VideoList:
+    def read(self, classes: Sequence[str] | None = None, distributed: bool = False) -> VideoList:
         """Reads the folders and lists.
 
         Args:
             classes: The class names in the order of their numbers. By default they are sorted.
+            distributed: Whether every rank makes this call, so that they can share the work of
+                measuring files.
 
         Raises:
             InputError: If a list cannot be read, or has more than one reading.
         """
-        return read_paths(self, classes)
+        return read_paths(self, classes, distributed)
 
     def files(self) -> Iterator[str]:
         """The lists, and then their videos. They are read only if the caller gets that far."""

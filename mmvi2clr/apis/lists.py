@@ -1,0 +1,46 @@
+"""The twin of `mmvi2clr lists`."""
+
+from pathlib import Path
+
+from mmvi2clr.collection.published import classes_in_order, locate, read_published
+from mmvi2clr.datasets.list_writing import write_lines, write_list
+
+
+def lists(
+    dataset: str,
+    annotations: str | Path,
+    output: str | Path,
+    *,
+    split: int = 1,
+    videos: str | Path | None = None,
+    classes: str | Path | None = None,
+) -> dict[Path, int]:
+    """Turns a data set's published annotations into MMAction2 lists and `classes.txt`.
+
+    Args:
+        dataset: 'ucf101', 'hmdb51' or 'kinetics'.
+        annotations: Their folder, or one Kinetics CSV.
+        output: The folder for the lists.
+        split: 1, 2 or 3, of UCF101 or HMDB51.
+        videos: A folder in which each video is looked for. Those not there are left out.
+        classes: A file with the class names in order, one on each line.
+
+    Returns:
+        The number of videos in each list that was written.
+
+    Example:
+        >>> lists('ucf101', 'ucfTrainTestlist', 'lists', videos='UCF-101')
+        {PosixPath('lists/train.txt'): 9537, PosixPath('lists/val.txt'): 3783}
+    """
+    annotations, output = Path(annotations), Path(output)
+    parts = read_published(dataset, annotations, split)
+    names = classes_in_order(dataset, parts, annotations, Path(classes) if classes else None)
+    if videos:
+        parts = locate(parts, Path(videos))
+    numbers = {name: str(number) for number, name in enumerate(names)}
+    for part, entries in parts.items():
+        rows = ((address, numbers.get(label, '')) for address, label in entries)
+        write_list(output / f'{part}.txt', rows)
+    if names:
+        write_lines(output / 'classes.txt', names)
+    return {output / f'{part}.txt': len(entries) for part, entries in parts.items()}
