@@ -1,43 +1,4 @@
 # R(2+1)D-34 and ResNet-50 on Kinetics-400, on 8 GPUs.
-# The clip shape, optimiser, epochs and batch are borrowed from CoCLR (Han et al. 2020). The recipe
-# was chosen on a small collection. Neither has been tested by a full run at this size.
-_base_ = ['./_base_/recipe.py']
-
-model = dict(
-    backbone=dict(
-        type='ResNet2Plus1d',
-        depth=34,
-        pretrained2d=False,
-        conv_cfg=dict(type='Conv2plus1d'),
-        norm_cfg=dict(type='BN3d', requires_grad=True, eps=1e-3),
-        conv1_kernel=(3, 7, 7),
-        conv1_stride_t=1,
-        pool1_stride_t=1,
-        spatial_strides=(1, 2, 2, 2),
-        temporal_strides=(1, 2, 2, 2),
-        zero_init_residual=False,
-    ),
-    image_backbone=dict(type='ResNet', depth=50),
-    head=dict(hidden_channels=1024, out_channels=128),
-)
-# Unlike norm_cfg, this also reaches the BatchNorm inside Conv2plus1d.
-sync_bn = 'torch'
-
-train_dataloader = dict(
-    batch_size=32,
-    num_workers=8,
-    dataset=dict(
-        ann_file='data/kinetics400/kinetics400_train_list_videos.txt',
-        data_prefix=dict(video='data/kinetics400/videos_train'),
-        # On Kinetics' files PyAV is cheaper than decord, the default: see docs/scaling.md.
-        clip=dict(clip_len=32, frame_interval=1, size=128, decoder='pyav'),
-    ),
-)
-train_cfg = dict(max_epochs=200, val_interval=10)
-optim_wrapper = dict(
-    type='AmpOptimWrapper',
-    dtype='bfloat16',
-    loss_scale=dict(enabled=False),
-    optimizer=dict(type='Adam', lr=1e-3, weight_decay=1e-5, fused=True),
-)
-auto_scale_lr = dict(enable=False, base_batch_size=256)
+# The recipe was chosen on a small collection, and has not been tested by a full run at this size.
+_base_ = ['./_base_/size_k400.py', './_base_/recipe_scratch.py']
+_base_.merge(_base_.pop('recipe'))  # MMEngine refuses two bases that both set a key.

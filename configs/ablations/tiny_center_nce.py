@@ -2,6 +2,6 @@
 _base_ = ['./tiny_held.py']
 
 model = dict(
-    center_loss=dict(loss_weight=1), video_loss=dict(loss_weight=0), image_loss=dict(loss_weight=0)
+    losses=dict(center=dict(weight=1), video=dict(weight=0), image=dict(weight=0), cross=None)
 )
 default_hooks = dict(clustering=dict(stream='joint'))

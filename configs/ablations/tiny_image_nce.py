@@ -1,5 +1,5 @@
 # ImgNCE alone, on clusters of the image embedding.
 _base_ = ['./tiny_held.py']
 
-model = dict(center_loss=dict(loss_weight=0), video_loss=dict(loss_weight=0), cross_weight=0)
+model = dict(losses=dict(center=dict(weight=0), video=dict(weight=0), cross=None))
 default_hooks = dict(clustering=dict(stream='image'))

@@ -1,4 +1,4 @@
 # VideoNCE alone.
 _base_ = ['./tiny_held.py']
 
-model = dict(center_loss=dict(loss_weight=0), image_loss=dict(loss_weight=0))
+model = dict(losses=dict(center=dict(weight=0), image=dict(weight=0), cross=None))

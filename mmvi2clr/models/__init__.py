@@ -1,33 +1,50 @@
+"""The model and its components. Importing this registers them."""
+
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip
+from mmvi2clr.models.backbones import S3D, Plain3D
 from mmvi2clr.models.bank import Bank, SceneFreeBank
+from mmvi2clr.models.fusion import ConcatFusion, Fusion, JointHead
 from mmvi2clr.models.heads import ProjectionHead
 from mmvi2clr.models.hub import HubEncoder
+from mmvi2clr.models.losses import (
+    MILNCE,
+    CenterNCE,
+    DistillTerm,
+    LossTerm,
+    MateTerm,
+    SiblingTerm,
+    Step,
+)
 from mmvi2clr.models.pairs import ClusterMates, OtherClusters
-from mmvi2clr.models.plain3d import Plain3D
+from mmvi2clr.models.pooling import FrameFeatures, MeanPooling, Pooling
 from mmvi2clr.models.preprocessor import ClipPreprocessor
-from mmvi2clr.models.s3d import S3D
-from mmvi2clr.models.step import Step
-from mmvi2clr.models.terms import CenterTerm, DistillTerm, LossTerm, MateTerm, MILTerm
 from mmvi2clr.models.vi2clr import Vi2CLR
 
 __all__ = [
+    'MILNCE',
     'S3D',
     'Bank',
-    'CenterTerm',
+    'CenterNCE',
     'ClipBlur',
     'ClipColorJitter',
     'ClipFlip',
     'ClipPreprocessor',
     'ClusterMates',
+    'ConcatFusion',
     'DistillTerm',
+    'FrameFeatures',
+    'Fusion',
     'HubEncoder',
+    'JointHead',
     'LossTerm',
-    'MILTerm',
     'MateTerm',
+    'MeanPooling',
     'OtherClusters',
     'Plain3D',
+    'Pooling',
     'ProjectionHead',
     'SceneFreeBank',
+    'SiblingTerm',
     'Step',
     'Vi2CLR',
 ]

@@ -4,13 +4,16 @@ Clips are B × 3 × T × H × W floats in 0..255. Nothing here branches on a ten
 """
 
 import math
-from collections.abc import Sequence
 
 import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from mmvi2clr.config.kinds import Share
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import NotNegative, Positive, Share
+
+Jitter = tuple[NotNegative, NotNegative, NotNegative, NotNegative]
+"""The greatest change of brightness, contrast and saturation, as shares, and of hue, in turns."""
 
 _LUMA = (0.299, 0.587, 0.114)
 _YIQ = (_LUMA, (0.596, -0.274, -0.322), (0.211, -0.523, 0.312))
@@ -35,19 +38,31 @@ def per_clip(values: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class ClipColorJitter(nn.Module):
-    """Brightness, contrast, saturation, hue and greying, folded into one affine map per clip."""
+    """Brightness, contrast, saturation, hue and greying, folded into one affine map per clip.
+
+    Args:
+        strengths: The greatest change of brightness, contrast, saturation and hue.
+        prob: The share of the clips that are jittered.
+        grey_prob: The share that is made grey.
+
+    Example:
+        >>> augmentations = [dict(type='ClipColorJitter', strengths=(0.8, 0.8, 0.8, 0.2))]
+    """
 
     basis: Tensor
 
+    @checked
     def __init__(
         self,
-        strengths: Sequence[float] = (0.4, 0.4, 0.4, 0.1),
+        strengths: Jitter = (0.4, 0.4, 0.4, 0.1),
         prob: Share = 0.8,
         grey_prob: Share = 0.2,
     ) -> None:
         super().__init__()
-        self.strengths, self.prob, self.grey_prob = strengths, prob, grey_prob
-        self.register_buffer('basis', color_basis(), False)
+        self.strengths = strengths
+        self.prob = prob
+        self.grey_prob = grey_prob
+        self.register_buffer('basis', color_basis(), persistent=False)
 
     def forward(self, clips: Tensor) -> Tensor:
         draws = (2 * torch.rand(4, len(clips), device=clips.device) - 1) * chance(clips, self.prob)
@@ -68,14 +83,25 @@ class ClipColorJitter(nn.Module):
 
 @MODELS.register_module()
 class ClipBlur(nn.Module):
-    """Gaussian blur of square clips, as a product with one banded matrix on either side."""
+    """Gaussian blur of square clips, as a product with one banded matrix on either side.
 
-    def __init__(self, prob: Share = 0.5, sigma: Sequence[float] = (0.1, 2.0)) -> None:
+    Args:
+        prob: The share of the clips that are blurred.
+        sigma: The least and the greatest standard deviation, in pixels.
+
+    Example:
+        >>> augmentations = [dict(type='ClipBlur', prob=0.5)]
+    """
+
+    @checked
+    def __init__(self, prob: Share = 0.5, sigma: tuple[Positive, Positive] = (0.1, 2.0)) -> None:
         super().__init__()
-        self.prob, self.sigma = prob, sigma
+        self.prob = prob
+        self.sigma = sigma
 
     def forward(self, clips: Tensor) -> Tensor:
-        count, size = len(clips), clips.shape[-1]
+        count = len(clips)
+        size = clips.shape[-1]
         sigmas = torch.empty(count, device=clips.device).uniform_(*self.sigma)
         sigmas = sigmas.where(chance(clips, self.prob), 1e-3)
         pixels = torch.arange(size, device=clips.device)
@@ -88,6 +114,16 @@ class ClipBlur(nn.Module):
 
 @MODELS.register_module()
 class ClipFlip(nn.Module):
+    """Mirrors clips from left to right.
+
+    Args:
+        prob: The share of the clips that are mirrored.
+
+    Example:
+        >>> augmentations = [dict(type='ClipFlip', prob=0.5)]
+    """
+
+    @checked
     def __init__(self, prob: Share = 0.5) -> None:
         super().__init__()
         self.prob = prob

@@ -6,7 +6,9 @@ from mmengine.registry import MODELS
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mmvi2clr.models.step import Step
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Share
+from mmvi2clr.models.losses import Step
 from mmvi2clr.utils.gather import gather_rows
 
 STREAMS = ('video', 'image', 'joint')
@@ -19,15 +21,26 @@ class Bank:
     Each rank holds all rows, writes those of its own batches, and learns the rest in
     `synchronize`, so a step needs no communication. It is not a module, which keeps it out of
     `state_dict` and away from code that averages or broadcasts buffers.
+
+    Args:
+        momentum: The share of a row that a training step keeps.
+
+    Example:
+        >>> bank = dict(type='Bank', momentum=0.5)
     """
 
-    def __init__(self, size: int, widths: Mapping[str, int], device: torch.device) -> None:
+    @checked
+    def __init__(self, momentum: Share = 0.5) -> None:
+        self.momentum = momentum
+
+    def allocate(self, size: int, widths: Mapping[str, int], device: torch.device) -> None:
+        """Makes blank rows for `size` videos."""
         self.rows = {name: torch.zeros(size, widths[name], device=device) for name in widths}
         self.usable = torch.zeros(size, dtype=torch.bool, device=device)
-        self._touched = torch.zeros_like(self.usable)
+        self._written = torch.zeros_like(self.usable)
 
     def embeddings(self, model: BaseModel, step: Step) -> dict[str, Tensor]:
-        """What a step contributes to its videos' rows: B × D by stream. Zeros leave a row as is."""
+        """What a step adds to its videos' rows: B × D by stream. Zeros leave a row as it is."""
         return {name: step.outputs[name] for name in self.rows}
 
     @torch.no_grad()
@@ -36,36 +49,49 @@ class Bank:
     ) -> None:
         """Moves rows towards `embeddings`. An unreadable video's row stays, marked unusable."""
         for name, rows in self.rows.items():
-            old, new = rows[index], embeddings[name].float()
+            old = rows[index]
+            new = embeddings[name].float()
             moves = readable[:, None] & new.any(1, keepdim=True)
             rows[index] = normalize(new.lerp(old, momentum)).where(moves, old)
         self.usable[index] = readable
-        self._touched.index_fill_(0, index, True)
+        self._written.index_fill_(0, index, True)
 
     def synchronize(self) -> None:
         """Exchanges the rows written since the last call. All ranks must call it."""
-        own = self._touched.nonzero()[:, 0]
-        for table in (self.usable, *self.rows.values()):
+        own = self._written.nonzero()[:, 0]
+        for table in self._tables().values():
             index, values = gather_rows(own, table[own])
             table[index] = values
-        self._touched.zero_()
+        self._written.zero_()
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {name: table.cpu() for name, table in {**self.rows, 'usable': self.usable}.items()}
+        return {name: table.cpu() for name, table in self._tables().items()}
 
     def fits(self, state: dict[str, Tensor]) -> bool:
-        return all(n in state and state[n].shape == rows.shape for n, rows in self.rows.items())
+        """Whether a saved bank has each of this one's streams, in the same shape."""
+        return all(
+            name in state and state[name].shape == rows.shape for name, rows in self.rows.items()
+        )
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        for name, table in {**self.rows, 'usable': self.usable}.items():
+        for name, table in self._tables().items():
             table.copy_(state[name])
+
+    def _tables(self) -> dict[str, Tensor]:
+        return {**self.rows, 'usable': self.usable}
 
 
 @MODELS.register_module()
 class SceneFreeBank(Bank):
-    """Its joint rows, which are clustered, ignore clips that show their own background.
+    """A `Bank` whose joint rows, which are clustered, ignore clips that show their own background.
 
     Otherwise the clusters drift from actions to scenes as the background fades in.
+
+    Args:
+        momentum: The share of a row that a training step keeps.
+
+    Example:
+        >>> bank = dict(type='SceneFreeBank', momentum=0.5)
     """
 
     def embeddings(self, model: BaseModel, step: Step) -> dict[str, Tensor]:

@@ -2,6 +2,7 @@ import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count
 
 _ROWS_AT_ONCE = 8192
@@ -9,8 +10,20 @@ _ROWS_AT_ONCE = 8192
 
 @MODELS.register_module()
 class ProjectionHead(nn.Module):
-    """Two layers with BatchNorm between them: B × in_channels to unit B × out_channels, in fp32."""
+    """Two layers with BatchNorm between them, as in SimCLR (Chen et al. 2020).
 
+    It maps B × in_channels to B × out_channels, of unit length and in fp32.
+
+    Args:
+        in_channels: The encoder's width, which `Vi2CLR` fills in.
+        hidden_channels: The width between the layers.
+        out_channels: The width of the embedding.
+
+    Example:
+        >>> head = dict(type='ProjectionHead', hidden_channels=1024, out_channels=128)
+    """
+
+    @checked
     def __init__(self, in_channels: int, hidden_channels: Count, out_channels: Count) -> None:
         super().__init__()
         self.out_channels = out_channels
@@ -26,8 +39,10 @@ class ProjectionHead(nn.Module):
 
 
 class PrincipalHead(nn.Module):
-    """A frozen encoder's head, which does not learn: unit rows along the principal directions of
-    the standardised features of the training videos."""
+    """The head of a frozen encoder, which does not learn.
+
+    It projects onto the principal directions of the training videos' standardised features.
+    """
 
     mean: Tensor
     deviation: Tensor
@@ -47,7 +62,8 @@ class PrincipalHead(nn.Module):
         for chunk in features.split(_ROWS_AT_ONCE):
             rows = nn.functional.normalize(self.standardize(chunk.to(scatter.device))).double()
             scatter += rows.T @ rows
-        found = torch.linalg.eigh(scatter).eigenvectors.flip(1)[:, : self.directions.shape[1]]
+        largest_first = torch.linalg.eigh(scatter).eigenvectors.flip(1)
+        found = largest_first[:, : self.directions.shape[1]]
         self.directions[:, : found.shape[1]] = found
 
     def standardize(self, features: Tensor) -> Tensor:

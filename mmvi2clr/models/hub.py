@@ -1,6 +1,7 @@
 """Encoders as they are published on the Hugging Face Hub, for timm or for transformers."""
 
 import json
+import math
 import re
 from importlib import import_module
 from pathlib import Path
@@ -135,15 +136,27 @@ class HubEncoder(nn.Module):
         if inputs.dim() == 5:
             frames = self(inputs.transpose(1, 2).flatten(0, 1))
             return frames.reshape(-1, inputs.shape[2], frames.shape[1]).mean(1)
+        return self.pooled_and_maps(inputs)[0]
+
+    def pooled_and_maps(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """For square frames: a summary B × C, and the patches or the last map, B × C' × h × w."""
         if self.is_timm:
-            output = self.network.forward_features(inputs)
+            output = self.network.forward_features(frames)
             if output.dim() != 3 or not hasattr(self.network, 'num_prefix_tokens'):
-                return self.network.forward_head(output, pre_logits=True)
+                is_channels_last = getattr(self.network, 'output_fmt', '') == 'NHWC'
+                maps = output.permute(0, 3, 1, 2) if is_channels_last else output
+                return self.network.forward_head(output, pre_logits=True), maps
         else:
-            output = self.network(inputs, **self.options).last_hidden_state
-        if output.dim() != 3 or not self.prefix_tokens:
-            return pool(output)
-        return cat([output[:, 0], output[:, self.prefix_tokens :].mean(1)], 1)
+            output = self.network(frames, **self.options).last_hidden_state
+        if output.dim() != 3:
+            return pool(output), output
+        patches = output[:, self.prefix_tokens :]
+        pooled = patches.mean(1)
+        if self.prefix_tokens:
+            pooled = cat([output[:, 0], pooled], 1)
+        side = math.isqrt(int(patches.shape[1]))
+        grid = patches[:, -side * side :].transpose(1, 2)
+        return pooled, grid.reshape(-1, int(patches.shape[2]), side, side)
 
 
 def _without_loading_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,20 +5,28 @@ from mmengine.registry import MODELS
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import Clustering
-from mmvi2clr.config.kinds import Whole
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Count, Whole
 
-_TRIES = 16
+_TRIES = 16  # draws for each mate, of which the first from another source is kept
 
 
 @MODELS.register_module()
 class ClusterMates:
-    """`count` members of each video's cluster, after the video itself if `own`.
+    """Positives from each video's cluster. Called with B videos, it gives B × P videos.
 
-    `level` is FINCH's, or None for the hook's. With `across_sources` the mates are from other
-    sources, or, if the videos have none, from outside the finest cluster, which is mostly one
-    source. A video with no such mate gets itself.
+    Args:
+        count: How many mates, drawn with replacement. A video that has none gets itself.
+        own: Puts the video itself before them.
+        level: FINCH's level, from 0 for the finest. None is the clustering hook's.
+        across_sources: Takes only mates from other sources. If the videos have no sources, the
+            finest clusters stand in for them.
+
+    Example:
+        >>> positives = dict(type='ClusterMates', count=1, own=True)
     """
 
+    @checked
     def __init__(
         self,
         count: Whole = 1,
@@ -26,28 +34,48 @@ class ClusterMates:
         level: Whole | None = None,
         across_sources: bool = False,
     ) -> None:
-        self.count, self.own, self.level, self.across_sources = count, own, level, across_sources
+        self.count = count
+        self.own = own
+        self.level = level
+        self.across_sources = across_sources
 
     def __call__(self, videos: Tensor, clustering: Clustering) -> Tensor:
-        """B × P videos."""
-        clusters = clustering.at(self.level)
         if self.across_sources:
-            sources = clustering.at(0).labels if clustering.sources is None else clustering.sources
-            drawn = clusters.draw_mates(videos, self.count * _TRIES).unflatten(1, (-1, _TRIES))
-            found, first = (sources[drawn] != sources[videos][:, None, None]).byte().max(2, True)
-            mates = drawn.gather(2, first).where(found.bool(), videos[:, None, None])[..., 0]
+            mates = self._from_other_sources(videos, clustering)
         else:
-            mates = clusters.draw_mates(videos, self.count)
+            mates = clustering.at(self.level).draw_mates(videos, self.count)
         return torch.cat([videos[:, None], mates], 1) if self.own else mates
+
+    def _from_other_sources(self, videos: Tensor, clustering: Clustering) -> Tensor:
+        sources = clustering.sources
+        if sources is None:
+            sources = clustering.at(0).labels
+        drawn = clustering.at(self.level).draw_mates(videos, self.count * _TRIES)
+        drawn = drawn.view(len(videos), self.count, _TRIES)
+        is_foreign = sources[drawn] != sources[videos][:, None, None]
+        first_foreign = is_foreign.byte().argmax(2, keepdim=True)
+        mates = drawn.gather(2, first_foreign).squeeze(2)
+        return torch.where(is_foreign.any(2), mates, videos[:, None])
 
 
 @MODELS.register_module()
 class OtherClusters:
-    """`count` videos for the whole batch. Those in a video's cluster at `level` do not count."""
+    """Negatives for a whole batch. Called with B videos, it gives M videos and a B × M mask.
 
-    def __init__(self, count: Whole = 4096, level: Whole | None = None) -> None:
-        self.count, self.level = count, level
+    The mask leaves out, for each video of the batch, the members of its own cluster.
+
+    Args:
+        count: M. A collection that has no more videos gives all of them.
+        level: FINCH's level, from 0 for the finest. None is the clustering hook's.
+
+    Example:
+        >>> negatives = dict(type='OtherClusters', count=4096)
+    """
+
+    @checked
+    def __init__(self, count: Count = 4096, level: Whole | None = None) -> None:
+        self.count = count
+        self.level = level
 
     def __call__(self, videos: Tensor, clustering: Clustering) -> tuple[Tensor, Tensor]:
-        """M videos, and a B × M mask of those that count for each of `videos`."""
         return clustering.at(self.level).draw_others(videos, self.count)

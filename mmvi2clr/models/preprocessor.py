@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,88 +6,131 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.utils.data import default_collate
 
-from mmvi2clr.config.kinds import Share
-from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip, chance, motion_view
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Positive, Share
+from mmvi2clr.models.augmentation import (
+    ClipBlur,
+    ClipColorJitter,
+    ClipFlip,
+    Jitter,
+    chance,
+    motion_view,
+)
+
+Mean = tuple[float, float, float]
+Deviation = tuple[Positive, Positive, Positive]
 
 
 @MODELS.register_module()
 class ClipPreprocessor(BaseDataPreprocessor):
     """Moves uint8 clips to the device, augments them when training, and normalises them.
 
-    `jitter` is of brightness, contrast, saturation and hue. `augmentations`, if given, replace the
-    flip, the jitter and the blur. `background`, which `MotionViewHook` sets, runs from 0 (the
-    motion view) to 1 (the plain clip). It and `swap_prob` reach the video encoder only.
+    Its buffer `background`, which `MotionViewHook` sets, runs from 0 (only what moves) to 1 (the
+    plain clip). That and `swap_prob` reach the video encoder only.
+
+    Args:
+        mean: Of red, green and blue, from 0 to 255.
+        std: Their standard deviations.
+        jitter: The greatest change of brightness, contrast, saturation and hue.
+        jitter_prob: The share of the clips that are jittered.
+        grey_prob: The share that is made grey.
+        blur_prob: The share that is blurred.
+        blur_sigma: The least and the greatest blur, in pixels.
+        flip_prob: The share that is mirrored.
+        swap_prob: The share that shows its motion over another video's background.
+        augmentations: Modules on B × 3 × T × H × W floats from 0 to 255, which replace the
+            mirroring, the jitter, the greying and the blur.
+        image_mean: For the image encoder, if it is not `mean`. Published weights set it.
+        image_std: The same for `std`.
+
+    Example:
+        >>> data_preprocessor = dict(type='ClipPreprocessor', jitter_prob=0.3, swap_prob=0.5)
     """
 
+    @checked
     def __init__(
         self,
-        mean: Sequence[float] = (123.675, 116.28, 103.53),
-        std: Sequence[float] = (58.395, 57.12, 57.375),
-        jitter: Sequence[float] = (0.4, 0.4, 0.4, 0.1),
+        mean: Mean = (123.675, 116.28, 103.53),
+        std: Deviation = (58.395, 57.12, 57.375),
+        jitter: Jitter = (0.4, 0.4, 0.4, 0.1),
         jitter_prob: Share = 0.8,
         grey_prob: Share = 0.2,
         blur_prob: Share = 0.0,
-        blur_sigma: Sequence[float] = (0.1, 2.0),
+        blur_sigma: tuple[Positive, Positive] = (0.1, 2.0),
         flip_prob: Share = 0.5,
         swap_prob: Share = 0.0,
-        augmentations: Sequence[dict] | None = None,
-        image_mean: Sequence[float] | None = None,
-        image_std: Sequence[float] | None = None,
+        augmentations: list[dict] | None = None,
+        image_mean: Mean | None = None,
+        image_std: Deviation | None = None,
     ) -> None:
         super().__init__(non_blocking=True)
-        norms = {'mean': mean, 'std': std}
-        norms |= {'image_mean': image_mean or mean, 'image_std': image_std or std}
+        norms = {
+            'mean': mean,
+            'std': std,
+            'image_mean': image_mean or mean,
+            'image_std': image_std or std,
+        }
         for name, values in norms.items():
-            self.register_buffer(name, torch.tensor(values).float().view(3, 1, 1, 1), False)
-        steps = [MODELS.build(step) for step in augmentations or ()]
+            self.register_buffer(name, torch.tensor(values).view(3, 1, 1, 1), persistent=False)
+        self.flip: nn.Module
         if augmentations is None:
-            steps += [ClipColorJitter(jitter, jitter_prob, grey_prob)]
-            steps += [ClipBlur(blur_prob, blur_sigma)] * bool(blur_prob)
-        self.flip = ClipFlip(flip_prob) if augmentations is None else nn.Identity()
-        self.augment = nn.Sequential(*steps)
+            self.flip = ClipFlip(flip_prob)
+            self.augment = nn.Sequential(ClipColorJitter(jitter, jitter_prob, grey_prob))
+            if blur_prob:
+                self.augment.append(ClipBlur(blur_prob, blur_sigma))
+        else:
+            self.flip = nn.Identity()
+            self.augment = nn.Sequential(*map(MODELS.build, augmentations))
         self.swap_prob = swap_prob
         # Saved, so that a checkpoint from mid-run embeds the kind of clip that it was trained on.
         self.register_buffer('background', torch.ones(()))
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Tensor]:
-        """Takes `inputs` of B × V × T × H × W × 3 (V clips a video), `index` and `readable`. For
-        the image encoder it may also get `frames` (with T = 1), or the finished `image_features`.
+        """From a data set's batch of B videos, with V clips of each, to the model's arguments.
 
-        Returns `clips` (BV × 3 × T × H × W), `index`, `readable`, either `frames` (BV × 3 × H × W)
-        or `image_features` (BV × C), and when training `scene_free` (BV).
+        Args:
+            data: `inputs` of B × V × T × H × W × 3, `index`, `readable` and `error`. With a frozen
+                image stream, also its `image_features` of B × C.
+            training: Whether to augment.
+
+        Returns:
+            `clips` of BV × 3 × T × H × W, `index` and `readable`. Either the middle `frames`,
+            BV × 3 × H × W, or `image_features`, BV × C. When training, `scene_free` of BV.
         """
-        names = [name for name in ('inputs', 'frames', 'image_features') if name in data]
-        given = self.cast_data({name: _stacked(data[name]) for name in names})
-        batch = self.cast_data({name: _stacked(data[name]) for name in ('index', 'readable')})
-        readable, views = batch['readable'], given['inputs'].shape[1]
+        batch = self._on_device(data, 'index', 'readable')
+        given = self._on_device(data, 'inputs', 'image_features')
+        readable = batch['readable']
         if any(data['error']):
             # Blank clips would distort BatchNorm. The stand-ins' outputs are masked everywhere.
             rows = torch.arange(len(readable), device=readable.device)
             rows = rows.where(readable, readable.int().argmax())
             given = {name: tensor[rows] for name, tensor in given.items()}
+
+        clips_per_video = given['inputs'].shape[1]
         with torch.autocast(readable.device.type, enabled=False):
-            clips = self._pixels(given['inputs'], training)
+            clips = given['inputs'].flatten(0, 1).permute(0, 4, 1, 2, 3).contiguous()
+            # Mirroring is cheaper on bytes.
+            clips = self.augment(self.flip(clips).float()) if training else clips.float()
             if 'image_features' in given:
-                batch['image_features'] = given['image_features'].repeat_interleave(views, 0)
+                features = given['image_features']
+                batch['image_features'] = features.repeat_interleave(clips_per_video, 0)
             else:
-                shown = self._pixels(given['frames'], training) if 'frames' in given else clips
-                batch['frames'] = self.for_image_encoder(shown[:, :, shown.shape[2] // 2])
+                batch['frames'] = self.for_image_encoder(clips[:, :, clips.shape[2] // 2])
             clips = torch.addcmul(-self.mean / self.std, clips, 1 / self.std)
             swapped = chance(clips, self.swap_prob) if training else None
-            batch['clips'] = motion_view(clips, self.background, swapped, views)
+            batch['clips'] = motion_view(clips, self.background, swapped, clips_per_video)
         if swapped is not None:
             batch['scene_free'] = swapped | (self.background == 0) | (self.swap_prob == 0)
         return batch
 
     def for_image_encoder(self, frames: Tensor) -> Tensor:
         """Normalises B × 3 × H × W in 0..255."""
-        mean, std = self.image_mean[..., 0], self.image_std[..., 0]
+        mean = self.image_mean[..., 0]
+        std = self.image_std[..., 0]
         return torch.addcmul(-mean / std, frames, 1 / std).contiguous()
 
-    def _pixels(self, inputs: Tensor, training: bool) -> Tensor:
-        clips = inputs.flatten(0, 1).permute(0, 4, 1, 2, 3).contiguous()
-        # Flipping is cheaper on bytes.
-        return self.augment(self.flip(clips).float()) if training else clips.float()
+    def _on_device(self, data: dict[str, Any], *names: str) -> dict[str, Tensor]:
+        return self.cast_data({name: _stacked(data[name]) for name in names if name in data})
 
 
 def _stacked(values: Tensor | list) -> Tensor:

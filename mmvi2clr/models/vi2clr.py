@@ -1,6 +1,5 @@
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from mmengine.model import BaseModel
@@ -9,15 +8,15 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
-from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Share, Whole
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Count
 from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.backbones import measure_width, pool, use_channels_last
-from mmvi2clr.models.bank import Bank
+from mmvi2clr.models.bank import STREAMS, Bank
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.hub import published_settings
-from mmvi2clr.models.joint import side_by_side
-from mmvi2clr.models.step import Step
-from mmvi2clr.models.terms import bank_streams, paper_terms
+from mmvi2clr.models.losses import LossTerm, Step
+from mmvi2clr.models.pooling import Views, encode_stills, frame_features, pooled_width
 from mmvi2clr.models.weights import load_backbone
 from mmvi2clr.utils.errors import InputError
 
@@ -26,133 +25,162 @@ from mmvi2clr.utils.errors import InputError
 class Vi2CLR(BaseModel):
     """A video encoder and an image encoder, trained on one clustering of their joint embedding.
 
-    The video encoder is named `backbone` so that MMAction2's `load_from` finds it. The hooks
-    supply `bank` and `clustering`. configs/_base_/recipe.py explains the loss's arguments,
-    docs/backbones.md the encoders', and docs/extending.md those that take classes.
+    The method is from Diba et al., ICCV 2021. Hooks give the model its `bank` and, before each
+    epoch, its `clustering`.
+
+    Args:
+        backbone: The video encoder, from MMAction2. Under this name, its `load_from` finds it.
+        image_backbone: The image encoder, from MMPreTrain.
+        head: Built once for each encoder, with that encoder's width as `in_channels`.
+        fusion: Makes the joint embedding: `ConcatFusion`, `JointHead` or your own `Fusion`.
+        pooling: Makes one feature of the image encoder's frames: a `Pooling`.
+        losses: Each `LossTerm` by its name. None drops an inherited one.
+        positives: Draws the videos that a clip is drawn to, as `ClusterMates` does.
+        negatives: Draws the videos that a clip is pushed from, as `OtherClusters` does.
+        bank: Keeps every video's running embeddings: a `Bank`.
+        data_preprocessor: Augments and normalises the clips: a `ClipPreprocessor`.
+        video_weights: A file or `hf-hub:NAME` that the video encoder starts from.
+        image_weights: The same for the image encoder.
+        freeze_image_backbone: Keeps the image encoder as it starts.
+        stills: The `count` and `size` of the frames from which a frozen image encoder's feature
+            is computed, once for each video. Without it, that encoder sees each clip's middle.
+        video_channels: The video encoder's width, if a trial input cannot find it.
+        image_channels: The same for the image encoder.
+        channels_last: A faster layout in memory, with the same results.
+        compile_backbones: True, or the options of `torch.compile`.
+
+    Example:
+        >>> _base_ = ['configs/vi2clr_tiny.py']
+        >>> model = dict(losses=dict(center=dict(weight=0.5)), fusion=dict(video_share=0.6))
     """
 
+    @checked
     def __init__(
         self,
         backbone: dict,
         image_backbone: dict,
         head: dict,
-        center_loss: dict | None = None,
-        video_loss: dict | None = None,
-        image_loss: dict | None = None,
-        num_positives: Whole = 4,
-        num_negatives: Count = 4096,
-        own_positive: bool = True,
-        cross_weight: NotNegative = 0.0,
-        bank_momentum: Share = 0.5,
-        video_channels: Count | None = None,
-        image_channels: Count | None = None,
+        fusion: dict,
+        pooling: dict,
+        losses: dict[str, dict | None],
+        positives: dict,
+        negatives: dict,
+        bank: dict,
+        data_preprocessor: dict,
         video_weights: str | None = None,
         image_weights: str | None = None,
         freeze_image_backbone: bool = False,
+        stills: Stills | None = None,
+        video_channels: Count | None = None,
+        image_channels: Count | None = None,
         channels_last: bool = False,
         compile_backbones: bool | dict = False,
-        data_preprocessor: dict | None = None,
-        loss_terms: Sequence[dict] | None = None,
-        positives: Annotated[dict, PassedTo('ClusterMates')] | None = None,
-        negatives: Annotated[dict, PassedTo('OtherClusters')] | None = None,
-        bank: Annotated[dict, PassedTo('Bank')] | None = None,
-        video_share: Share | None = None,
-        stills: Annotated[dict, PassedTo(Stills)] | None = None,
     ) -> None:
+        if stills and not freeze_image_backbone:
+            raise InputError('model.stills needs freeze_image_backbone=True.')
         parts = {
             'backbone': backbone,
             'image_backbone': image_backbone,
-            'data_preprocessor': data_preprocessor or {'type': 'ClipPreprocessor'},
+            'data_preprocessor': data_preprocessor,
         }
-        # What published weights settle. A checkpoint keeps it, and so opens without them.
-        self.settled = published_settings(parts, video_weights, image_weights)
-        parts |= self.settled
+        # A checkpoint records what published weights filled in, and so opens without them.
+        self.completed_config = published_settings(parts, video_weights, image_weights)
+        parts |= self.completed_config
         super().__init__(parts['data_preprocessor'])
-        if stills and not (freeze_image_backbone and video_share is not None):
-            raise InputError('model.stills needs freeze_image_backbone=True and a video_share.')
-        self.video_share, self.stills = video_share, Stills(**stills) if stills else None
+        self.video_weights = video_weights
+        self.image_weights = image_weights
+        self.freeze_image_backbone = freeze_image_backbone
+        self.stills = stills
+        self.channels_last = channels_last
 
         self.backbone = MODELS.build({'_scope_': 'mmaction', **parts['backbone']})
         self.image_backbone = MODELS.build({'_scope_': 'mmpretrain', **parts['image_backbone']})
-        self.image_settings = parts['image_backbone']
-        side = self.stills.size if self.stills else 64
+        self.pooling = MODELS.build(pooling)
         self.widths = {
             'video': video_channels or measure_width(self.backbone, (8, 64, 64), 'video_channels'),
-            'image': image_channels
-            or measure_width(self.image_backbone, (side, side), 'image_channels'),
+            'image': image_channels or pooled_width(self.image_backbone, self.pooling, self.stills),
         }
-        widths = self._build_heads(head)
-        self._build_terms(loss_terms, [center_loss, video_loss, image_loss], cross_weight, widths)
-
-        if (positives := positives or {}).get('type', 'ClusterMates') == 'ClusterMates':
-            mates = {'type': 'ClusterMates', 'count': num_positives, 'own': own_positive}
-            positives = {**mates, **positives}
-        if (negatives := negatives or {}).get('type', 'OtherClusters') == 'OtherClusters':
-            negatives = {'type': 'OtherClusters', 'count': num_negatives, **negatives}
-        self.positives, self.negatives = MODELS.build(positives), MODELS.build(negatives)
-        self.bank_momentum = bank_momentum
-        self._bank = {'type': 'Bank', **(bank or {}), 'widths': bank_streams(self.terms, widths)}
+        self._stream_widths = self._build_heads(head, fusion)
+        self.widths['joint'] = self.fusion.feature_width(self._stream_widths)
+        self.losses = self._build_losses(losses)
+        self.positives = MODELS.build(positives)
+        self.negatives = MODELS.build(negatives)
+        self._bank_config = bank
         self.bank: Bank | None = None
         self.clustering: Clustering | None = None
 
-        self.video_weights, self.image_weights = video_weights, image_weights
-        self.freeze_image_backbone = freeze_image_backbone
         if freeze_image_backbone:
             self.image_backbone.requires_grad_(False)
-        self.channels_last = channels_last
-        for encoder in (self.backbone, self.image_backbone)[: 1 if stills else 2]:
-            if channels_last:
-                use_channels_last(encoder)
-            if compile_backbones is not False:
-                encoder.compile(**({} if compile_backbones is True else compile_backbones))
+        self._speed_up(compile_backbones)
         self.train()
+        self.settled, self.image_settings = self.completed_config, parts['image_backbone']  # BRIDGE
+        self.video_share = self.fusion.video_share  # BRIDGE
 
-    def _build_heads(self, head: dict) -> dict[str, int]:
-        """Returns the width of each of `encode`'s outputs."""
-        video, image, out = self.widths['video'], self.widths['image'], head['out_channels']
-        self.video_head = MODELS.build({**head, 'in_channels': video})
+    def _build_heads(self, head: dict, fusion: dict) -> dict[str, int]:
+        """Returns the width of each stream that `encode` gives."""
+
+        def build_head(in_channels: int) -> nn.Module:
+            return MODELS.build({**head, 'in_channels': in_channels})
+
+        widths = {
+            'video': head['out_channels'],
+            'image': head['out_channels'],
+            'video_features': self.widths['video'],
+            'image_features': self.widths['image'],
+        }
+        self.video_head = build_head(self.widths['video'])
+        self.image_head: Any
         if self.stills:
-            self.image_head = PrincipalHead(image, out)
+            self.image_head = PrincipalHead(self.widths['image'], head['out_channels'])
+            widths['image_unit'] = self.widths['image']
         else:
-            self.image_head = MODELS.build({**head, 'in_channels': image})
-        widths = {'video': out, 'image': out, 'video_features': video, 'image_features': image}
-        if self.video_share is None:
-            self.joint_head = MODELS.build({**head, 'in_channels': 2 * out})
-            self.widths['joint'] = out
-            return {**widths, 'joint': out}
-        learning = ['video'] if self.stills else ['video', 'image']
-        self.statistics = nn.ModuleDict(
-            {stream: nn.BatchNorm1d(self.widths[stream], affine=False) for stream in learning}
-        )
-        self.widths['joint'] = video + image
-        return {**widths, 'joint': 2 * out, 'video_unit': video, 'image_unit': image}
+            self.image_head = build_head(self.widths['image'])
+        self.fusion = MODELS.build(fusion)
+        return widths | self.fusion.setup(widths, build_head)
 
-    def _build_terms(
-        self, terms: Sequence[dict] | None, losses: list, cross_weight: NotNegative, widths: dict
-    ) -> None:
-        if terms is None and not all(losses):
-            raise InputError('Give model.loss_terms, or center_loss, video_loss and image_loss.')
-        if terms is not None and any(loss and 'type' not in loss for loss in losses):
-            raise InputError(
-                'This config lists model.loss_terms, so center_loss, video_loss and image_loss '
-                'would have no effect. Change the entries of that list instead.'
-            )
-        self.loss_terms = nn.ModuleList(map(MODELS.build, terms or ()))
-        self.terms: list[Any] = list(self.loss_terms)
-        if terms is None:
-            self.center_loss, self.video_loss, self.image_loss = map(MODELS.build, losses)
-            self.terms = paper_terms(
-                self.center_loss, self.video_loss, self.image_loss, cross_weight
-            )
-        for term in self.terms:
-            term.setup(widths)
+    def _build_losses(self, losses: Mapping[str, dict | None]) -> Any:
+        terms = {name: MODELS.build(term) for name, term in losses.items() if term is not None}
+        if not terms:
+            raise InputError('model.losses is empty. Give at least one term.')
+        for name, term in terms.items():
+            if not isinstance(term, LossTerm):
+                raise InputError(f'model.losses.{name}: {type(term).__name__} is no LossTerm.')
+            for stream in term.streams:
+                if stream not in self._stream_widths:
+                    raise InputError(
+                        f'model.losses.{name}: this model has no stream {stream!r}. '
+                        f'It has {", ".join(self._stream_widths)}.'
+                    )
+            term.setup(self._stream_widths)
+        return nn.ModuleDict(terms)
+
+    def _speed_up(self, compile_backbones: bool | dict) -> None:
+        """Only for the encoders that run in every step."""
+        encoders = [self.backbone]
+        if not self.stills:
+            encoders.append(self.image_backbone)
+        for encoder in encoders:
+            if self.channels_last:
+                use_channels_last(encoder)
+            if isinstance(compile_backbones, dict):
+                encoder.compile(**compile_backbones)
+            elif compile_backbones:
+                encoder.compile()
 
     @property
     def clusters(self) -> Clusters | None:
+        """This epoch's clusters, at the hook's level."""
         return self.clustering.clusters if self.clustering else None
 
     def new_bank(self, size: int) -> Bank:
-        return MODELS.build({**self._bank, 'size': size, 'device': next(self.parameters()).device})
+        """A blank bank for `size` videos, with the streams that are clustered or read by a loss."""
+        streams = list(STREAMS)
+        for term in self.losses.values():
+            streams += term.streams
+        bank = MODELS.build(self._bank_config)
+        widths = {stream: self._stream_widths[stream] for stream in streams}
+        bank.allocate(size, widths, next(self.parameters()).device)
+        return bank
 
     def init_weights(self) -> None:
         super().init_weights()
@@ -177,18 +205,16 @@ class Vi2CLR(BaseModel):
         image_features: Tensor | None = None,
         scene_free: Tensor | None = None,
     ) -> Any:
-        """'loss' gives the losses; 'tensor' gives `encode`, averaged over each video's clips, and
-        `joint_features`; 'predict' gives that as the one-element list that evaluators expect."""
-        given = {} if image_features is None else {'image_features': image_features}
-        outputs = self.encode(clips, frames, **given)
+        """Takes what `ClipPreprocessor` gives.
+
+        The mode 'loss' gives the losses by name. 'tensor' gives `encode`'s streams, averaged over
+        each video's clips, and `joint_features`. 'predict' gives that in a list, for evaluators.
+        """
+        outputs = self.encode(clips, frames, image_features)
         if mode == 'loss':
-            return self._loss(clips, outputs, index, readable, scene_free)
-        averaged = _mean_per_video(outputs, len(index))
-        if self.video_share is None:
-            averaged['joint_features'] = normalize(averaged['joint'])
-        else:
-            units = averaged['video_unit'], averaged['image_unit']
-            averaged['joint_features'] = side_by_side(*units, self.video_share)
+            return self._train_on(self._step(clips, outputs, index, readable, scene_free), readable)
+        averaged = _mean_per_video(outputs, index.shape[0])
+        averaged['joint_features'] = self.fusion.features(averaged)
         return [averaged] if mode == 'predict' else averaged
 
     def embed(self, batch: dict[str, Any]) -> dict[str, Tensor]:
@@ -198,31 +224,37 @@ class Vi2CLR(BaseModel):
     def encode(
         self, clips: Tensor, frames: Tensor | None, image_features: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """Per clip, the three unit embeddings and both backbones' pooled `STREAM_features`. With a
-        `video_share`, also those features standardised and of unit length, as `STREAM_unit`."""
+        """Every stream, as B × D, for B clips and their middle frames or ready image features."""
         if self.channels_last:
             clips = clips.contiguous(memory_format=torch.channels_last_3d)
-        video_features = self._checked(pool(self.backbone(clips)), 'video')
+        video_features = self._check_width(pool(self.backbone(clips)), 'video')
         if image_features is None:
             assert frames is not None
             image_features = self.encode_frames(frames)
-        video, image = self.video_head(video_features), self.image_head(image_features)
-        outputs = {'video_features': video_features, 'image_features': image_features}
-        if self.video_share is None:
-            joint = self.joint_head(torch.cat([video, image], 1))
-        else:
-            joint = side_by_side(video, image, self.video_share)
-            standardize = self.image_head.standardize if self.stills else self.statistics['image']
-            outputs['video_unit'] = normalize(self.statistics['video'](video_features.float()))
-            outputs['image_unit'] = normalize(standardize(image_features.float()))
-        return {'video': video, 'image': image, 'joint': joint, **outputs}
+        outputs = {
+            'video': self.video_head(video_features),
+            'image': self.image_head(image_features),
+            'video_features': video_features,
+            'image_features': image_features,
+        }
+        if self.stills:
+            outputs['image_unit'] = normalize(self.image_head.standardize(image_features))
+        return outputs | self.fusion(outputs)
 
     def encode_frames(self, frames: Tensor) -> Tensor:
+        """The image features of single normalised frames, B × 3 × H × W."""
         if self.channels_last:
             frames = frames.contiguous(memory_format=torch.channels_last)
-        return self._checked(pool(self.image_backbone(frames)), 'image')
+        features = self.pooling(frame_features(self.image_backbone, frames, per_video=1), {})
+        return self._check_width(features, 'image')
 
-    def _checked(self, features: Tensor, stream: str) -> Tensor:
+    def encode_stills(self, views: Views) -> Tensor:
+        """The frozen stream's features, from the views that its pooling asks for."""
+        normalize_frames = self.data_preprocessor.for_image_encoder
+        features = encode_stills(self.image_backbone, self.pooling, normalize_frames, views)
+        return self._check_width(features, 'image')
+
+    def _check_width(self, features: Tensor, stream: str) -> Tensor:
         if features.shape[1] != self.widths[stream]:
             raise InputError(
                 f'The {stream} backbone gives {features.shape[1]} features where its head takes '
@@ -230,36 +262,51 @@ class Vi2CLR(BaseModel):
             )
         return features
 
-    def _loss(
+    def _step(
         self,
         clips: Tensor,
         outputs: dict[str, Tensor],
         index: Tensor,
         readable: Tensor,
         scene_free: Tensor | None,
-    ) -> dict[str, Tensor]:
-        bank, clustering = self.bank, self.clustering
-        if bank is None or clustering is None:
+    ) -> Step:
+        if self.bank is None or self.clustering is None:
             raise InputError(
                 'Vi2CLR has no clusters to train on. Add ClusteringHook to the config.'
             )
-        views = len(outputs['joint']) // len(index)
-        videos = index.repeat_interleave(views)
-        valid = readable.repeat_interleave(views) & (clustering.clusters.labels[videos] != LEFT_OUT)
-        scene_free = torch.ones_like(valid) if scene_free is None else scene_free
-        pairs = self.positives(videos, clustering), *self.negatives(videos, clustering)
-        step = Step(clips, outputs, videos, valid, scene_free, bank.rows, clustering, *pairs)
-        step = replace(step, clips_per_video=views)
+        clips_per_video = len(outputs['joint']) // len(index)
+        videos = index.repeat_interleave(clips_per_video)
+        is_clustered = self.clustering.clusters.labels[videos] != LEFT_OUT
+        valid = readable.repeat_interleave(clips_per_video) & is_clustered
+        positives = self.positives(videos, self.clustering)
+        negatives, is_negative = self.negatives(videos, self.clustering)
+        return Step(
+            clips=clips,
+            outputs=outputs,
+            videos=videos,
+            valid=valid,
+            scene_free=torch.ones_like(valid) if scene_free is None else scene_free,
+            rows=self.bank.rows,
+            clustering=self.clustering,
+            positives=positives,
+            negatives=negatives,
+            is_negative=is_negative,
+            clips_per_video=clips_per_video,
+        )
 
-        losses: dict[str, Tensor] = {}
-        for term in self.terms:
-            name = f'loss_{term.name}'
-            losses[name] = term.weight * term(step) + losses.get(name, 0)
+    def _train_on(self, step: Step, readable: Tensor) -> dict[str, Tensor]:
+        """Returns the weighted losses, after writing the step's videos into the bank."""
+        assert self.bank is not None
+        losses = {f'loss_{name}': term.weight * term(step) for name, term in self.losses.items()}
+        index = step.videos[:: step.clips_per_video]
         with torch.no_grad():
-            embeddings = _mean_per_video(bank.embeddings(self, step), len(index))
-        bank.write(index, embeddings, readable, self.bank_momentum)
+            embeddings = _mean_per_video(self.bank.embeddings(self, step), len(index))
+        self.bank.write(index, embeddings, readable, self.bank.momentum)
         return losses
 
 
 def _mean_per_video(outputs: dict[str, Tensor], videos: int) -> dict[str, Tensor]:
-    return {name: rows.float().unflatten(0, (videos, -1)).mean(1) for name, rows in outputs.items()}
+    return {
+        name: rows.float().reshape(videos, -1, rows.shape[1]).mean(1)
+        for name, rows in outputs.items()
+    }

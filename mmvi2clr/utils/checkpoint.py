@@ -16,17 +16,17 @@ from safetensors.torch import load_file
 
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import is_whole_archive
+from mmvi2clr.utils.migrate import FORMAT_VERSION, lift_checkpoint
 from mmvi2clr.utils.work_dir import checkpoint_file
 
 KEY = 'mmvi2clr'
-FORMAT_VERSION = 2
 CLUSTER_FIELDS = ('labels', 'centers', 'concentration', 'sizes', 'members', 'starts', 'places')
 
 
 def read_checkpoint(path: str | Path) -> dict[str, Any]:
     """Opens any file of tensors and plain data, on the CPU, without running code from it.
 
-    A work directory stands for its newest checkpoint.
+    A work directory stands for its newest checkpoint. An older format is lifted to today's.
     """
     path = checkpoint_file(path)
     if not Path(path).is_file():
@@ -47,36 +47,21 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if not isinstance(checkpoint, dict):
         raise InputError(f'{path}: holds a {type(checkpoint).__name__}, not a checkpoint.')
     require_known_format(path, checkpoint.get(KEY, {}).get('format_version', 1), FORMAT_VERSION)
-    return checkpoint
+    return lift_checkpoint(checkpoint)
 
 
-def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
-    """Config options with which a run goes on as it began, if that was with a joint head.
-
-    Format 1 had no other kind. The shipped configs, which the run's own may inherit from, have
-    since changed these options.
-    """
-    config = checkpoint.get(KEY, {}).get('config', {})
-    model, hook = config.get('model', {}), config.get('default_hooks', {}).get('clustering', {})
-    if 'image_backbone' not in model or model.get('video_share') is not None:
-        return {}
-    return {
-        'model.video_share': None,
-        'model.bank': model.get('bank'),
-        **{
-            f'default_hooks.clustering.{key}': hook[key]
-            for key in ('stream', 'until')
-            if key in hook
-        },
-    }
+def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:  # BRIDGE
+    return {}
 
 
 def as_plain_data(value: Any) -> Any:
     """`value` in the types that `weights_only=True` accepts; other objects become their text."""
     if isinstance(value, Mapping):
         return {as_plain_data(key): as_plain_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(as_plain_data, value))
+    if isinstance(value, list):
+        return [as_plain_data(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(as_plain_data(item) for item in value)
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if value is None or type(value) in (bool, int, float, str) or isinstance(value, torch.Tensor):

@@ -1,6 +1,6 @@
 """What the losses are given, epoch by epoch."""
 
-from itertools import cycle, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -18,39 +18,26 @@ def written_labels(work_dir, epoch):
 
 
 class CheckLosses(Hook):
-    """Traces the bank rows that each loss receives back to their videos."""
+    """Checks what each loss is given against the cluster file of that epoch."""
 
     def __init__(self):
         self.checked = 0
 
     def before_train(self, runner):
-        model = runner.model
+        for term in runner.model.losses.values():
+            term.register_forward_pre_hook(self.check)
 
-        def check_center(_, args):
-            assert torch.equal(args[3], self.labels[self.index])
-            sums = torch.zeros_like(args[1]).index_add(0, self.labels, self.joint)
-            torch.testing.assert_close(args[1], torch.nn.functional.normalize(sums))
-            self.checked += 1
-
-        def check_mil(*streams):
-            calls = cycle(streams)
-
-            def check(_, args):
-                rows, own = model.bank.rows[next(calls)], self.labels[self.index][:, None]
-                matches = [(x[..., None, :] == rows).all(-1) for x in args[1:3]]
-                assert all(match.any(-1).all() for match in matches)
-                mates, others = (match.int().argmax(-1) for match in matches)
-                assert (self.labels[mates] == own).all()
-                assert torch.equal(mates[:, 0], self.index)
-                assert (mates[:, 1:] != self.index[:, None]).all()
-                assert torch.equal(args[3], self.labels[others] != own)
-                self.checked += 1
-
-            return check
-
-        model.center_loss.register_forward_pre_hook(check_center)
-        model.video_loss.register_forward_pre_hook(check_mil('video'))
-        model.image_loss.register_forward_pre_hook(check_mil('image', 'video'))
+    def check(self, term, args):
+        (step,) = args
+        clusters, own = step.clustering.at(), self.labels[self.index][:, None]
+        assert torch.equal(step.videos, self.index) and torch.equal(clusters.labels, self.labels)
+        sums = torch.zeros_like(clusters.centers).index_add(0, self.labels, self.joint)
+        torch.testing.assert_close(clusters.centers, torch.nn.functional.normalize(sums))
+        assert (self.labels[step.positives] == own).all()
+        assert torch.equal(step.positives[:, 0], self.index)
+        assert (step.positives[:, 1:] != self.index[:, None]).all()
+        assert torch.equal(step.is_negative, self.labels[step.negatives] != own)
+        self.checked += 1
 
     def before_train_epoch(self, runner):
         self.labels = written_labels(runner.work_dir, runner.epoch + 1)
@@ -70,8 +57,8 @@ def test_each_loss_trains_on_the_latest_assignments_with_persistent_workers(vide
 def test_the_cross_term_trains_the_image_encoder_alone(videos, tmp_path):
     def weights(cross_weight):
         options = {
-            'model.cross_weight': cross_weight,
-            'model.center_loss.loss_weight': 0,
+            'model.losses.cross.weight': cross_weight,
+            'model.losses.center.weight': 0,
             'train_cfg.max_epochs': 1,
         }
         return train(micro_config(videos, tmp_path / str(cross_weight), options)).model.state_dict()

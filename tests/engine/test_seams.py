@@ -7,7 +7,6 @@ from torch import nn
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
 from mmvi2clr.models import Bank, ClusterMates, LossTerm
-from mmvi2clr.utils.errors import InputError
 from tests.runs import load, micro_config, train
 
 
@@ -49,39 +48,21 @@ class Stripe(nn.Module):
 
 def test_a_users_term_pairs_bank_and_augmentation_take_part(videos, tmp_path):
     model = dict(
-        loss_terms=[dict(type='CenterTerm', weight=0.2), dict(type='ProbeTerm', weight=3)],
-        positives=dict(type='NextVideo'),
-        negatives=dict(type='FirstTwo'),
-        bank=dict(type='OnesBank'),
-        bank_momentum=0,
+        losses=dict(video=None, image=None, cross=None, probe=dict(type='ProbeTerm', weight=3)),
+        positives=dict(_delete_=True, type='NextVideo'),
+        negatives=dict(_delete_=True, type='FirstTwo'),
+        bank=dict(type='OnesBank', momentum=0),
         data_preprocessor=dict(augmentations=[dict(type='Stripe')], swap_prob=0),
     )
     runner = train(micro_config(videos, tmp_path, {'model': model}))
     logged = {name for name in runner.message_hub.log_scalars if 'loss_' in name}
     assert logged == {'train/loss_center', 'train/loss_probe'}
-    step = runner.model.loss_terms[1].steps[-1]
+    step = runner.model.losses['probe'].steps[-1]
     assert step.positives[:, 0].equal((step.videos + 1) % 13) and step.negatives.tolist() == [0, 1]
     assert step.rows['video_unit'][step.videos].unique().numel() == 1
     assert step.clips[:, 0, :, :, 0].std() < 1e-4 < step.clips[:, 0, :, :, 1].std()
     first, last = (load(tmp_path / f'epoch_{n}.pth')['state_dict'] for n in (1, 3))
-    assert not first['loss_terms.1.probe.weight'].equal(last['loss_terms.1.probe.weight'])
-
-
-def test_the_short_keys_are_a_list_of_terms(videos, finished_run, tmp_path):
-    terms = [
-        dict(type='CenterTerm', weight=0.2),
-        dict(type='MILTerm', stream='video'),
-        dict(type='MILTerm', stream='image'),
-        dict(type='MILTerm', stream='image', target='video'),
-    ]
-    listed = train(micro_config(videos, tmp_path, {'model.loss_terms': terms}))
-    torch.testing.assert_close(listed.model.state_dict(), finished_run.model.state_dict())
-
-
-def test_a_term_on_an_unknown_stream_is_refused(videos, tmp_path):
-    options = {'model.loss_terms': [dict(type='MILTerm', stream='audio')]}
-    with pytest.raises(InputError, match="no stream 'audio'. It has video, image"):
-        train(micro_config(videos, tmp_path, options))
+    assert not first['losses.probe.probe.weight'].equal(last['losses.probe.probe.weight'])
 
 
 @pytest.mark.parametrize('sources', [None, torch.tensor([0, 0, 0, 1, 2, 2])])

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from mmvi2clr.models.losses import MILNCE, CenterNCE
+from mmvi2clr.models.losses import center_nce, mil_nce
 
 
 @pytest.fixture(autouse=True)
@@ -39,11 +39,12 @@ def test_center_nce_is_the_formula(batch, width, count):
         for r, own in zip(rows, labels, strict=True):
             terms = [torch.exp(r @ centers[j] / phi[j]) for j in range(count)]
             total = total - torch.log(terms[own] / sum(terms))
-        return 0.7 * total / batch
+        return total / batch
 
-    loss = CenterNCE(loss_weight=0.7)
     assert_same_value_and_gradient(
-        lambda rows: loss(rows, centers, phi.to(rows.dtype), labels), formula, unit(batch, width)
+        lambda rows: center_nce(rows, centers, phi.to(rows.dtype), labels),
+        formula,
+        unit(batch, width),
     )
 
 
@@ -63,11 +64,12 @@ def test_mil_nce_is_the_formula(batch, width, mates, others, each_positive):
             for bag in bags:
                 near = sum(torch.exp(r @ p / 0.1) for p in bag)
                 total = total - torch.log(near / (near + far)) / len(bags)
-        return 0.7 * total / batch
+        return total / batch
 
-    loss = MILNCE(temperature=0.1, loss_weight=0.7, each_positive=each_positive)
     assert_same_value_and_gradient(
-        lambda rows: loss(rows, positives, negatives, counted), formula, unit(batch, width)
+        lambda rows: mil_nce(rows, positives, negatives, counted, None, 0.1, each_positive),
+        formula,
+        unit(batch, width),
     )
 
 
@@ -75,8 +77,8 @@ def cases():
     centers, phi, labels = unit(9, 8).float(), torch.full((9,), 0.01), torch.arange(6)
     positives = unit(6, 2, 8).float()
     return [
-        lambda rows, valid=None: CenterNCE()(rows, centers, phi, labels[: len(rows)], valid),
-        lambda rows, valid=None: MILNCE(0.01)(rows, positives[: len(rows)], centers, valid=valid),
+        lambda rows, valid=None: center_nce(rows, centers, phi, labels[: len(rows)], valid),
+        lambda rows, valid=None: mil_nce(rows, positives[: len(rows)], centers, None, valid, 0.01),
     ]
 
 
@@ -104,6 +106,6 @@ def test_sampled_centers_estimate_the_full_loss():
         torch.full((4000,), 0.2),
         labels,
     )
-    estimates = torch.stack([CenterNCE(max_centers=500)(*arguments) for _ in range(20)])
+    estimates = torch.stack([center_nce(*arguments, max_centers=500) for _ in range(20)])
     assert estimates.std() > 0
-    assert estimates.mean().item() == pytest.approx(CenterNCE()(*arguments).item(), abs=0.02)
+    assert estimates.mean().item() == pytest.approx(center_nce(*arguments).item(), abs=0.02)

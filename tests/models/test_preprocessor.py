@@ -61,14 +61,11 @@ def test_a_swapped_still_is_never_from_the_same_video(views):
     assert stills.tolist() == [[200] * views, [0] * views, [100] * views]
 
 
-def test_the_image_encoder_has_its_own_normalisation_and_frames(inputs):
+def test_the_image_encoder_has_its_own_normalisation(inputs):
     preprocessor = ClipPreprocessor(**OFF, image_mean=(1, 2, 3), image_std=(2, 4, 8))
     output = preprocessor(batch_of(inputs))
     torch.testing.assert_close(output['clips'], planar(inputs))
     torch.testing.assert_close(output['frames'][:, 2], (planar(inputs)[:, 2, 2] - 3) / 8)
-    large = torch.full((8, 1, 1, 40, 40, 3), 9, dtype=torch.uint8)
-    frames = preprocessor({**batch_of(inputs), 'frames': large})['frames']
-    torch.testing.assert_close(frames[:, 0], torch.full((8, 40, 40), 4.0))
 
 
 def test_flip_grey_and_blur_match_their_references(inputs):

@@ -8,9 +8,8 @@ from torch.nn.functional import cross_entropy, normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
 from mmvi2clr.models.bank import Bank
+from mmvi2clr.models.losses import MILNCE, CenterNCE, DistillTerm, MateTerm, SiblingTerm, Step
 from mmvi2clr.models.pairs import ClusterMates, OtherClusters
-from mmvi2clr.models.step import Step
-from mmvi2clr.models.terms import CenterTerm, DistillTerm, MateTerm, MILTerm, SiblingTerm
 
 STREAMS = ('video', 'image', 'joint', 'video_unit', 'video_features')
 # Videos 0 to 2 are the only ones with mates outside their finest cluster. 7 is unreadable.
@@ -56,8 +55,7 @@ def test_mil_draws_a_clip_to_its_own_row_and_its_mates(step, target):
         for place, video in enumerate([1, 3, 5])
         for positive in (video, video + 1)
     )
-    assert_is_mean(MILTerm('video', target)(step), expected)
-    assert (MILTerm('video').name, MILTerm('video', name='own').name) == ('video', 'own')
+    assert_is_mean(MILNCE('video', target)(step), expected)
 
 
 @pytest.mark.parametrize('stream,level', [('joint', None), ('video', 1)])
@@ -65,16 +63,16 @@ def test_center_picks_the_clusters_centre_in_its_stream_and_level(step, stream, 
     clusters = Clusters.of(step.rows[stream], LEVELS[level or 0], 0.2, 1.5)
     logits = step.outputs[stream] @ clusters.centers.T / clusters.concentration
     expected = cross_entropy(logits[:3], clusters.labels[[1, 3, 5]])
-    torch.testing.assert_close(CenterTerm(stream, level)(step), expected)
+    torch.testing.assert_close(CenterNCE(stream, level)(step), expected)
 
 
 def test_center_samples_the_centres_only_while_each_video_is_one(step, monkeypatch):
     alone = torch.tensor([[0, 1, 2, 3, 4, 5, 6, LEFT_OUT]])
     steps = step, replace(step, clustering=clustering_of(step.rows, alone))
-    exact = [CenterTerm()(each) for each in steps]
-    monkeypatch.setattr('mmvi2clr.models.terms._WARM_UP_CENTERS', 2)
-    assert CenterTerm()(steps[0]) == exact[0]
-    assert CenterTerm()(steps[1]) != exact[1]
+    exact = [CenterNCE()(each) for each in steps]
+    monkeypatch.setattr('mmvi2clr.models.losses.center._WARM_UP_CENTERS', 2)
+    assert CenterNCE()(steps[0]) == exact[0]
+    assert CenterNCE()(steps[1]) != exact[1]
 
 
 def test_mate_counts_only_videos_with_a_mate_outside_their_finest_cluster(step):
@@ -110,7 +108,8 @@ def test_siblings_are_the_clips_of_one_video(step):
 @pytest.mark.parametrize('momentum', [0.0, 0.25, 0.9])
 def test_a_bank_row_keeps_the_momentums_share_of_itself(momentum):
     torch.manual_seed(0)
-    bank, old, new = Bank(4, {'video': 5}, torch.device('cpu')), units(4), units(3)
+    bank, old, new = Bank(), units(4), units(3)
+    bank.allocate(4, {'video': 5}, torch.device('cpu'))
     bank.write(torch.arange(4), {'video': old}, torch.ones(4, dtype=torch.bool), 0)
     new[1] = 0
     bank.write(torch.arange(3), {'video': new}, torch.tensor([True, True, False]), momentum)
@@ -120,7 +119,8 @@ def test_a_bank_row_keeps_the_momentums_share_of_itself(momentum):
 
 
 def test_a_saved_bank_fits_only_with_every_stream_at_its_width():
-    bank = Bank(4, {'video': 5, 'image': 3}, torch.device('cpu'))
+    bank = Bank()
+    bank.allocate(4, {'video': 5, 'image': 3}, torch.device('cpu'))
     state = bank.state_dict()
     assert bank.fits(state) and not bank.fits({**state, 'image': state['video']})
     assert not bank.fits({'video': state['video']})

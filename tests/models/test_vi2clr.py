@@ -9,10 +9,19 @@ from torch.nn.functional import normalize
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
 from mmvi2clr.models import LossTerm, Vi2CLR
 from mmvi2clr.models.heads import PrincipalHead
-from mmvi2clr.models.joint import side_by_side
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.vectors import concat_weighted
 
 LABELS = torch.tensor([0, 0, 1, 1, LEFT_OUT])
+COMPONENTS = dict(
+    fusion=dict(type='JointHead'),
+    pooling=dict(type='MeanPooling'),
+    losses=dict(witness=dict(type='WitnessTerm')),
+    positives=dict(type='ClusterMates'),
+    negatives=dict(type='OtherClusters'),
+    bank=dict(type='Bank'),
+    data_preprocessor=dict(type='ClipPreprocessor'),
+)
 
 
 @MODELS.register_module()
@@ -34,7 +43,7 @@ def model_of(**options):
         dict(type='OneLayer', dims=3, width=6, _scope_='mmengine'),
         dict(type='OneLayer', dims=2, width=7, _scope_='mmengine'),
         dict(type='ProjectionHead', hidden_channels=16, out_channels=4),
-        **{'loss_terms': [dict(type='WitnessTerm')], **options},
+        **COMPONENTS | options,
     )
     model.bank = bank = model.new_bank(5)
     for rows in bank.rows.values():
@@ -51,21 +60,23 @@ def batch_of(index, clips_per_video=1):
 
 
 def test_a_step_moves_the_rows_towards_each_videos_mean_by_the_configs_momentum():
-    model = model_of(bank_momentum=0.8)
+    model = model_of(bank=dict(type='Bank', momentum=0.8))
     old = {name: rows.clone() for name, rows in model.bank.rows.items()}
     model(**batch_of([3, 0], clips_per_video=2), mode='loss')
     for name, rows in model.bank.rows.items():
-        means = model.terms[0].step.outputs[name].view(2, 2, -1).mean(1)
+        means = model.losses['witness'].step.outputs[name].view(2, 2, -1).mean(1)
         old[name][[3, 0]] = normalize(0.8 * old[name][[3, 0]] + 0.2 * means)
         torch.testing.assert_close(rows, old[name])
 
 
-def test_terms_are_weighted_and_summed_by_name_and_see_which_clips_count():
-    terms = [dict(type='WitnessTerm', weight=weight) for weight in (2.0, 0.5)]
-    model = model_of(loss_terms=[*terms, dict(type='WitnessTerm', name='other')], num_positives=2)
+def test_terms_are_weighted_and_logged_by_name_and_see_which_clips_count():
+    terms = dict(
+        witness=dict(type='WitnessTerm', weight=2.5), other=dict(type='WitnessTerm'), dropped=None
+    )
+    model = model_of(losses=terms, positives=dict(type='ClusterMates', count=2))
     losses = model(**batch_of([0, 2, 4], clips_per_video=2), mode='loss')
     assert losses == {'loss_witness': 7.5, 'loss_other': 3}
-    step = model.terms[0].step
+    step = model.losses['witness'].step
     assert (step.videos.tolist(), step.clips_per_video) == ([0, 0, 2, 2, 4, 4], 2)
     assert step.valid.tolist() == [True] * 2 + [False] * 4
     assert step.positives[:4].tolist() == [[0, 1, 1]] * 2 + [[2, 3, 3]] * 2
@@ -75,20 +86,23 @@ def test_the_preprocessors_image_features_and_flags_reach_the_step():
     model, given = model_of(), torch.randn(2, 7)
     flags = torch.tensor([False, True])
     model(**batch_of([0, 3]), image_features=given, scene_free=flags, mode='loss')
-    step = model.terms[0].step
+    step = model.losses['witness'].step
     assert step.outputs['image_features'] is given and step.scene_free is flags
 
 
-def test_the_samplers_take_their_counts_from_the_short_keys():
-    model = model_of(num_positives=3, own_positive=False, num_negatives=2)
+def test_the_samplers_take_their_counts_from_the_config():
+    model = model_of(
+        positives=dict(type='ClusterMates', count=3, own=False),
+        negatives=dict(type='OtherClusters', count=2),
+    )
     model(**batch_of([0, 3]), mode='loss')
-    step = model.terms[0].step
+    step = model.losses['witness'].step
     assert step.positives.tolist() == [[1] * 3, [2] * 3] and len(step.negatives) == 2
 
 
-@pytest.mark.parametrize('share', [None, 0.3])
-def test_the_joint_features_are_of_unit_length_and_as_wide_as_stated(share):
-    model = model_of(video_share=share).eval()
+@pytest.mark.parametrize('fusion', ['JointHead', 'ConcatFusion'])
+def test_the_joint_features_are_of_unit_length_and_as_wide_as_stated(fusion):
+    model = model_of(fusion=dict(type=fusion)).eval()
     outputs = model(**batch_of([0, 1, 3], clips_per_video=2))
     assert outputs['joint_features'].shape == (3, model.widths['joint'])
     torch.testing.assert_close(outputs['joint_features'].norm(dim=1), torch.ones(3))
@@ -96,7 +110,7 @@ def test_the_joint_features_are_of_unit_length_and_as_wide_as_stated(share):
 
 def test_joint_similarity_is_the_streams_weighted_by_their_shares():
     video, image = torch.randn(4, 5), 9 * torch.randn(4, 3)
-    joint, video, image = side_by_side(video, image, 0.3), normalize(video), normalize(image)
+    joint, video, image = concat_weighted(video, image, 0.3), normalize(video), normalize(image)
     torch.testing.assert_close(joint @ joint.T, 0.3 * video @ video.T + 0.7 * image @ image.T)
 
 
@@ -120,14 +134,29 @@ def test_the_frozen_head_keeps_the_main_directions_of_standardised_features(monk
 
 
 def test_the_heads_keep_the_tensors_that_checkpoints_hold():
-    model = model_of(video_share=0.5, data_preprocessor=dict(type='ClipPreprocessor', swap_prob=1))
-    names = [name for name, _ in model.named_parameters() if name.startswith(('video_', 'stat'))]
+    model = model_of(
+        fusion=dict(type='ConcatFusion'),
+        data_preprocessor=dict(type='ClipPreprocessor', swap_prob=1),
+    )
+    names = [name for name, _ in model.named_parameters() if name.startswith(('video_', 'fusion'))]
     layers = ['0.weight', '1.weight', '1.bias', '3.weight', '3.bias']
     assert names == [f'video_head.layers.{name}' for name in layers]
     assert model.data_preprocessor.swap_prob == 1
 
 
-@pytest.mark.parametrize('options', [{'video_share': 0.5}, {'freeze_image_backbone': True}])
-def test_stills_need_a_frozen_encoder_and_a_share(options):
+def test_stills_need_a_frozen_encoder():
     with pytest.raises(InputError, match='stills needs'):
-        model_of(stills={'count': 1}, **options)
+        model_of(stills={'count': 1})
+
+
+@pytest.mark.parametrize(
+    'losses,message',
+    [
+        (dict(video=None), 'model.losses is empty'),
+        (dict(video=dict(type='ClipFlip')), 'model.losses.video: ClipFlip is no LossTerm'),
+        (dict(mine=dict(type='MILNCE', stream='audio')), "no stream 'audio'. It has video, image"),
+    ],
+)
+def test_an_objective_that_cannot_train_is_refused(losses, message):
+    with pytest.raises(InputError, match=message):
+        model_of(losses=losses)

@@ -1,4 +1,19 @@
-from mmvi2clr.models.losses.center_nce import CenterNCE
-from mmvi2clr.models.losses.mil_nce import MILNCE
+"""The terms of `model.losses`, and their formulas as pure functions."""
 
-__all__ = ['CenterNCE', 'MILNCE']
+from mmvi2clr.models.losses.base import LossTerm, Step
+from mmvi2clr.models.losses.center import CenterNCE
+from mmvi2clr.models.losses.distill import DistillTerm
+from mmvi2clr.models.losses.formulas import center_nce, mil_nce
+from mmvi2clr.models.losses.mil import MILNCE, MateTerm, SiblingTerm
+
+__all__ = [
+    'MILNCE',
+    'CenterNCE',
+    'DistillTerm',
+    'LossTerm',
+    'MateTerm',
+    'SiblingTerm',
+    'Step',
+    'center_nce',
+    'mil_nce',
+]

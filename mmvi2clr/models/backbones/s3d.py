@@ -8,9 +8,12 @@ from torchvision.models import video
 
 @MODELS.register_module()
 class S3D(BaseModule):
-    """torchvision's S3D less its classifier, with the same tensor names.
+    """S3D (Xie et al., ECCV 2018), the paper's video encoder: torchvision's, less its classifier.
 
-    Maps B × 3 × T × H × W to B × 1024 × T/8 × H/32 × W/32.
+    It maps B × 3 × T × H × W to B × 1024 × T/8 × H/32 × W/32, and has no options.
+
+    Example:
+        >>> backbone = dict(_delete_=True, type='S3D')
     """
 
     def __init__(self) -> None:

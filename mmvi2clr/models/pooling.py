@@ -1,0 +1,98 @@
+"""Ways to make one feature for a video out of what an image backbone sees in its frames."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import torch
+from mmengine.registry import MODELS
+from torch import Tensor, nn
+
+from mmvi2clr.datasets.clip_plans import ClipSpec, Stills
+from mmvi2clr.models.backbones.outputs import pool, trial_run
+
+DEFAULT_POOLING = {'type': 'MeanPooling'}
+"""For a public image encoder that is used as it is."""
+
+Views = Mapping[str, Tensor]
+"""Fixed views of B videos by name, each as uint8 B × clips × T × H × W × 3."""
+
+
+class FrameFeatures(NamedTuple):
+    """What an image backbone gives for F frames of each of B videos.
+
+    Attributes:
+        pooled: B × F × C, the backbone's own summary of each frame.
+        maps: B × F × C' × h × w, its patch tokens or its last convolutional map.
+    """
+
+    pooled: Tensor
+    maps: Tensor
+
+
+class Pooling(nn.Module):
+    """The base of `model.pooling`. A subclass has `forward`, and may ask for more `views`.
+
+    Example:
+        >>> class MaxPooling(Pooling):
+        ...     def forward(self, features, views):
+        ...         return features.maps.amax((1, 3, 4))
+    """
+
+    def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
+        """What to decode for a frozen stream. The backbone sees the middles of the 'stills'."""
+        return {'stills': stills.as_clips(decoder)}
+
+    def forward(self, features: FrameFeatures, views: Views) -> Tensor:
+        """B × D. An encoder without `stills` gives each clip's middle frame, and no `views`."""
+        raise NotImplementedError
+
+
+@MODELS.register_module()
+class MeanPooling(Pooling):
+    """The mean over the frames of the backbone's own summary. It has no options.
+
+    Example:
+        >>> pooling = dict(_delete_=True, type='MeanPooling')
+    """
+
+    def forward(self, features: FrameFeatures, views: Views) -> Tensor:
+        return features.pooled.mean(1)
+
+
+def frame_features(backbone: nn.Module, frames: Tensor, per_video: int) -> FrameFeatures:
+    """Runs the backbone on normalised frames of N × 3 × H × W, `per_video` from each video."""
+    if hasattr(backbone, 'pooled_and_maps'):
+        pooled, maps = backbone.pooled_and_maps(frames)  # type: ignore[operator]
+    else:
+        output = backbone(frames)
+        pooled = pool(output)
+        maps = output if isinstance(output, Tensor) else output[-1]
+    if not isinstance(maps, Tensor) or maps.dim() != 4:  # it does not say where it saw what
+        maps = pooled[:, :, None, None]
+    return FrameFeatures(
+        pooled.reshape(-1, per_video, *pooled.shape[1:]),
+        maps.reshape(-1, per_video, *maps.shape[1:]),
+    )
+
+
+def encode_stills(
+    backbone: nn.Module, pooling: Pooling, normalize: Callable[[Tensor], Tensor], views: Views
+) -> Tensor:
+    """B × D for the videos of `views`. `normalize` takes frames of N × 3 × H × W in 0..255."""
+    stills = views['stills']
+    middles = stills[:, :, stills.shape[2] // 2]
+    frames = normalize(middles.flatten(0, 1).permute(0, 3, 1, 2).float())
+    return pooling(frame_features(backbone, frames, stills.shape[1]), views)
+
+
+def pooled_width(backbone: nn.Module, pooling: Pooling, stills: Stills | None) -> int:
+    """The D of the image stream's features, found by running it on a blank video."""
+    if stills is None:
+        with trial_run(backbone, (64, 64), 'image_channels'):
+            return pooling(frame_features(backbone, torch.zeros(1, 3, 64, 64), 1), {}).shape[1]
+    views = {
+        name: torch.zeros(1, spec.num_clips, spec.clip_len, spec.size, spec.size, 3).byte()
+        for name, spec in pooling.views(stills, 'pyav').items()
+    }
+    with trial_run(backbone, (stills.size, stills.size), 'image_channels'):
+        return encode_stills(backbone, pooling, nn.Identity(), views).shape[1]

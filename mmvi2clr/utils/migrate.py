@@ -1,0 +1,183 @@
+"""Lifts what earlier releases stored to the current format, as it is opened.
+
+No other module knows of old formats. The values here are those that the old code used, so they
+must not follow today's defaults.
+"""
+
+import copy
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 3
+"""Of checkpoints, and of the configs that runs save."""
+
+_KEY = 'mmvi2clr'
+
+
+def lift_config(config: dict[str, Any]) -> dict[str, Any]:
+    """A resolved config in today's keys. One that is current, or not ours, is returned as it is."""
+    if 'format_version' in config:
+        return config
+    model = config.get('model') or {}
+    is_pretraining = 'image_backbone' in model and 'losses' not in model
+    if not is_pretraining and config.get('runner_type') != 'DownstreamRunner':
+        return config
+    config = copy.deepcopy(config)
+    config['format_version'] = FORMAT_VERSION
+    if is_pretraining:
+        _lift_model(config['model'])
+        _drop_image_size(config)
+    return config
+
+
+def lift_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint in today's format, changed in place. Other files of tensors stay as they are."""
+    ours = checkpoint.get(_KEY, {})
+    if 'config' not in ours or ours.get('format_version', 1) >= FORMAT_VERSION:
+        return checkpoint
+    old_config = ours['config']
+    ours['config'] = lift_config(old_config)
+    ours['format_version'] = FORMAT_VERSION
+    if 'image_backbone' in old_config['model']:
+        checkpoint['state_dict'] = _rename_tensors(checkpoint['state_dict'], old_config['model'])
+        if 'schedule' not in ours:
+            ours['schedule'] = _schedule_of_format_1(old_config)
+    return checkpoint
+
+
+def lift_embeddings(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays of an embeddings file or a cluster file, with those that older ones lack."""
+    count = len(arrays['paths'])
+    implied = {
+        'starts': np.zeros(count),
+        'ends': np.full(count, np.inf),
+        'video_share': np.array(0.5),
+        'made_by': np.array('{}'),
+    }
+    return {**implied, **arrays}
+
+
+def resume_options(checkpoint: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys with which a run of release 1 goes on as it began, under today's `model`.
+
+    That release had only the joint head, and the shipped configs that its runs inherited from have
+    since changed these options.
+    """
+    config = checkpoint.get(_KEY, {}).get('config', {})
+    began_with = config.get('model', {}).get('fusion', {}).get('type')
+    if began_with != 'JointHead' or model.get('fusion', {}).get('type') != 'ConcatFusion':
+        return {}
+    options = {
+        'model.fusion': {'_delete_': True, 'type': 'JointHead'},
+        'model.bank.type': config['model']['bank']['type'],
+    }
+    clustering = config['default_hooks']['clustering']
+    for key in ('stream', 'until'):
+        if key in clustering:
+            options[f'default_hooks.clustering.{key}'] = clustering[key]
+    return options
+
+
+def _lift_model(model: dict[str, Any]) -> None:
+    model['losses'] = _named_losses(model)
+    for key in ('loss_terms', 'center_loss', 'video_loss', 'image_loss', 'cross_weight'):
+        model.pop(key, None)
+
+    share = model.pop('video_share', None)
+    if share is None:
+        model['fusion'] = {'type': 'JointHead'}
+    else:
+        model['fusion'] = {'type': 'ConcatFusion', 'video_share': share}
+    model['pooling'] = {'type': 'MeanPooling'}
+
+    mates = {'count': model.pop('num_positives', 4), 'own': model.pop('own_positive', True)}
+    model['positives'] = _with_defaults(model.get('positives'), 'ClusterMates', mates)
+    others = {'count': model.pop('num_negatives', 4096)}
+    model['negatives'] = _with_defaults(model.get('negatives'), 'OtherClusters', others)
+    momentum = model.pop('bank_momentum', 0.5)
+    model['bank'] = {'type': 'Bank', **(model.get('bank') or {}), 'momentum': momentum}
+    model['data_preprocessor'] = model.get('data_preprocessor') or {'type': 'ClipPreprocessor'}
+
+
+def _with_defaults(given: dict | None, kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The short keys applied only to the shipped `kind` of sampler."""
+    if given and given.get('type', kind) != kind:
+        return given
+    return {'type': kind, **options, **(given or {})}
+
+
+def _named_losses(model: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """In their old order, which the optimiser's state follows."""
+    terms = model.get('loss_terms')
+    if terms is None:
+        terms = [
+            {'type': 'CenterTerm', 'loss': model.get('center_loss')},
+            {'type': 'MILTerm', 'stream': 'video', 'loss': model.get('video_loss')},
+            {'type': 'MILTerm', 'stream': 'image', 'loss': model.get('image_loss')},
+        ]
+        if weight := model.get('cross_weight'):
+            terms.append({**terms[-1], 'target': 'video', 'weight': weight, 'name': 'cross'})
+    losses: dict[str, dict[str, Any]] = {}
+    for place, old in enumerate(terms):
+        term = dict(old)
+        name = term.pop('name', None) or _default_name(term)
+        if name in losses:
+            name = f'{name}_{place}'
+        losses[name] = _merged_with_its_loss(term)
+    return losses
+
+
+def _default_name(term: Mapping[str, Any]) -> str:
+    if term['type'] == 'MILTerm':
+        return term['stream']
+    return term['type'].rpartition('.')[2].removesuffix('Term').lower()
+
+
+def _merged_with_its_loss(term: dict[str, Any]) -> dict[str, Any]:
+    """`CenterTerm` and `MILTerm` each wrapped a loss, which had a weight of its own."""
+    if term['type'] == 'CenterTerm':
+        loss = dict(term.pop('loss', None) or {'type': 'CenterNCE'})
+    elif term['type'] == 'MILTerm':
+        given = term.pop('loss', None) or {'type': 'MILNCE', 'each_positive': True}
+        loss = {'each_positive': False, **given}
+    else:
+        return term
+    weight = term.get('weight', 1.0) * loss.pop('loss_weight', 1.0)
+    return {**term, **loss, 'weight': weight}
+
+
+def _drop_image_size(config: dict[str, Any]) -> None:
+    for part in ('train_dataloader', 'val_dataloader'):
+        clip = (config.get(part) or {}).get('dataset', {}).get('clip', {})
+        if clip.pop('image_size', None) and not config['model'].get('stills'):
+            logging.getLogger('mmvi2clr').warning(
+                f'{part}: clip.image_size is no longer an option, so the image encoder now sees '
+                f'frames of {clip["size"]} pixels, and gives other features than it did.'
+            )
+
+
+def _rename_tensors(state: Mapping[str, Any], old_model: Mapping[str, Any]) -> dict[str, Any]:
+    prefixes = {'joint_head.': 'fusion.head.', 'statistics.': 'fusion.statistics.'}
+    for place, name in enumerate(_named_losses(old_model)):
+        prefixes[f'loss_terms.{place}.'] = f'losses.{name}.'
+    renamed = {}
+    for name, tensor in state.items():
+        for old, new in prefixes.items():
+            if name.startswith(old):
+                name = new + name.removeprefix(old)
+        renamed[name] = tensor
+    return renamed
+
+
+def _schedule_of_format_1(config: Mapping[str, Any]) -> dict[str, Any]:
+    hook = config['default_hooks'].get('clustering') or {}
+    epochs = config['train_cfg']['max_epochs']
+    until = hook.get('until', 1.0)
+    return {
+        'warmup_epochs': int(hook.get('warmup', 0) * epochs),
+        'last_epoch': int(until * epochs),
+        'until': until,
+    }
