@@ -1,26 +1,45 @@
-"""Which frames and which part of them make a clip, and cutting that clip out."""
+"""The options of a clip, and the frames and the crop that they choose."""
 
 import math
 import random
 from bisect import bisect
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.base import Planes, Size
+from mmvi2clr.video.base import Size
+
+_OPTIONS_OF_THE_DRAW = ('num_clips', 'area', 'aspect', 'share_keyframe')
+_CROP_ATTEMPTS = 10
 
 
 @dataclass(frozen=True)
 class ClipSpec:
-    """`area` (a share of the frame) and `aspect` (width over height) bound the random crops.
+    """How clips are read from a video. A config's `clip` holds these options.
 
-    `decoder` is 'decord' or 'pyav', for the videos that both read right. With `image_size`, the
-    image encoder gets each clip's middle frame at that size. With `fps`, every video counts as
-    having that rate, so that a clip's frames are `frame_interval / fps` seconds apart. With
-    `share_keyframe`, a video's random clips start between the same two keyframes.
+    Training draws random clips with random crops. Validation and `embed` read fixed views, which
+    are evenly spaced and central.
+
+    Args:
+        clip_len: Frames in a clip.
+        frame_interval: The step from one of its frames to the next.
+        size: The side of its square frames, in pixels.
+        num_clips: Clips from each video.
+        area: The least and greatest share of the frame in a random crop.
+        aspect: The least and greatest width over height of a random crop.
+        decoder: 'decord' or 'pyav', for the videos that both read correctly.
+        fps: Resample every video to this rate, so that a clip's frames are
+            `frame_interval / fps` seconds apart. None counts the file's own frames.
+        share_keyframe: Start a video's random clips between the same two keyframes, so that they
+            share most of their decoding.
+        squeeze: Make fixed views from the whole frame, squeezed to a square, instead of its centre.
+
+    Example:
+        >>> ClipSpec(clip_len=16, frame_interval=4, size=112, num_clips=2).shape
+        (2, 16, 112, 112, 3)
     """
 
     clip_len: int
@@ -30,24 +49,37 @@ class ClipSpec:
     area: tuple[float, float] = (0.2, 1.0)
     aspect: tuple[float, float] = (3 / 4, 4 / 3)
     decoder: str = 'decord'
-    image_size: int | None = None
     fps: float | None = None
     share_keyframe: bool = False
+    squeeze: bool = False
+
+    image_size = None  # Until its last reader has gone.
 
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
             raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")
-        if self.share_keyframe and self.decoder != 'pyav':
-            raise InputError("share_keyframe needs decoder='pyav'")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise InputError(f'fps is {self.fps!r}; give a number above 0, or None')
-        optional = ['image_size'] * (self.image_size is not None)
-        _require_counts(self, 'clip_len', 'frame_interval', 'size', 'num_clips', *optional)
+        _require_counts(self, 'clip_len', 'frame_interval', 'size', 'num_clips')
         for name, most in (('area', 1), ('aspect', math.inf)):
             bounds = tuple(np.ravel(getattr(self, name)).tolist())
             if len(bounds) != 2 or not 0 < bounds[0] <= bounds[1] <= most:
                 raise InputError(f'{name} is {bounds}; give (low, high), 0 < low <= high <= {most}')
             object.__setattr__(self, name, bounds)  # Configs give lists.
+
+    @property
+    def shape(self) -> tuple[int, int, int, int, int]:
+        """The shape of one video's clips: clips, frames, height, width and RGB."""
+        return self.num_clips, self.clip_len, self.size, self.size, 3
+
+    def fixed_view_options(self) -> dict[str, Any]:
+        """The options that decide what a fixed view shows, without those at their defaults."""
+        options = {}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name not in _OPTIONS_OF_THE_DRAW and value != field.default:
+                options[field.name] = value
+        return options
 
 
 @dataclass(frozen=True)
@@ -61,7 +93,9 @@ class Stills:
         _require_counts(self, 'count', 'size')
 
     def as_clips(self, decoder: str) -> ClipSpec:
-        return ClipSpec(1, 1, self.size, self.count, decoder=decoder)
+        return ClipSpec(
+            clip_len=1, frame_interval=1, size=self.size, num_clips=self.count, decoder=decoder
+        )
 
 
 def _require_counts(spec: object, *names: str) -> None:
@@ -71,120 +105,93 @@ def _require_counts(spec: object, *names: str) -> None:
             raise InputError(f'{name} is {value!r}; give a whole number of at least 1')
 
 
-class Clip(NamedTuple):
-    """Frame numbers, and a crop in shares of the frame, so that it holds at any scale."""
+class Crop(NamedTuple):
+    """A rectangle in shares of the frame's width and height, so that it holds at any scale."""
 
-    frames: list[int]
     left: float
     top: float
     width: float
     height: float
 
 
+class Clip(NamedTuple):
+    frames: list[int]
+    crop: Crop
+
+
 def plan_clips(
     spec: ClipSpec, length: int, size: Size, seed: int | None, keyframes: Sequence[int] = ()
 ) -> list[Clip]:
+    """Random clips of a video for a seed, or its fixed views for None. A short video loops."""
     offsets = range(0, spec.clip_len * spec.frame_interval, spec.frame_interval)
-    starts = length - offsets[-1]
-    rng = None if seed is None else random.Random(seed)
-    clips, allowed = [], range(starts if starts > 0 else length)
-    for number in range(spec.num_clips):
-        if rng:
-            start = allowed[int(rng.random() * len(allowed))]
-            if spec.share_keyframe and not number:
-                allowed = _after_same_keyframe(allowed, start, keyframes, offsets[-1])
-            width, height = _random_shape(spec, size, rng)
-            left, top = rng.random() * (1 - width), rng.random() * (1 - height)
-        else:
-            start = max(0, starts) * (2 * number + 1) // (2 * spec.num_clips)
-            width, height = min(size) / size[0], min(size) / size[1]
-            left, top = (1 - width) / 2, (1 - height) / 2
+    span = offsets[-1]
+    if seed is None:
+        placements = _fixed_placements(spec, length - span, size)
+    else:
+        starts = range(length - span) if length > span else range(length)
+        placements = _random_placements(spec, starts, size, random.Random(seed), keyframes, span)
+    clips = []
+    for start, crop in placements:
         frames = [(start + offset) % length for offset in offsets]
-        clips.append(Clip(frames, left, top, width, height))
+        clips.append(Clip(frames, crop))
     return clips
 
 
+def _fixed_placements(spec: ClipSpec, num_starts: int, size: Size) -> list[tuple[int, Crop]]:
+    """Each clip starts in the middle of its equal share of the possible starts."""
+    crop = Crop(0, 0, 1, 1) if spec.squeeze else _central_square(size)
+    return [
+        (max(0, num_starts) * (2 * number + 1) // (2 * spec.num_clips), crop)
+        for number in range(spec.num_clips)
+    ]
+
+
+def _central_square(size: Size) -> Crop:
+    width = min(size) / size[0]
+    height = min(size) / size[1]
+    return Crop((1 - width) / 2, (1 - height) / 2, width, height)
+
+
+def _random_placements(
+    spec: ClipSpec,
+    starts: range,
+    size: Size,
+    rng: random.Random,
+    keyframes: Sequence[int],
+    span: int,
+) -> list[tuple[int, Crop]]:
+    placements = []
+    for number in range(spec.num_clips):
+        start = starts[int(rng.random() * len(starts))]
+        if spec.share_keyframe and number == 0:
+            starts = _after_same_keyframe(starts, start, keyframes, span)
+        width, height = _random_shape(spec, size, rng)
+        left = rng.random() * (1 - width)
+        top = rng.random() * (1 - height)
+        placements.append((start, Crop(left, top, width, height)))
+    return placements
+
+
 def _after_same_keyframe(starts: range, start: int, keyframes: Sequence[int], span: int) -> range:
-    """Keyframes less than a clip apart cost little to seek to, and would make the clips nearly
-    equal, so they bind none."""
+    """Those of `starts` that lie between the same two keyframes as `start`."""
     place = bisect(keyframes, start)
     first = keyframes[place - 1] if place else 0
     stop = keyframes[place] if place < len(keyframes) else starts.stop + span
-    return starts[first:stop] if stop - first > span else starts
-
-
-def plan_middles(
-    spec: ClipSpec, length: int, size: Size, seed: int | None, keyframes: Sequence[int] = ()
-) -> list[Clip]:
-    """The middle frames of those clips, with their crops."""
-    clips = plan_clips(spec, length, size, seed, keyframes)
-    return [clip._replace(frames=[clip.frames[spec.clip_len // 2]]) for clip in clips]
-
-
-def decoding_size(size: Size, clips: list[Clip], side: int) -> Size:
-    """The frame size at which the smallest crop comes out `side` pixels square."""
-    width = round(side / min(clip.width for clip in clips))
-    height = round(side / min(clip.height for clip in clips))
-    if size[0] * size[1] <= 4 * width * height:
-        return size  # FFmpeg converts colours much faster when it need not scale too.
-    return min(width, size[0]), min(height, size[1])
+    if stop - first <= span:
+        return starts  # Seeking is cheap here, and clips so close together would be nearly equal.
+    return starts[first:stop]
 
 
 def _random_shape(spec: ClipSpec, size: Size, rng: random.Random) -> tuple[float, float]:
     """Inception's crop: uniform in area and in log aspect, among those that fit."""
     frame_aspect = size[0] / size[1]
     low, high = spec.aspect
-    for _ in range(10):
+    for _ in range(_CROP_ATTEMPTS):
         area = rng.uniform(*spec.area)
         stretch = low * (high / low) ** rng.random() / frame_aspect
-        width, height = math.sqrt(area * stretch), math.sqrt(area / stretch)
+        width = math.sqrt(area * stretch)
+        height = math.sqrt(area / stretch)
         if width <= 1 and height <= 1:
             return width, height
     stretch = min(max(frame_aspect, low), high) / frame_aspect
     return min(1, stretch), min(1, 1 / stretch)
-
-
-def cut(frames: Iterable[np.ndarray], clip: Clip, out: Iterable[np.ndarray]) -> None:
-    """Writes the clip's crop of each H x W x 3 frame into the matching square of `out`."""
-    import cv2
-
-    window = None
-    for frame, target in zip(frames, out, strict=True):
-        if window is None:
-            rows = _span(clip.top, clip.height, frame.shape[0])
-            columns = _span(clip.left, clip.width, frame.shape[1])
-            window, side = (rows, columns), len(target)
-            excess = max(rows.stop - rows.start, columns.stop - columns.start) / side
-        crop = frame[window]
-        if excess <= 1.5:  # Bilinear sampling still takes in every pixel.
-            cv2.resize(crop, (side, side), target)
-        elif excess <= 2:
-            # OpenCV averages areas several times faster when the ratio is exactly two.
-            doubled = cv2.resize(crop, (2 * side, 2 * side))
-            cv2.resize(doubled, (side, side), target, interpolation=cv2.INTER_AREA)
-        else:
-            cv2.resize(crop, (side, side), target, interpolation=cv2.INTER_AREA)
-
-
-def cut_planes(frame: Planes, clip: Clip, out: np.ndarray) -> None:
-    """`cut` for one frame. Converting only the crop's colours costs a fraction of the frame's."""
-    import cv2
-
-    side, squares = len(out), []
-    for plane in frame.planes:
-        crop = plane[
-            _span(clip.top, clip.height, len(plane)), _span(clip.left, clip.width, plane.shape[1])
-        ]
-        # OpenCV halves exactly and quickly, and the rest is left to bilinear sampling.
-        doublings = max(0, math.ceil(math.log2(max(crop.shape) / side / 1.5)))
-        square = cv2.resize(crop, (side << doublings, side << doublings))
-        for size in (side << left for left in reversed(range(doublings))):
-            square = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
-        squares.append(square)
-    cv2.transform(cv2.merge(squares), frame.to_rgb, out)
-
-
-def _span(start: float, share: float, pixels: int) -> slice:
-    count = max(1, round(share * pixels))
-    first = min(round(start * pixels), pixels - count)
-    return slice(first, first + count)

@@ -1,6 +1,8 @@
 """The pretraining data set: videos in, uint8 clips with their index out. It yields no labels."""
 
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,40 +10,52 @@ import torch
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
-from mmvi2clr.config.kinds import NotNegative, PassedTo
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.lists import ListOptions, read_videos
-from mmvi2clr.datasets.sources import sources_of
-from mmvi2clr.utils.errors import InputError
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel
 
 
 @DATASETS.register_module()
 class VideoClips(Dataset):
-    """Clips from the list or folder `ann_file`, whose paths start at `data_prefix['video']`.
+    """Clips of videos, without their labels, for pretraining.
 
-    `dataset[index, seed]` is a random view, as `SeededSampler` asks for; `dataset[index]` is the
-    fixed, central one. `clip` holds the fields of `ClipSpec`. `groups` finds a video's source in
-    its file name. Other options, such as `window`, are those of `ListOptions`.
+    `dataset[index, seed]` is a random view, as `SeededSampler` asks for, and `dataset[index]` is
+    the fixed view. A sample holds `inputs` (num_clips x clip_len x size x size x 3, uint8 RGB),
+    `index`, `readable` and `error`. All ranks must build it together, as they share the measuring
+    of recordings.
+
+    Args:
+        ann_file: A folder, a list file or a video, or a list of those.
+        clip: A `ClipSpec`, or a dict of its options.
+        data_prefix: `dict(video=FOLDER)`, where the list's relative paths start.
+        cache_gb: Hold all videos decoded in memory, if they fit in this many gigabytes.
+        timeout: The seconds that a decoder may go without progress.
+        **video_options: The other fields of `Videos`, such as `window` and `groups`.
+
+    Example:
+        >>> dataset = VideoClips('videos', dict(clip_len=8, frame_interval=4, size=64))
+        >>> dataset[0]['inputs'].shape
+        torch.Size([1, 8, 64, 64, 3])
     """
 
     needs_seeds = True
 
+    @checked
     def __init__(
         self,
-        ann_file: str | None,
-        clip: Annotated[dict, PassedTo(ClipSpec)],
+        ann_file: str | Path | list | None,
+        clip: ClipSpec,
         data_prefix: dict | None = None,
         cache_gb: NotNegative = 0.0,
-        timeout: float = 60.0,
-        groups: str | None = None,
-        **listing: Annotated[Any, PassedTo(ListOptions)],
+        timeout: Positive = DEFAULT_TIMEOUT,
+        **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
-        if not ann_file:
-            raise InputError('The config names no videos. Give a folder or a list with --videos.')
-        self.videos = read_videos(ann_file, (data_prefix or {}).get('video') or None, **listing)
-        self.sources = sources_of(self.videos, groups)
+        videos = Videos.from_options(ann_file, data_prefix, **video_options)
+        self.videos = videos.read(distributed=True)
+        self.sources = self.videos.sources
         self.clips = ClipSource(clip, timeout, cache_gb)
         self.clips.reader.preload(map(self.videos.address, range(len(self))))
         self.metainfo: dict[str, Any] = {}
@@ -59,25 +73,30 @@ class VideoClips(Dataset):
 
 
 class ClipSource:
-    """An unreadable video gives blank clips and its `error`, so that ranks stay in step.
+    """Makes a data set's samples. An unreadable video gives blank clips, so ranks stay in step.
 
-    A frozen image stream supplies `image_features`, a row for each index, and its `errors`.
+    A frozen image stream sets `image_features`, a row for each index, and its own `errors`.
     """
 
-    def __init__(self, clip: dict, timeout: float = DEFAULT_TIMEOUT, cache_gb: float = 0) -> None:
-        self.spec = ClipSpec(**clip)
-        self.reader = ClipReader(self.spec, timeout, cache_gb)
+    @checked
+    def __init__(
+        self, clip: ClipSpec, timeout: float = DEFAULT_TIMEOUT, cache_gb: float = 0
+    ) -> None:
+        self.spec = clip
+        self.reader = ClipReader(clip, timeout, cache_gb)
         self.image_features: torch.Tensor | None = None
         self.errors: dict[int, str] = {}
         self._fixed: dict[str, np.ndarray] = {}
 
     def hold_fixed(self, addresses: Sequence[str], cache_gb: float) -> None:
-        """Keeps the fixed clips if they fit. Unlike held videos, they are what `embed` reads."""
-        spec = self.spec
-        if len(addresses) * spec.num_clips * spec.clip_len * spec.size**2 * 3 <= cache_gb * 1e9:
-            read = in_parallel(lambda address: self.reader.read(address, None), addresses)
-            pairs = zip(addresses, track(read, 'Decoding into memory', len(addresses)), strict=True)
-            self._fixed = {each: clips for each, clips in pairs if isinstance(clips, np.ndarray)}
+        """Keeps the fixed views in memory if they fit. They are exactly what `embed` reads."""
+        if len(addresses) * math.prod(self.spec.shape) > cache_gb * 1e9:
+            return
+        results = in_parallel(lambda address: self.reader.read(address, None), addresses)
+        results = track(results, 'Decoding into memory', len(addresses))
+        for address, clips in zip(addresses, results, strict=True):
+            if not isinstance(clips, UnreadableVideo):
+                self._fixed[address] = clips
 
     def readable_image_features(self) -> torch.Tensor:
         assert self.image_features is not None
@@ -87,22 +106,19 @@ class ClipSource:
         return self.image_features[readable] if readable.any() else self.image_features
 
     def sample(self, path: str, index: int, seed: int | None = None) -> dict[str, Any]:
-        spec, reader = self.spec, self.reader
-        reads = {'inputs': (reader.read, spec.clip_len, spec.size)}
-        sample: dict[str, Any] = {'index': index}
+        clips, error = self._read(path, index, seed)
+        sample = {'index': index, 'inputs': clips, 'readable': not error, 'error': error}
         if self.image_features is not None:
             sample['image_features'] = self.image_features[index]
-        elif spec.image_size:
-            reads['frames'] = (reader.read_middles, 1, spec.image_size)
-        error = self.errors.get(index, '')
-        for name, (read, length, side) in reads.items():
-            try:
-                if name == 'inputs' and seed is None and path in self._fixed:
-                    sample[name] = torch.tensor(self._fixed[path])
-                elif not error:
-                    sample[name] = torch.from_numpy(read(path, seed))
-            except UnreadableVideo as unreadable:
-                error = unreadable.reason
-            if error:
-                sample[name] = torch.zeros(spec.num_clips, length, side, side, 3, dtype=torch.uint8)
-        return {**sample, 'readable': not error, 'error': error}
+        return sample
+
+    def _read(self, path: str, index: int, seed: int | None) -> tuple[torch.Tensor, str]:
+        """The clips and '', or blank clips and the reason."""
+        if index in self.errors:
+            return torch.zeros(self.spec.shape, dtype=torch.uint8), self.errors[index]
+        if seed is None and path in self._fixed:
+            return torch.tensor(self._fixed[path]), ''
+        try:
+            return torch.from_numpy(self.reader.read(path, seed)), ''
+        except UnreadableVideo as error:
+            return torch.zeros(self.spec.shape, dtype=torch.uint8), error.reason

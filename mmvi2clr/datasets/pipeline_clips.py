@@ -2,50 +2,60 @@
 
 import os
 import random
-from typing import Annotated
 
 import numpy as np
 import torch
 from mmengine.dataset import BaseDataset
 from mmengine.registry import DATASETS
 
-from mmvi2clr.config.kinds import PassedTo
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.columns import Entry
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import sources_of
 from mmvi2clr.utils.errors import InputError
 
 
 @DATASETS.register_module()
 class PipelineClips(VideoClips):
-    """Wraps a `VideoDataset` or a `RawframeDataset`, whose pipeline packs uint8 NCTHW clips.
+    """Pretraining clips from an MMAction2 data set and its pipeline. Labels are dropped.
 
-    `clip` states their shape, which is what `embed` and fine-tuning will read. Labels are dropped.
+    Args:
+        dataset: The config of a `VideoDataset` or a `RawframeDataset`. Its pipeline must pack
+            uint8 clips of num_clips x 3 x clip_len x size x size.
+        clip: That shape, as a `ClipSpec` or a dict. `embed` and fine-tuning read clips by it.
+        groups: A regular expression for the part of a file name that names its recording.
+
+    Example:
+        >>> dataset = dict(
+        ...     type='PipelineClips',
+        ...     dataset=dict(type='VideoDataset', ann_file='train.txt', pipeline=pipeline),
+        ...     clip=dict(clip_len=8, frame_interval=4, size=64),
+        ... )
     """
 
     needs_seeds = False
 
-    def __init__(
-        self, dataset: dict, clip: Annotated[dict, PassedTo(ClipSpec)], groups: str | None = None
-    ) -> None:
+    @checked
+    def __init__(self, dataset: dict, clip: ClipSpec, groups: str | None = None) -> None:
         stock = DATASETS.build(dataset)
         records = map(stock.get_data_info, range(len(stock)))
         paths = [os.path.abspath(each.get('filename') or each['frame_dir']) for each in records]
         entries = (Entry(line, path) for line, path in enumerate(paths, 1))
-        self.videos = VideoList(str(dataset.get('ann_file')), '/', entries, None)
+        self.videos = VideoList(str(dataset.get('ann_file')), '/', entries, None, groups)
         if len(self.videos) < len(stock):
             raise InputError(f'{self.videos.origin}: names a video twice. List each once.')
-        self.sources, self.metainfo = sources_of(self.videos, groups), {}
+        self.sources = self.videos.sources
         self.clips = ClipSource(clip)
-        self.clips.reader = _PipelineReader(self.clips.spec, stock, paths)
+        self.clips.reader = _PipelineReader(clip, stock, paths)
+        self.metainfo = {}
 
 
 class _PipelineReader(ClipReader):
     def __init__(self, spec: ClipSpec, stock: BaseDataset, paths: list[str]) -> None:
         super().__init__(spec)
-        self._stock, self._rows = stock, {path: row for row, path in enumerate(paths)}
+        self._stock = stock
+        self._rows = {path: row for row, path in enumerate(paths)}
 
     def read(self, path: str, seed: int | None) -> np.ndarray:
         if seed is not None:

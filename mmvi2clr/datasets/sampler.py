@@ -1,3 +1,5 @@
+"""The order of an epoch, and the seed of each sample."""
+
 from collections.abc import Iterator, Sized
 
 import numpy as np
@@ -12,6 +14,13 @@ class SeededSampler(Sampler):
 
     A view then depends on the run's seed and the epoch alone, not on the number of workers, whether
     they persist, or a resume. Ranks get equal shares; the few left over wait for another epoch.
+
+    Args:
+        dataset: Anything with a length.
+        seed: The run's seed, which the runner supplies.
+
+    Example:
+        >>> train_dataloader = dict(sampler=dict(type='SeededSampler'))
     """
 
     def __init__(self, dataset: Sized, seed: int | None = None) -> None:
@@ -28,6 +37,7 @@ class SeededSampler(Sampler):
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         random = np.random.default_rng([self.seed, self.epoch])
-        order, seeds = random.permutation(self.size), random.integers(2**62, size=self.size)
+        order = random.permutation(self.size)
+        seeds = random.integers(2**62, size=self.size)
         for index in order[self.rank :: self.world_size][: len(self)]:
             yield int(index), int(seeds[index])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ VIDEO_EXTENSIONS = frozenset([
     'ts', 'vob', 'webm', 'wmv', 'wtv', 'y4m',
 ])  # fmt: skip
 IMAGE_EXTENSIONS = frozenset(['bmp', 'jpeg', 'jpg', 'png', 'tif', 'tiff', 'webp'])
-LONG = 2000
+LONG_VIDEO = 2000
 """From this many frames on, a video's index is worth keeping."""
 MAX_PIXELS = 8192 * 8192
 DEFAULT_FPS = 25.0
@@ -39,6 +40,8 @@ class Picture(NamedTuple):
 
 
 class Video(ABC):
+    """An open video. It lives in the decoder process, where jobs get it from `process.run`."""
+
     length: int
     size: Size
     """Upright, and in square pixels."""
@@ -47,18 +50,31 @@ class Video(ABC):
     fps: float
     keyframes: Sequence[int] = ()
     """Those that decoding can start from, rising, if they are known."""
-    concealed: Sequence[int] = ()
-    """The frames decoded so far in which the decoder covered damage up."""
+    concealed: Sequence[tuple[int, float]] = ()
+    """The number and second of each frame decoded so far in which damage was covered up."""
+    num_tracks = 1
+    """How many video tracks the file has. Only one is read."""
 
     @abstractmethod
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         """Upright H x W x 3 RGB frames scaled to `size`, for strictly rising `indices`."""
+
+    def damage(self) -> str:
+        """What the decoder had to conceal in the frames decoded so far, or ''."""
+        if not self.concealed:
+            return ''
+        number, second = self.concealed[0]
+        others = len(self.concealed) - 1
+        more = f' and {others} or more others' if others else ''
+        return f'it is damaged: FFmpeg had to conceal frame {number} ({second:.2f} s){more}'
 
     def close(self) -> None:  # noqa: B027
         pass
 
 
 class TimedVideo(Video):
+    """A video that knows when each frame is shown. All but decord's do."""
+
     times: np.ndarray
     """Each frame's second, on a player's clock."""
     duration: float
@@ -68,7 +84,12 @@ class TimedVideo(Video):
 
     @abstractmethod
     def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
-        """For strictly rising `indices`."""
+        """Decoded frames whose conversion is still to do, for strictly rising `indices`."""
+
+    @cached_property
+    def usual_step(self) -> float:
+        """The median of the seconds for which a frame is shown."""
+        return float(np.median(np.diff(self.times, append=self.duration)))
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         return (picture.pixels(size) for picture in self.pictures(indices))

@@ -28,32 +28,39 @@ def heartbeat() -> None:
         _send('heartbeat')
 
 
+def report_tracks(count: int) -> None:
+    """Tells the parent that the file has video tracks that are not read."""
+    if _to_parent:
+        _send('tracks', count)
+
+
 def _send(kind: str, value: object = None) -> None:
     assert _to_parent
     pickle.dump((kind, value), _to_parent, protocol=5)  # Writes an array straight from its memory.
     _to_parent.flush()
 
 
-def serve(apply: Callable[..., Iterator]) -> None:
-    """The child's main loop."""
+def serve(run_job: Callable[..., Iterator]) -> None:
+    """The child's main loop. Its arguments are a socket's descriptor and the parent's id."""
     global _to_parent
     if sys.platform == 'linux':
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
     if os.getppid() != int(sys.argv[2]):
-        return
+        return  # The parent died before the line above took effect.
 
     import cv2
 
     cv2.setNumThreads(0)
     connection = socket.socket(fileno=int(sys.argv[1]))
     connection.setblocking(True)
-    requests, _to_parent = connection.makefile('rb'), connection.makefile('wb')
+    requests = connection.makefile('rb')
+    _to_parent = connection.makefile('wb')
     os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.
     _send('heartbeat')
     while requests.peek(1):
         request = pickle.load(requests)
         try:
-            for item in apply(*request):
+            for item in run_job(request):
                 _send('item', item)
             _send('end')
         except (BadFile, InputError, OSError, ImportError) as error:

@@ -1,38 +1,68 @@
 """How long recordings are, by their frames and never by their headers."""
 
-import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from mmvi2clr.utils.cache import RowCache, cache_key
-from mmvi2clr.video.base import UnreadableVideo
-from mmvi2clr.video.excerpt import Excerpt
+from mmvi2clr.video.base import TimedVideo, UnreadableVideo
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
-from mmvi2clr.video.segments import Segment
+
+_FILES_PER_ROUND = 64  # No rank waits for another longer than these take.
 
 
-def durations(paths: Iterable[str]) -> dict[str, float]:
-    """The seconds of each readable file. Measuring indexes it, and both results are cached."""
-    from mmvi2clr.utils.progress import track
+def durations(paths: Iterable[str], distributed: bool = False) -> dict[str, float]:
+    """The seconds of each readable file. Measuring indexes it, and both results are cached.
 
-    cache, keys = RowCache('durations'), {path: cache_key(path) for path in paths}
-    known = cache.read(list(keys.values()))
-    missing = [path for path, key in keys.items() if key and key not in known]
-    random.Random().shuffle(missing)  # so that ranks index different files, and share the indexes
+    With `distributed`, every rank must make this call with the same paths, and measures its share.
+    """
+    unique = list(dict.fromkeys(paths))
+    if not distributed:
+        return {path: seconds for path, seconds in _measured(unique) if seconds is not None}
+    from mmengine import dist  # Slow to import, and the decoder process must do without it.
 
-    results = track(in_parallel(duration_of, missing), 'Measuring recordings', len(missing))
-    for path, result in zip(missing, results, strict=True):
-        if not isinstance(result, UnreadableVideo):
-            known[keys[path]] = np.array([result])
-            cache.add(keys[path], known[keys[path]])
-    cache.flush()
-    return {path: float(known[key][0]) for path, key in keys.items() if key in known}
+    rank, ranks = dist.get_dist_info()
+    own = _measured(unique[rank::ranks], show_progress=rank == 0)
+    found = {}
+    for _ in range(0, len(unique), _FILES_PER_ROUND * ranks):
+        for results in dist.all_gather_object(list(islice(own, _FILES_PER_ROUND))):
+            found.update(results)
+    next(own, None)  # Ends the progress bar, and writes the cache.
+    return {path: found[path] for path in unique if found[path] is not None}
 
 
 def duration_of(path: str) -> float:
-    return run(_duration, Segment(path, 0, 1e-3).address, timeout=DEFAULT_TIMEOUT)
+    """The seconds of one file. Raises `UnreadableVideo`."""
+    return run(_duration, path, timeout=DEFAULT_TIMEOUT, raw=True)
 
 
-def _duration(opening: Excerpt) -> float:
-    return max(opening.whole.duration, opening.whole.promised)
+def _measured(paths: list[str], show_progress: bool = True) -> Iterator[tuple[str, float | None]]:
+    """Yields every path once, with its seconds or None if it is unreadable."""
+    from mmvi2clr.utils.progress import track
+
+    cache = RowCache('durations')
+    keys = {path: cache_key(path) for path in paths}
+    known = cache.read(list(keys.values()))
+    missing = []
+    for path, key in keys.items():
+        if key in known:
+            yield path, float(known[key][0])
+        elif key:
+            missing.append(path)
+        else:
+            yield path, None
+
+    results = in_parallel(duration_of, missing)
+    results = track(results, 'Measuring recordings', len(missing), show_progress)
+    for path, seconds in zip(missing, results, strict=True):
+        if isinstance(seconds, UnreadableVideo):
+            yield path, None
+        else:
+            cache.add(keys[path], np.array([seconds]))
+            yield path, seconds
+    cache.flush()
+
+
+def _duration(video: TimedVideo) -> float:
+    return max(video.duration, video.promised)

@@ -1,56 +1,55 @@
 """Where each frame of a file is. A long video's index is made once, and kept on disk."""
 
-import os
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from mmvi2clr.utils.cache import DAMAGE, cache_folder
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.video.base import LONG
+from mmvi2clr.video.base import LONG_VIDEO
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _KEPT_IN_MEMORY = 64
 _recent: dict[str, 'FrameIndex'] = {}
 
 
 class FrameIndex(NamedTuple):
-    """For each frame in display order, its second and the stamp that the decoder gives it: its
-    timestamp or, if the frames were counted, the number of its packet."""
-
     times: np.ndarray
+    """Each frame's second, in display order."""
     stamps: np.ndarray
+    """What the decoder calls each frame: its timestamp or, if counted, its packet's number."""
     keys: np.ndarray
     """A row for each keyframe: its frame, its stamp, a timestamp to seek to, and its byte."""
     duration: float
     promised: float
-    is_counted: bool
     layout: np.ndarray
     """The width and height as stored, and the display matrix's a, b, c and d."""
+    is_counted: bool = False
+    is_regular: bool = False
+    """Every packet is shown, the codec's settings never change, and every GOP is closed."""
 
 
-def recall(key: str) -> FrameIndex | None:
+def load_index(key: str) -> FrameIndex | None:
     if key not in _recent:
         with suppress(*DAMAGE), np.load(cache_folder('indexes', f'{key}.npz')) as file:
             if file['format_version'] == _FORMAT_VERSION:
+                # Indexing by () turns an array without axes back into a number.
                 _keep(key, FrameIndex(*(file[name][()] for name in FrameIndex._fields)))
     return _recent.get(key)
 
 
-def remember(key: str, index: FrameIndex) -> None:
+def save_index(key: str, index: FrameIndex) -> None:
     _keep(key, index)
-    if len(index.times) < LONG:
+    if len(index.times) < LONG_VIDEO:
         return
-    path = cache_folder('indexes', f'{key}.npz')
-    with suppress(OSError, Timeout):  # it will be made again, or another process is writing it
-        os.makedirs(path.parent, exist_ok=True)
-        with FileLock(path.with_suffix('.lock'), timeout=0), atomic_write(path) as file:
-            np.savez(file, format_version=_FORMAT_VERSION, **index._asdict())
+    # Without a place to write it, the index is made again next time.
+    with suppress(OSError), atomic_write(cache_folder('indexes', f'{key}.npz')) as file:
+        np.savez(file, format_version=_FORMAT_VERSION, **index._asdict())
 
 
 def _keep(key: str, index: FrameIndex) -> None:
     _recent[key] = index
     if len(_recent) > _KEPT_IN_MEMORY:
-        del _recent[next(iter(_recent))]
+        oldest = next(iter(_recent))
+        del _recent[oldest]

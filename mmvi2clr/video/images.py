@@ -2,15 +2,15 @@
 
 import os
 import re
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mmvi2clr.utils.cache import cache_key
 from mmvi2clr.video.base import (
     DEFAULT_FPS,
     IMAGE_EXTENSIONS,
@@ -22,19 +22,19 @@ from mmvi2clr.video.base import (
     extension,
 )
 from mmvi2clr.video.child import heartbeat
+from mmvi2clr.video.contrast import range_in_use, stretch_to_8_bits
 
 Series = dict[str, list[tuple[float, str]]]
 
 _COUNTED = re.compile(r'(.*?)([0-9]+)([^0-9]*)\.\w+')
 _TIMED = re.compile(r'(.*?)([0-9]+(?:\.[0-9]+)?)([^0-9]*)\.\w+')
 _LONGEST_GAP = 5  # times the usual one, between frames that are named by their time
-_FRAMES_FOR_SCALE = 32
 
 
 def open_images(path: str) -> TimedVideo:
     if os.path.isdir(path):
-        return ImageVideo(*_frame_files(path))
-    return Animation(path) if is_animated(path) else ImageVideo([path])
+        return ImageFiles(path, *_frame_files(path))
+    return Animation(path) if is_animated(path) else ImageFiles(path, [path])
 
 
 def frame_series(names: Iterable[str], pattern: re.Pattern[str] = _TIMED) -> Series:
@@ -56,14 +56,17 @@ def is_animated(path: str) -> bool:
 
 
 def _frame_files(folder: str) -> tuple[list[str], np.ndarray | None]:
-    """In order, and with their times if they are named by those."""
+    """The frames in order, and their times if they are named by those."""
     names = os.listdir(folder)
-    counted, timed = frame_series(names, _COUNTED), frame_series(names)
-    has_fractions = any(number % 1 for each in timed.values() for number, _ in each)
+    counted = frame_series(names, _COUNTED)
+    timed = frame_series(names, _TIMED)
+    # Read as whole numbers, 0.5.png and 1.5.png are of two series. take1.5.png fits both readings.
     if len(counted) == len(timed):
         try:
-            return [os.path.join(folder, name) for _, name in _one_series(counted, gap=1)], None
+            frames = _one_series(counted, longest_gap=1)
+            return [os.path.join(folder, name) for _, name in frames], None
         except BadFile:
+            has_fractions = any(number % 1 for each in timed.values() for number, _ in each)
             if not has_fractions:
                 raise
     frames = _one_series(timed, _LONGEST_GAP)
@@ -71,7 +74,7 @@ def _frame_files(folder: str) -> tuple[list[str], np.ndarray | None]:
     return [os.path.join(folder, name) for _, name in frames], times
 
 
-def _one_series(series: Series, gap: float) -> list[tuple[float, str]]:
+def _one_series(series: Series, longest_gap: float) -> list[tuple[float, str]]:
     if not series:
         raise BadFile('the folder holds no numbered images; name a video or a folder of frames')
     # MMAction2 extracts optical flow beside the pictures, which it calls img_*.
@@ -83,7 +86,7 @@ def _one_series(series: Series, gap: float) -> list[tuple[float, str]]:
         raise BadFile('its images are not one numbered series; list them one by one')
     frames.sort()
     steps = np.diff([number for number, _ in frames])
-    if len(steps) and not 0 < steps.max() <= gap * steps.min():
+    if len(steps) and not 0 < steps.max() <= longest_gap * steps.min():
         at = int(steps.argmax() if steps.min() else steps.argmin())
         raise BadFile(
             f'a frame is missing or repeated between {frames[at][1]} and {frames[at + 1][1]}; '
@@ -92,46 +95,70 @@ def _one_series(series: Series, gap: float) -> list[tuple[float, str]]:
     return frames
 
 
-class ImageVideo(TimedVideo):
-    def __init__(self, files: list[str], times: np.ndarray | None = None) -> None:
-        self._files, self.length = files, len(files)
-        self.fps = DEFAULT_FPS if times is None else (len(files) - 1) / times[-1]
-        self.times = np.arange(len(files)) / self.fps if times is None else times.round(6)
-        self.duration = round(float(self.times[-1]) + 1 / self.fps, 6)
-        first = _load(files[0])
-        self.size = self.stored_size = (first.shape[1], first.shape[0])
-        sample = tuple(files[:: -(-len(files) // _FRAMES_FOR_SCALE)])
-        is_deep = first.dtype != np.uint8
-        self._scale = _scale_of(sample, cache_key(files[0])) if is_deep else 1 / 256
+class _Images(TimedVideo):
+    """Frames that Pillow reads. A subclass gives their values, which may have more than 8 bits."""
+
+    _path: str
+
+    @abstractmethod
+    def _values(self, indices: Sequence[int]) -> Iterator[np.ndarray]: ...
 
     def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
+        in_use = None
+        for values in self._values(indices):
+            if values.dtype != np.uint8:
+                in_use = in_use or range_in_use(self._path, self.length, self._values)
+                values = stretch_to_8_bits(values, in_use)
+            yield Picture(partial(_resized_rgb, values))
+
+
+class ImageFiles(_Images):
+    """One image file for each frame."""
+
+    def __init__(self, path: str, files: list[str], times: np.ndarray | None = None) -> None:
+        self._path = path
+        self._files = files
+        self.length = len(files)
+        if times is None:
+            self.fps = DEFAULT_FPS
+            self.times = np.arange(len(files)) / self.fps
+        else:
+            self.fps = (len(files) - 1) / times[-1]
+            self.times = times.round(6)
+        self.duration = round(float(self.times[-1]) + 1 / self.fps, 6)
+        height, width = _load(files[0]).shape[:2]
+        self.size = self.stored_size = (width, height)
+
+    def _values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         for index in indices:
             heartbeat()
-            yield Picture(partial(_shown, _load(self._files[index]), self._scale))
+            yield _load(self._files[index])
 
 
-class Animation(TimedVideo):
+class Animation(_Images):
     """Animated WebP or PNG, or the pages of a TIFF."""
 
     def __init__(self, path: str) -> None:
-        self._path, lasting, peak = path, [], 0.0
+        self._path = path
+        steps = []
         with _opened(path) as image:
             for number in range(image.n_frames):
                 heartbeat()
                 image.seek(number)
-                peak = max(peak, _peak(_pixels(image)))
-                lasting.append((image.info.get('duration') or 1000 / DEFAULT_FPS) / 1000)
+                image.load()  # WebP tells a frame's duration only then.
+                steps.append((image.info.get('duration') or 1000 / DEFAULT_FPS) / 1000)
             self.size = self.stored_size = image.size
-        self._scale = _scale_for(peak)
-        self.times, self.duration = np.cumsum([0, *lasting[:-1]]).round(6), round(sum(lasting), 6)
-        self.length, self.fps = len(lasting), len(lasting) / self.duration
+        self.length = len(steps)
+        self.times = np.cumsum([0, *steps[:-1]]).round(6)
+        self.duration = round(sum(steps), 6)
+        self.fps = self.length / self.duration
 
-    def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
+    def _values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         with _opened(self._path) as image:
             for index in indices:
                 heartbeat()
                 image.seek(index)
-                yield Picture(partial(_shown, _pixels(image), self._scale))
+                yield _pixels(image)
 
 
 @contextmanager
@@ -162,29 +189,12 @@ def _pixels(image: Any) -> np.ndarray:
     from PIL import ImageOps
 
     image = ImageOps.exif_transpose(image)
-    return np.asarray(image if image.mode[0] in 'IF' else image.convert('RGB'))
+    is_deep_grey = image.mode.startswith(('I', 'F'))
+    return np.asarray(image if is_deep_grey else image.convert('RGB'))
 
 
-@lru_cache(4096)
-def _scale_of(files: tuple[str, ...], version: str) -> float:
-    return _scale_for(max(_peak(_load(file)) for file in files))
-
-
-def _peak(pixels: np.ndarray) -> float:
-    return float(pixels.max(initial=0, where=np.isfinite(pixels)))
-
-
-def _scale_for(peak: float) -> float:
-    """Cameras put 8 to 16 bits, or metres, in a deep file. The bits in use are what is shown."""
-    if peak.is_integer() and peak > 1:
-        return 2.0 ** (8 - int(peak).bit_length())
-    return 255 / peak if peak > 0 else 1
-
-
-def _shown(pixels: np.ndarray, scale: float, size: Size) -> np.ndarray:
+def _resized_rgb(pixels: np.ndarray, size: Size) -> np.ndarray:
     from PIL import Image
 
-    if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels * scale).clip(0, 255).astype(np.uint8)
     image = Image.fromarray(pixels).convert('RGB')
     return np.asarray(image.resize(size, Image.Resampling.BILINEAR))

@@ -4,6 +4,8 @@ Each thread has its own child. It is a fresh interpreter rather than a fork, so 
 CUDA and inside a daemonic loader worker.
 """
 
+import logging
+import math
 import os
 import pickle
 import socket
@@ -15,7 +17,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mmvi2clr.utils.machine import available_cores
 from mmvi2clr.video.base import BadFile, UnreadableVideo
@@ -29,7 +31,7 @@ _START_TIMEOUT = 300.0  # A thousand workers may be importing from one network d
 _JOBS_PER_PROCESS = 2000  # Bounds whatever the decoders leak.
 _CHILD = f"""
 import sys; sys.path[:] = sys.argv[3:]
-from {__package__} import child, routing; child.serve(routing.apply)
+from {__package__} import child, decoders; child.serve(decoders.run_job)
 """
 _CHILD_ENVIRONMENT = {
     'OMP_NUM_THREADS': '1',
@@ -41,7 +43,21 @@ _CHILD_ENVIRONMENT = {
     'MALLOC_TRIM_THRESHOLD_': str(128 << 20),
 }
 
+_NAMED_FILES = 5
+
 _local = threading.local()
+_files_with_more_tracks: set[str] = set()
+
+
+class Request(NamedTuple):
+    """What the child is asked to do. `run` explains the fields."""
+
+    segment: Segment
+    job: Callable
+    args: tuple
+    decoder: str = 'pyav'
+    fps: float | None = None
+    raw: bool = False
 
 
 def run(
@@ -51,32 +67,51 @@ def run(
     timeout: float,
     decoder: str = 'decord',
     fps: float | None = None,
+    raw: bool = False,
 ) -> Result:
-    """Returns `job(video, *args)` from the child. `job` must be importable, and light to import.
+    """Returns `job(video, *args)` from the decoder process.
 
-    Raises `UnreadableVideo`, also when the child crashes or makes no progress for `timeout` s.
+    Args:
+        job: A function that is importable, and light to import.
+        address: A video, or a segment of one.
+        *args: The job's other arguments.
+        timeout: The seconds that the job may go without progress.
+        decoder: 'decord' or 'pyav', for the videos that both read correctly.
+        fps: The rate to resample the video to.
+        raw: Give the job the whole file as a `TimedVideo`, even if it is truncated.
+
+    Raises:
+        UnreadableVideo: Also if the child crashes or hangs.
     """
-    (result,) = _replies(address, (job, decoder, fps, args), timeout)
+    request = Request(_absolute(address), job, args, decoder, fps, raw)
+    (result,) = _replies(address, request, timeout)
     return result
 
 
 def stream(
-    job: Callable[..., Iterator[Result]], address: str, *args: Any, timeout: float
+    job: Callable[..., Iterator[Result]],
+    address: str,
+    *args: Any,
+    timeout: float,
+    raw: bool = False,
 ) -> Iterator[Result]:
     """`run` for a generator, which gets a `TimedVideo` and goes on as its items are taken."""
-    return _replies(address, (job, 'pyav', None, args), timeout)
+    return _replies(address, Request(_absolute(address), job, args, raw=raw), timeout)
 
 
-def _replies(address: str, request: tuple[Any, ...], timeout: float) -> Iterator[Any]:
+def _absolute(address: str) -> Segment:
     segment = Segment.at(address)
-    segment = segment._replace(path=os.path.abspath(segment.path))
+    return segment._replace(path=os.path.abspath(segment.path))
+
+
+def _replies(address: str, request: Request, timeout: float) -> Iterator[Any]:
     # Taken while it is busy, so that a call between two items gets another.
     child = vars(_local).pop('child', None)
     if child is None or not child.is_usable():
         child = _Child()
     has_replied = False
     try:
-        for item in child.ask((segment, *request), timeout):
+        for item in child.ask(request, timeout):
             has_replied = True
             yield item
     except BadFile as error:
@@ -145,7 +180,7 @@ class _Child:
     def is_usable(self) -> bool:
         return self._stop.alive and self._owner == os.getpid() and self.jobs < _JOBS_PER_PROCESS
 
-    def ask(self, request: tuple[Any, ...], timeout: float) -> Iterator[Any]:
+    def ask(self, request: Request, timeout: float) -> Iterator[Any]:
         self.jobs += 1
         try:
             self._socket.settimeout(timeout)
@@ -154,13 +189,29 @@ class _Child:
                 kind, value = pickle.load(self._replies)
                 if kind == 'item':
                     yield value
-                elif kind != 'heartbeat':
+                elif kind == 'tracks':
+                    _warn_of_tracks(request.segment.path, value)
+                elif kind in ('end', 'error'):
                     break
         except BaseException:
             self._stop()  # Or its late reply would pass for the next video's.
             raise
         if kind == 'error':
             raise value
+
+
+def _warn_of_tracks(path: str, tracks: int) -> None:
+    """Names the first few such files, and then the 10th, the 100th and so on."""
+    if path in _files_with_more_tracks:
+        return
+    _files_with_more_tracks.add(path)
+    count = len(_files_with_more_tracks)
+    if count <= _NAMED_FILES or math.log10(count).is_integer():
+        logging.getLogger('mmvi2clr').warning(
+            f'{path}: passed over {tracks - 1} of its {tracks} video tracks (files with such '
+            f'tracks so far: {count}). To read another, copy it to a file of its own, as with '
+            '`ffmpeg -i VIDEO -map 0:v:1 -c copy second.mp4`.'
+        )
 
 
 def _stop(process: subprocess.Popen[bytes], connection: socket.socket, owner: int) -> None:

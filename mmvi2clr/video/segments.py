@@ -16,7 +16,17 @@ _LEAST_TAIL = 0.1  # of a hop
 
 
 class Segment(NamedTuple):
-    """Seconds as a player shows them, from `start` up to `end`. The default is the whole file."""
+    """A part of a file, from `start` up to `end`. The default is the whole file.
+
+    Args:
+        path: The file.
+        start: Seconds, as a player shows them.
+        end: The same. A frame that begins just then is not part of the segment.
+
+    Example:
+        >>> Segment('barn.mp4', 12.5, 20).address
+        'barn.mp4#t=12.5,20'
+    """
 
     path: str
     start: float = 0.0
@@ -24,7 +34,7 @@ class Segment(NamedTuple):
 
     @classmethod
     def at(cls, address: str) -> 'Segment':
-        """Of a path, or of `path#t=START,END` with either time left out."""
+        """The segment that an address names: a path, or `path#t=START,END`."""
         match = _ADDRESS.fullmatch(address) if '#t=' in address else None
         try:
             return cls.between(*match.groups('')) if match else cls(address)
@@ -53,7 +63,7 @@ class Segment(NamedTuple):
         return self.path == other.path and self.start < other.end and other.start < self.end
 
     def windows(self, duration: float, window: float, hop: float) -> list['Segment']:
-        """Equally long. The last is moved back to end with the segment, so that all is covered."""
+        """Windows of equal length. The last is moved back to end with the segment."""
         end = min(self.end, duration)
         if end - self.start <= window:
             return [self._replace(end=end)]
@@ -65,7 +75,7 @@ class Segment(NamedTuple):
 
 
 def seconds(text: str) -> float:
-    """Of a number or `[HH:]MM:SS.ms`. A decimal comma will do, unless it may part thousands."""
+    """Parses a number or `[HH:]MM:SS.ms`. A decimal comma will do, but `1,500` is ambiguous."""
     if not re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
         text = text.replace(',', '.')
     try:
@@ -83,11 +93,12 @@ def time_text(time: float) -> str:
 
 
 def columns_of(addresses: Iterable[str]) -> dict[str, np.ndarray]:
-    """As the arrays `paths`, `starts` and `ends` of a stored file."""
+    """The segments as the arrays `paths`, `starts` and `ends` of a stored file."""
     segments = list(map(Segment.at, addresses))
     return {
-        name: np.array([segment[at] for segment in segments], float if at else str)
-        for at, name in enumerate(('paths', 'starts', 'ends'))
+        'paths': np.array([segment.path for segment in segments], str),
+        'starts': np.array([segment.start for segment in segments], float),
+        'ends': np.array([segment.end for segment in segments], float),
     }
 
 

@@ -25,7 +25,15 @@ def write_video(
 ) -> None:
     """Encodes H x W x 3 uint8 RGB frames, tuned to be quick to seek in and to decode.
 
-    They follow each other at `fps`, unless their `times` are given.
+    Args:
+        path: The MP4 file to write.
+        frames: The frames, all of one size.
+        fps: Their rate. With `times`, it only sets how long the last frame lasts.
+        crf: x264's quality. Lower is better, and larger.
+        times: Each frame's second, if they are not evenly spaced.
+
+    Example:
+        >>> write_video('grey.mp4', np.full((25, 64, 64, 3), 128, np.uint8))  # doctest: +SKIP
     """
     import av
     from av.video.reformatter import VideoReformatter
@@ -39,11 +47,13 @@ def write_video(
         encoder.thread_count = 1  # The same bytes on any machine.
         if times is not None:
             encoder.time_base = _TICK
-        count, stamp = 0, -1
+        count = 0
+        stamp = -1
         for count, pixels in enumerate(frames, 1):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), 'rgb24')
             if count == 1:
-                encoder.width, encoder.height = frame.width, frame.height
+                encoder.width = frame.width
+                encoder.height = frame.height
                 encoder.pix_fmt = 'yuv444p' if frame.width % 2 or frame.height % 2 else 'yuv420p'
             frame = reformatter.reformat(frame, format=encoder.pix_fmt, threads=1)
             if times is not None:
@@ -60,9 +70,10 @@ def write_smaller(video: TimedVideo, path: str, short_side: int, crf: int) -> No
     scale = min(1, short_side / min(video.size))
     width, height = (max(2, 2 * round(side * scale / 2)) for side in video.size)
     frames = video.frames(range(video.length), (width, height))
-    times, fps = getattr(video, 'times', None), video.fps
-    if times is None or np.allclose(times, np.arange(len(times)) / fps, 0, 1e-3):
-        return write_video(path, frames, fps, crf)
+    times = video.times
+    if np.allclose(times, np.arange(len(times)) / video.fps, rtol=0, atol=1e-3):
+        write_video(path, frames, video.fps, crf)
+        return
     # A player's clock starts at the first frame, so a late one is shown from 0 on.
     last_step = video.duration - times[-1]
     write_video(path, frames, 1 / max(last_step, 1e-3), crf, [0, *times[1:].tolist()])

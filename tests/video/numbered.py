@@ -1,10 +1,13 @@
 """Videos with each frame's number drawn in it as bars, and broken files of every kind."""
 
 import struct
+from contextlib import closing
 from fractions import Fraction
 
+import av
 import numpy as np
-import pytest
+
+from mmvi2clr.video.decoders import open_with_pyav
 
 BITS = 8
 
@@ -34,7 +37,6 @@ def encode(
     **options,
 ):
     """`time_of` maps a frame's number to its time in 25ths of a second."""
-    av = pytest.importorskip('av')
     options = {'g': '12'} | {key.replace('_', '-'): value for key, value in options.items()}
     with av.open(str(path), 'w', container_options=container_options) as container:
         stream = container.add_stream(codec, 25, options)
@@ -51,6 +53,13 @@ def encode(
     return str(path)
 
 
+def plain_h264(path):
+    """The video, closed but with its length, size and rate, or None unless decord may read it."""
+    video = open_with_pyav(str(path))
+    with closing(video):
+        return video if video.is_plain_h264 else None
+
+
 def patch(path, marker, offset, layout, *values):
     """Overwrites a header's fields, `offset` bytes after the last `marker`."""
     data = bytearray(path.read_bytes())
@@ -60,7 +69,6 @@ def patch(path, marker, offset, layout, *values):
 
 def damage(path, packets, keep=0.25):
     """Zeroes those packets but for their first share, as a bad sector does."""
-    av = pytest.importorskip('av')
     with av.open(str(path)) as container:
         contents = [bytes(packet) for packet in container.demux(video=0)]
     data, position = bytearray(path.read_bytes()), 0
@@ -74,7 +82,6 @@ def damage(path, packets, keep=0.25):
 
 def write_broken(folder):
     """Returns a word of the reason expected for each file's name."""
-    av = pytest.importorskip('av')
     for name, codec, options in [
         ('cut.mp4', 'libx264', None),
         ('cut_after_index.mp4', 'libx264', {'movflags': 'faststart'}),
@@ -90,8 +97,9 @@ def write_broken(folder):
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 4096), np.float32), 'fltp', 'mono')
             silence.sample_rate = 8000
             container.mux(stream.encode(silence) + stream.encode())
-    encode(folder / 'huge.mp4', length=2)
-    patch(folder / 'huge.mp4', b'avc1', 24, '>HH', 20000, 20000)
+    encode(folder / 'huge.mov', 'qtrle', length=2, pix_fmt='rgb24')
+    patch(folder / 'huge.mov', b'rle ', 24, '>HH', 9000, 9000)
+    (folder / 'huge.mov').rename(folder / 'huge.mp4')
     (folder / 'huge.y4m').write_bytes(b'YUV4MPEG2 W9000 H9000 F25:1 C420\n')
     (folder / 'empty.mp4').touch()
     (folder / 'page.mp4').write_text('<html>404 Not Found</html>')

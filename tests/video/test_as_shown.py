@@ -4,6 +4,7 @@ import os
 import struct
 from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -11,15 +12,15 @@ from PIL import Image
 
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.datasets.clip_plans import cut, plan_clips
+from mmvi2clr.datasets.clip_plans import plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.cropping import crop_clips
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.video import process
 from mmvi2clr.video.process import run
 from tests.video import jobs
 from tests.video.numbered import damage, draw, encode, numbers, patch
 from tests.video.test_frames import X265, assert_holds
-
-av = pytest.importorskip('av')
 
 
 def noise(number, width, height):
@@ -32,7 +33,7 @@ def still_of(path):
 
 def prepared(path):
     assert main(['prepare', str(path), str(path.parent / 'small')]) == 0
-    return read_videos(path.parent / f'small/{path.stem}.txt').path(0)
+    return Videos(path.parent / f'small/{path.stem}.txt').read().path(0)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_scan_names_the_frame_that_was_concealed(name, codec, tmp_path):
         encode(tmp_path / 'v' / each, codec, length=40, picture=noise, size=(128, 64), bf='0')
     damage(tmp_path / 'v' / name, [20])
     assert main(['scan', str(tmp_path / 'v'), '--out', str(tmp_path)]) == 0
-    assert read_videos(tmp_path / 'clean.txt').names() == [f'v/whole_{name}']
+    assert Videos(tmp_path / 'clean.txt').read().names() == [f'v/whole_{name}']
     assert 'damaged' in (reason := (tmp_path / 'bad.tsv').read_text())
     assert 'frame 20 (0.80 s)' in reason
 
@@ -62,7 +63,7 @@ def test_a_folder_has_raw_streams_and_says_what_it_passed_over(tmp_path, caplog)
         (tmp_path / name).touch()
     (tmp_path / 'self').symlink_to('self')
     (tmp_path / 'gone').symlink_to('nowhere')
-    assert read_videos(tmp_path).names() == list(kinds)
+    assert Videos(tmp_path).read().names() == list(kinds)
     for name in kinds:
         assert_holds(tmp_path / name, range(20))
     for said in ('passed over 4 files', '2 .braw', '1 .txt', 'self (', 'gone ('):
@@ -81,7 +82,7 @@ def test_an_unreadable_subfolder_costs_itself(tmp_path, caplog, monkeypatch):
         return scandir(path)
 
     monkeypatch.setattr('os.scandir', guarded)
-    assert read_videos(tmp_path).names() == ['open/a.mp4']
+    assert Videos(tmp_path).read().names() == ['open/a.mp4']
     assert 'shut (Permission denied)' in caplog.text
 
 
@@ -92,7 +93,7 @@ def test_an_animation_is_animated(name, tmp_path):
     paths = [tmp_path / 'run' / name, tmp_path / 'run' / name.replace('1', '2')]
     for path in paths:
         first.save(path, save_all=True, append_images=rest, duration=40, lossless=True)
-    assert read_videos(tmp_path).addresses() == list(map(str, paths))
+    assert Videos(tmp_path).read().addresses() == list(map(str, paths))
     assert_holds(paths[0], range(20))
     assert numbers(read_frames(f'{paths[0]}#t=0.4,0.6', [0, 4])) == [10, 14]
 
@@ -113,6 +114,53 @@ def test_deep_frames_share_one_scale(suffix, convert, tmp_path):
     assert read_frames(tmp_path, [0]).max() == read_frames(tmp_path, [5]).min() < 60
 
 
+def write_deep(folder, kind, frames):
+    """Saves T x H x W values as a folder of images, a stack of pages or a video."""
+    if kind in ('png', 'tif'):
+        for number, values in enumerate(frames):
+            cv2.imwrite(str(folder / f'{number}.{kind}'), values)
+        return folder
+    if kind == 'stack':
+        cv2.imwritemulti(str(folder / 'a.tif'), list(frames))
+        return folder / 'a.tif'
+    name, codec, pixel_format = kind
+    with av.open(str(folder / name), 'w') as container:
+        stream = container.add_stream(codec, 25, width=64, height=48, pix_fmt=pixel_format)
+        stream.codec_context.thread_count = 1
+        for values in frames:
+            frame = av.VideoFrame(64, 48, pixel_format)
+            frame.planes[0].update(values.astype('>u2' if 'be' in pixel_format else '<u2'))
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    'kind, cold, warm',
+    [
+        ('png', 7000, 8000),
+        ('tif', 29_315, 30_115),
+        ('tif', -12.5, 36.6),
+        ('stack', 60_000, 60_040),
+        (('a.mkv', 'ffv1', 'gray16le'), 7000, 8000),
+        (('a.avi', 'ffv1', 'gray12le'), 3000, 3200),
+        (('a.mov', 'png', 'gray16be'), 300, 500),
+    ],
+)
+def test_the_range_in_use_fills_the_scale_for_a_whole_thermal_video(kind, cold, warm, tmp_path):
+    """A body warms up over 41 frames, and the sensor has a dead pixel and a hot one."""
+    frames = np.full((41, 48, 64), cold, np.uint16 if isinstance(cold, int) else np.float32)
+    frames[:, 20:30, 20:30] = np.linspace(cold, warm, 41)[:, None, None]
+    frames[:, 0, 0] = 0
+    frames[:, 5, 50] = warm + 500
+    path = write_deep(tmp_path, kind, frames)
+    for number, level in [(20, 128), (0, 0), (40, 255), (10, 64)]:
+        (shown,) = read_frames(path, [number]).astype(int)
+        assert shown[40, 40].max() == 0 and np.abs(shown[25, 25] - level).max() <= 1
+    (in_segment,) = read_frames(f'{path}#t=0.4,0.6', [0])
+    assert np.array_equal(in_segment, shown)
+
+
 @pytest.mark.parametrize(
     'step, pattern', [(0.25, 'frame_{:g}.png'), (0.5, '{:g}.jpg'), (1 / 30, 't{:.3f}s.png')]
 )
@@ -126,7 +174,8 @@ def test_frames_that_are_named_by_their_time(step, pattern, tmp_path):
     'name, widths, default',
     [('a.mkv', (32, 128), 1), ('a.mp4', (128, 64), 1), ('a.ts', (32, 128), 1)],
 )
-def test_the_default_stream_is_read_or_else_the_largest(name, widths, default, tmp_path):
+def test_the_default_stream_is_read_or_else_the_largest(name, widths, default, tmp_path, caplog):
+    process._files_with_more_tracks.clear()
     with av.open(str(tmp_path / name), 'w') as container:
         streams = [container.add_stream('libx264', 25, width=w, height=w // 2) for w in widths]
         for at, stream in enumerate(streams):
@@ -139,6 +188,17 @@ def test_the_default_stream_is_read_or_else_the_largest(name, widths, default, t
         for stream in streams:
             container.mux(stream.encode())
     assert_holds(tmp_path / name, range(20))
+    read_frames(encode(tmp_path / 'single.mp4', length=2), [0])
+    (warning,) = caplog.messages
+    assert f'{tmp_path / name}: passed over 1 of its 2 video tracks' in warning
+
+
+def test_many_files_with_more_tracks_are_counted_and_not_all_named(caplog):
+    process._files_with_more_tracks.clear()
+    for number in range(150):
+        process._warn_of_tracks(f'{number}.mp4', 3)
+    assert len(caplog.messages) == 7
+    assert '2 of its 3 video tracks' in caplog.messages[-1] and 'far: 100)' in caplog.messages[-1]
 
 
 def test_a_file_that_overstates_its_bytes_is_read_if_all_frames_decode(tmp_path):
@@ -214,10 +274,9 @@ def test_crops_from_the_planes_have_ffmpegs_colours(settings, side, tmp_path):
         tmp_path / 'a.mkv', length=3, size=(320, 240), picture=lambda *_: scene, settings=settings
     )
     spec = ClipSpec(1, 1, side, num_clips=4)
-    read, whole = ClipReader(spec).read(path, 0), read_frames(path, [0])
-    expected = np.empty_like(read)
-    for clip, target in zip(plan_clips(spec, 3, (320, 240), 0), expected, strict=True):
-        cut(whole, clip, target)
+    read = ClipReader(spec).read(path, 0)
+    whole = read_frames(path, range(3))
+    expected = crop_clips(whole, plan_clips(spec, 3, (320, 240), 0), spec)
     assert np.abs(read - expected.astype(int)).mean() < 2
 
 

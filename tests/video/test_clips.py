@@ -9,10 +9,10 @@ from PIL import Image
 from mmvi2clr.datasets import clips, read_frames
 from mmvi2clr.datasets.clip_plans import plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.datasets.cropping import clips_of
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.containers import inspect
 from mmvi2clr.video.writing import write_video
-from tests.video.numbered import draw, encode, numbers
+from tests.video.numbered import draw, encode, numbers, plain_h264
 
 WHOLE = {'area': (1, 1), 'aspect': (1, 1)}
 
@@ -64,17 +64,25 @@ def test_clips_that_share_a_keyframe_start_anywhere_before_the_next(
     reader = reader_of(path, spec, cached)
     starts = {frozenset(numbers(reader.read(path, seed)[:, 0])) for seed in range(6)}
     assert starts == set(map(frozenset, gaps))
-    middles = numbers(reader.read_middles(path, 0)[:, 0])
-    assert middles == numbers(reader.read(path, 0)[:, 1])
 
 
-def test_keyframes_closer_than_a_clip_bind_nothing_and_decord_knows_none():
+def test_keyframes_closer_than_a_clip_bind_nothing():
     free = ClipSpec(8, 2, 32, num_clips=3, decoder='pyav')
     for seed in range(20):
         shared = plan_clips(replace(free, share_keyframe=True), 99, (9, 9), seed, range(0, 99, 12))
         assert shared == plan_clips(free, 99, (9, 9), seed, [0, 50])
-    with pytest.raises(InputError, match="needs decoder='pyav'"):
-        ClipSpec(8, 2, 32, share_keyframe=True)
+
+
+def test_squeezed_views_show_the_whole_frame(tmp_path):
+    path = encode(tmp_path / 'wide.mp4', size=(256, 64))
+    spec = ClipSpec(1, 1, 32, num_clips=4, squeeze=True)
+    assert numbers(ClipReader(spec).read(path, None)) == [[12], [37], [62], [87]]
+    assert numbers(clips_of(read_frames(path, range(100)), spec)) == [[12], [37], [62], [87]]
+
+
+def test_fixed_views_need_no_option_of_the_random_draw():
+    spec = ClipSpec(8, 2, 32, num_clips=3, area=(0.5, 1), share_keyframe=True, fps=10)
+    assert spec.fixed_view_options() == {'clip_len': 8, 'frame_interval': 2, 'size': 32, 'fps': 10}
 
 
 def test_a_short_video_loops(tmp_path):
@@ -87,7 +95,7 @@ def test_a_short_video_loops(tmp_path):
 @pytest.mark.parametrize('size', [(160, 120), (90, 160), (1000, 10)])
 def test_crops_fit_the_frame_and_the_spec(size):
     planned = plan_clips(ClipSpec(1, 1, 8, num_clips=500), 10, size, seed=0)
-    left, top, width, height = np.array([clip[1:] for clip in planned]).T
+    left, top, width, height = np.array([clip.crop for clip in planned]).T
     assert min(left.min(), top.min()) >= 0
     assert max((left + width).max(), (top + height).max()) <= 1
     aspect = width * size[0] / (height * size[1])
@@ -107,12 +115,12 @@ def test_the_pixels_come_from_the_planned_crop(side, seed, cached, tmp_path):
     read = reader_of(path, spec, cached).read(path, seed)
     centres = (np.arange(side) + 0.5) / side
     for pixels, clip in zip(read, plan_clips(spec, 2, (200, 120), seed), strict=True):
-        across = 20 + 200 * (clip.left + clip.width * centres)
-        down = 60 + 120 * (clip.top + clip.height * centres)
+        across = 20 + 200 * (clip.crop.left + clip.crop.width * centres)
+        down = 60 + 120 * (clip.crop.top + clip.crop.height * centres)
         assert np.abs(pixels[..., 0] - across).mean() < 4 + 60 / side
         assert np.abs(pixels[..., 1] - down[:, None]).mean() < 4 + 60 / side
     if seed is None:
-        assert clip[1:] == (0.2, 0, 0.6, 1)
+        assert clip.crop == (0.2, 0, 0.6, 1)
 
 
 @pytest.mark.parametrize('name', ['a.mp4', 'a.mkv', 'a.png'])
@@ -152,7 +160,7 @@ def test_nothing_is_held_beyond_the_cap(square, caplog):
     reader = ClipReader(ClipSpec(4, 2, 64), cache_gb=(100 * 64 * 64 * 3 - 1) / 1e9)
     with caplog.at_level(logging.INFO, 'mmvi2clr'):
         assert not reader.preload([square])
-    assert 'do not fit' in caplog.text and not reader._held
+    assert 'do not fit' in caplog.text and not reader._cache
     assert numbers(reader.read(square, None)) == [[47, 49, 51, 53]]
 
 
@@ -175,9 +183,8 @@ def test_a_wrong_spec_is_refused_by_name(wrong):
 @pytest.mark.parametrize('size', [(64, 48), (67, 45)])
 @pytest.mark.parametrize('fps', [25, 30000 / 1001])
 def test_written_videos_are_plain_h264(size, fps, tmp_path):
-    pytest.importorskip('av')
     path = tmp_path / 'new' / 'a.mp4'
     write_video(path, np.stack([draw(number, *size) for number in range(20)]), fps)
-    track = inspect(str(path))
+    track = plain_h264(str(path))
     assert (track.length, track.size, track.fps) == (20, size, pytest.approx(fps))
     assert numbers(read_frames(path, range(20))) == list(range(20))

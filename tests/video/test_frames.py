@@ -5,6 +5,7 @@ import re
 import struct
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,10 +13,9 @@ from PIL import Image
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.containers import inspect
 from mmvi2clr.video.process import run
 from tests.video import jobs
-from tests.video.numbered import draw, encode, numbers, patch, write_broken
+from tests.video.numbered import draw, encode, numbers, patch, plain_h264, write_broken
 
 X265 = {'x265_params': 'log-level=none:keyint=12:pools=none', 'preset': 'ultrafast'}
 FAST_VPX = {'deadline': 'realtime'}
@@ -90,7 +90,7 @@ def test_the_frames_asked_for_come_back(name, tmp_path):
 def test_decord_gets_plain_h264_only(tmp_path):
     plain = {'h264.mp4', 'h264.mov', 'h264_uneven.mp4', 'h264_odd_size.mp4'}
     for name in [*plain, 'h264.mkv', 'h264_open_gop.mp4', 'hevc.mov', 'mpeg4_b_frames.mp4']:
-        assert bool(inspect(encode(tmp_path / name, **FORMATS[name]))) == (name in plain), name
+        assert bool(plain_h264(encode(tmp_path / name, **FORMATS[name]))) == (name in plain), name
 
 
 def test_every_start_and_step_is_right_across_keyframes(tmp_path):
@@ -111,7 +111,7 @@ def test_pyav_in_place_of_decord_skips_only_unwanted_frames(name, tmp_path):
         indices = sorted(rng.sample(range(100), count))
         kind, frames = run(jobs.kind_and_frames, path, indices, timeout=60, decoder='pyav')
         assert numbers(frames) == indices
-        assert kind == 'IndexedVideo' or not inspect(path)
+        assert kind == 'IndexedVideo' or not plain_h264(path)
 
 
 def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
@@ -213,7 +213,6 @@ def test_broken_files_are_named_whichever_frame_is_asked_for(tmp_path):
 def test_a_frame_that_cannot_be_decoded_is_not_replaced_by_another(tmp_path):
     path = tmp_path / 'a.mp4'
     encode(path, length=36, bf='0')
-    av = pytest.importorskip('av')
     with av.open(str(path)) as container:
         lost = [(packet.pos, packet.size) for packet in container.demux()][14:20]
     data = bytearray(path.read_bytes())
@@ -227,7 +226,6 @@ def test_a_frame_that_cannot_be_decoded_is_not_replaced_by_another(tmp_path):
 
 
 def test_awkward_real_videos_match_a_plain_decode_from_start_to_end(real_data):
-    av = pytest.importorskip('av')
     reader = ClipReader(ClipSpec(4, 2, 32))
     for path in (real_data / 'odd').iterdir():
         if 'audio_only' in path.name:

@@ -98,17 +98,15 @@ def test_a_hung_decoder_dies_with_its_parent(still):
     pytest.fail('the decoder outlived its parent')
 
 
-def test_h264_needs_no_pyav_and_the_caller_imports_nothing_heavy(real_data):
+def test_the_caller_imports_nothing_heavy(real_data):
     path = str(next((real_data / 'ucf10').rglob('*.mp4')))
     script = (
         'import sys; from mmvi2clr.datasets import read_frames; from tests.video import jobs;'
-        'from mmvi2clr.video import process;'
-        'process._CHILD = process._CHILD.replace("from", "sys.modules[\'av\'] = None; from");'
         'from mmvi2clr.video.process import run;'
         f'read_frames({path!r}, [9]);'
         f'print(jobs.heavy_modules(None), run(jobs.heavy_modules, {path!r}, timeout=60))'
     )
-    assert python(script).stdout == "[] ['decord']\n"
+    assert python(script).stdout == "[] ['av', 'decord']\n"
 
 
 @linux_only

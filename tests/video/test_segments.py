@@ -11,16 +11,20 @@ from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.datasets.sweep import _decode_once, stretches, sweep
+from mmvi2clr.datasets.fixed_views import _decode_once, group_by_file, read_fixed_views
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.cache import cache_folder, cache_key
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video import frame_index, with_pyav
-from mmvi2clr.video.base import LONG
-from mmvi2clr.video.excerpt import Excerpt
-from mmvi2clr.video.routing import apply
+from mmvi2clr.video import frame_index
+from mmvi2clr.video.base import LONG_VIDEO
+from mmvi2clr.video.decoders import open_with_pyav, run_job
+from mmvi2clr.video.process import Request, run
+from mmvi2clr.video.pyav_counted import CountedVideo
+from mmvi2clr.video.pyav_indexed import IndexedVideo
+from mmvi2clr.video.pyav_reader import PyAVVideo
 from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import write_video
+from tests.video import jobs
 from tests.video.numbered import damage, draw, encode, numbers
 from tests.video.test_frames import B_FRAMES, FORMATS, uneven
 
@@ -64,6 +68,23 @@ def test_a_segment_in_which_no_frame_begins_shows_the_held_one(tmp_path):
     assert frames_in(f'{path}#t=2.5,3.5', 1) == [30]
 
 
+@pytest.mark.parametrize('name', ['a.mp4', 'a.mkv', 'a.ts'])
+@pytest.mark.parametrize('fps', [25, 10])
+def test_with_fps_a_pause_reads_as_if_its_frame_had_been_repeated(name, fps, tmp_path):
+    def time_of(number):
+        return number + 60 * (number > 20) + 15 * (number > 40)
+
+    def on_show(tick):
+        return max(number for number in range(60) if time_of(number) <= tick)
+
+    path = encode(tmp_path / name, length=60, time_of=time_of)
+    for start, end in [(2, 4), (1, 2), (0.4, 3.6), (4.2, 5.2), (3, 5)]:
+        ticks = np.arange(round((end - start) * fps))
+        address = f'{path}#t={start},{end}'
+        _, frames = run(jobs.kind_and_frames, address, ticks, timeout=60, fps=fps)
+        assert numbers(frames) == [on_show(round(25 * (start + t / fps), 3)) for t in ticks]
+
+
 @pytest.mark.parametrize('rate', [15, 25, 30000 / 1001, 60, 'variable'])
 def test_with_fps_motion_has_one_speed_at_any_frame_rate(rate, tmp_path):
     steps = np.random.default_rng(0).choice([1 / 50, 1 / 12], 200)
@@ -92,7 +113,7 @@ def test_with_fps_motion_has_one_speed_at_any_frame_rate(rate, tmp_path):
 def test_tables_give_segments(text, times, tmp_path):
     encode(tmp_path / 'a.mp4')
     (tmp_path / 'list.txt').write_text(text)
-    assert read_videos(tmp_path / 'list.txt').names() == [f'a.mp4#t={each}' for each in times]
+    assert Videos(tmp_path / 'list.txt').read().names() == [f'a.mp4#t={each}' for each in times]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +129,7 @@ def test_impossible_times_are_refused_with_the_line(row, cause, tmp_path):
     encode(tmp_path / 'a.mp4')
     (tmp_path / 'list.csv').write_text(f'video,start,end\na.mp4,0,1\na.mp4,{row}\n')
     with pytest.raises(InputError, match=f'list.csv, line 3: .*{cause}'):
-        read_videos(tmp_path / 'list.csv')
+        Videos(tmp_path / 'list.csv').read()
 
 
 @pytest.mark.parametrize(
@@ -117,7 +138,7 @@ def test_impossible_times_are_refused_with_the_line(row, cause, tmp_path):
 def test_columns_that_are_no_seconds_are_not_ignored_in_silence(columns, tmp_path, caplog):
     encode(tmp_path / 'a.mp4', length=2)
     (tmp_path / 'list.csv').write_text('video,{}\na.mp4,{}\n'.format(*columns.split('\n')))
-    assert read_videos(tmp_path / 'list.csv').names() == ['a.mp4']
+    assert Videos(tmp_path / 'list.csv').read().names() == ['a.mp4']
     assert 'whole files are read' in caplog.text
 
 
@@ -133,7 +154,7 @@ def test_kinetics_cuts_untrimmed_downloads_and_no_others(tmp_path):
     expected = [f'k/{stem}.mp4' for stem in files]
     expected[0] += '#t=2,3'
     for name in ('k.csv', 'train.txt'):
-        assert read_videos(tmp_path / name).names() == expected
+        assert Videos(tmp_path / name).read().names() == expected
 
 
 def test_windows_cover_each_file_and_share_its_source_and_label(tmp_path):
@@ -146,14 +167,14 @@ def test_windows_cover_each_file_and_share_its_source_and_label(tmp_path):
     assert times == ['0,2', '1,3', '2,4', '2.48,4.48', '0,1.2', '']
     assert dataset.sources.tolist() == [0, 0, 0, 0, 1, 2]
     assert dataset.videos.labels.tolist() == [0, 0, 0, 0, 1, 1]
-    inside = read_videos(f'{tmp_path}/run/a.mp4#t=1,3', window=1)
+    inside = Videos(f'{tmp_path}/run/a.mp4#t=1,3', window=1).read()
     assert inside.names() == ['a.mp4#t=1,2', 'a.mp4#t=2,3']
 
 
 def swept(path, spec, **options):
-    segments = list(map(Segment.at, read_videos(path, **options).addresses()))
-    (stretch,) = stretches(enumerate(segments))
-    return segments, dict(sweep(stretch, {'inputs': spec}, 60))
+    segments = list(map(Segment.at, Videos(path, **options).read().addresses()))
+    (group,) = group_by_file(enumerate(segments))
+    return segments, dict(read_fixed_views(group, {'inputs': spec}, 60))
 
 
 @pytest.mark.parametrize('name', ['h264_uneven.mp4', 'h264.avi', 'mpeg2.ts'])
@@ -165,11 +186,11 @@ def test_a_sweep_gives_the_clips_of_single_reads_and_decodes_each_packet_once(
     for row, segment in enumerate(segments):
         assert np.array_equal(views[row]['inputs'], ClipReader(spec).read(segment.address, None))
 
-    with_pyav.CountedVideo(path) if name == 'h264.avi' else with_pyav.IndexedVideo(path)
-    video, fed, decode = with_pyav.open_indexed(path), [], with_pyav._PyAVVideo._decode
+    CountedVideo(path) if name == 'h264.avi' else IndexedVideo(path)
+    video, fed, decode = open_with_pyav(path), [], PyAVVideo._decode
     spy = lambda self, packets: decode(self, (fed.append(p.pts) or p for p in packets))  # noqa: E731
-    monkeypatch.setattr(with_pyav._PyAVVideo, '_decode', spy)
-    rows = list(_decode_once(Excerpt(video, 0, 1, None), dict(enumerate(segments)), {'x': spec}))
+    monkeypatch.setattr(PyAVVideo, '_decode', spy)
+    rows = list(_decode_once(video, dict(enumerate(segments)), {'x': spec}))
     assert len(rows) == len(segments) and 50 < len(fed) == len(set(fed))
 
 
@@ -195,18 +216,18 @@ def first_frames(video):
 @pytest.mark.parametrize('name', ['h264.mp4', 'h264.avi', 'mpeg4_b_frames.avi', 'h264_bare.h264'])
 def test_a_long_file_is_indexed_once_and_never_decoded_from_its_start(name, tmp_path, monkeypatch):
     options = {'preset': 'ultrafast'} if 'h264' in name else {}
-    path = encode(tmp_path / name, length=LONG + 100, **FORMATS[name], **options)
+    path = encode(tmp_path / name, length=LONG_VIDEO + 100, **FORMATS[name], **options)
     assert numbers(read_frames(f'{path}#t=80,81', [0])) == [2000 % 256]
     assert cache_folder('indexes', f'{cache_key(path)}.npz').exists()
 
     # This process has not seen the file.
-    fed, decode = [], with_pyav._PyAVVideo._decode
+    fed, decode = [], PyAVVideo._decode
     spy = lambda self, packets: decode(self, (fed.append(1) or p for p in packets))  # noqa: E731
-    monkeypatch.setattr(with_pyav._PyAVVideo, '_decode', spy)
-    for kind in (with_pyav.IndexedVideo, with_pyav.CountedVideo):
+    monkeypatch.setattr(PyAVVideo, '_decode', spy)
+    for kind in (IndexedVideo, CountedVideo):
         monkeypatch.setattr(kind, '_make_index', None)
-    for frame in random.Random(0).sample(range(LONG), 20):
-        (found,) = apply(Segment(path, frame / 25), first_frames, 'decord', None, ())
+    for frame in random.Random(0).sample(range(LONG_VIDEO), 20):
+        (found,) = run_job(Request(Segment(path, frame / 25), first_frames, (), 'decord'))
         assert found == [frame % 256, (frame + 1) % 256]
     assert len(fed) < 20 * 40
     frame_index._recent.clear()
@@ -214,9 +235,9 @@ def test_a_long_file_is_indexed_once_and_never_decoded_from_its_start(name, tmp_
 
 def test_a_changed_file_gets_a_new_index(tmp_path):
     path = encode(tmp_path / 'a.mkv', length=50)
-    assert len(read_videos(path, window=1)) == 2
+    assert len(Videos(path, window=1).read()) == 2
     os.utime(encode(path, length=25), (1, 1))
-    assert len(read_videos(path, window=1)) == 1
+    assert len(Videos(path, window=1).read()) == 1
     with pytest.raises(UnreadableVideo, match='ends at 1 s'):
         read_frames(f'{path}#t=1.5,2', [0])
 
@@ -228,12 +249,12 @@ def test_scan_and_prepare_keep_segments_their_times_and_their_sources(tmp_path):
     assert (tmp_path / 'clean.txt').read_text() == 'a.mp4#t=0,1 run\na.mp4#t=4,6 sit\n'
 
     assert main(['prepare', str(tmp_path / 'list.csv'), str(tmp_path / 'cut')]) == 0
-    copies = read_videos(tmp_path / 'cut/list.txt')
+    copies = Videos(tmp_path / 'cut/list.txt').read()
     assert copies.classes == ['run', 'sit'] and copies.source(0) == copies.source(1) != ''
     inside = [number for number in range(100) if 100 <= uneven(number) < 150]
     assert frames_in(copies.address(1), len(inside)) == inside
 
     assert main(['prepare', str(tmp_path / 'a.mp4'), str(tmp_path / 'all'), '--window', '2']) == 0
-    windows = read_videos(tmp_path / 'all/a.txt')
+    windows = Videos(tmp_path / 'all/a.txt').read()
     assert windows.name(2) == 'videos/a.mp4#t=4,6'
     assert frames_in(windows.address(2), len(inside)) == inside

@@ -6,16 +6,20 @@ import numpy as np
 
 from mmvi2clr.video.base import Miscounted, Size, Video
 from mmvi2clr.video.child import heartbeat
-from mmvi2clr.video.containers import PlainH264
 
 _BATCH_PIXELS = 1 << 22
 
 
 class DecordVideo(Video):
-    def __init__(self, path: str, track: PlainH264) -> None:
+    """Decodes the file at `path`, of which `indexed` knows the frames."""
+
+    def __init__(self, path: str, indexed: Video) -> None:
         self._path = path
-        self.length, self.size, self.fps = track.length, track.size, track.fps
-        self.stored_size = track.size
+        self.length = indexed.length
+        self.size = indexed.size
+        self.stored_size = indexed.stored_size
+        self.fps = indexed.fps
+        self.keyframes = indexed.keyframes
 
     def frames(self, indices: Sequence[int], size: Size) -> Iterator[np.ndarray]:
         import decord
