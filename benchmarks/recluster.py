@@ -2,7 +2,7 @@
 
     python benchmarks/recluster.py VIDEOS [--config vi2clr_tiny]
 
-All that `ClusteringHook` and `BankHook` do round an epoch is timed in a real run. The pass is
+All that `ClusteringHook` does round an epoch is timed in a real run. The pass is
 compared with a bare forward pass over an equal loader, made after each epoch of the same run.
 """
 
@@ -22,12 +22,10 @@ from mmengine.hooks import Hook
 
 from mmvi2clr.cli.arguments import add_cfg_options
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine import launch
 from mmvi2clr.engine.embedding import fixed_loader
-from mmvi2clr.engine.hooks.bank import BankHook
 from mmvi2clr.engine.hooks.clustering import ClusteringHook
-from mmvi2clr.engine.options import use_videos
-from mmvi2clr.engine.runners import hook_of
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 
 
 def clocks() -> np.ndarray:
@@ -52,9 +50,9 @@ class Stopwatch(Hook):
         return call
 
     def before_train(self, runner: Any) -> None:
-        for hook in (hook_of(runner, ClusteringHook), hook_of(runner, BankHook)):
-            for name in ('before_train_epoch', 'after_train_epoch'):
-                setattr(hook, name, self.timed(runner, 'hook', getattr(hook, name)))
+        (hook,) = (hook for hook in runner.hooks if isinstance(hook, ClusteringHook))
+        for name in ('before_train_epoch', 'after_train_epoch'):
+            setattr(hook, name, self.timed(runner, 'hook', getattr(hook, name)))
         loop = runner.train_loop
         loop.run_epoch = self.timed(runner, 'epoch', loop.run_epoch)
 
@@ -90,9 +88,9 @@ def run(source: str, args: argparse.Namespace) -> tuple[Stopwatch, Any]:
             'default_hooks.clustering': {'source': source, 'warmup': 0, 'until': 1},
         }
         cfg.merge_from_dict(options | args.cfg_options)
-        use_videos(cfg, args.videos, None, None)
+        use_videos(cfg, args.videos)
         watch = Stopwatch(with_bare_pass=source == 'pass')
-        return watch, launch.train(cfg, [watch])
+        return watch, run_training(cfg, [watch])
 
 
 def main() -> None:

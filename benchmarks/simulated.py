@@ -10,11 +10,10 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine import launch
-from mmvi2clr.engine.hooks import bank as bank_hook
 from mmvi2clr.engine.hooks import clustering as clustering_hook
 from mmvi2clr.engine.hooks import setup as setup_hooks
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 
 CONFIG = 'vi2clr_r2plus1d_k400'
 _CLUSTERS_PER_COARSER_ONE = 5  # As FINCH gives on real features.
@@ -86,13 +85,14 @@ def paused_runner(config: str, videos: int, clusters: int, folder: str, options:
             **options,
         }
     )
-    use_videos(cfg, str(listed), None, None)
+    use_videos(cfg, listed)
+    pause = _Pause()
     with (
         patch.object(setup_hooks, 'calibrate_batch_norm', lambda *_: None),
-        patch.object(bank_hook, 'embed_batches', _embed_batches),
+        patch.object(clustering_hook, 'embed_batches', _embed_batches),
         patch.object(clustering_hook, 'finch', finch),
         suppress(_Paused),
     ):
-        launch.train(cfg, [pause := _Pause()])
+        run_training(cfg, [pause])
     pause.runner.model.train()
     return pause.runner

@@ -58,7 +58,7 @@ def test_slurm_train_asks_for_one_task_a_gpu(tmp_path, environment, shape):
     assert 1024 < int(port) < 32768
     assert words[start + 2] == str(ROOT / 'tools/train.py')
     args = build_parser().parse_args(['train', *words[start + 3 :]])
-    assert (args.config, args.launcher, args.videos) == ('a b.py', 'slurm', 'my clips')
+    assert (args.config, args.launcher, args.videos) == ('a b.py', 'slurm', ['my clips'])
 
 
 @pytest.mark.parametrize('script', ['dist_train.sh', 'slurm_train.sh'])

@@ -1,10 +1,19 @@
 custom_imports = dict(imports=['mmvi2clr.plugin'])
 default_scope = 'mmaction'
 
+# MMEngine's own Runner, built so that the same config runs with and without GPUs.
+runner_type = 'StockRunnerBuilder'
+model_wrapper_cfg = dict(type='PortableDataParallel')
+
+# The hooks of every run, in the order in which they run. hooks.py adds those of pretraining.
 default_hooks = dict(
+    runtime_info=dict(type='RuntimeInfoHook'),
+    timer=dict(type='IterTimerHook'),
+    lockstep=dict(type='LockstepHook'),
     logger=dict(type='LoggerHook', interval=20, ignore_last=False),
-    checkpoint=dict(type='SafeCheckpointHook', interval=1, max_keep_ckpts=3),
     health=dict(type='HealthHook'),
+    param_scheduler=dict(type='ParamSchedulerHook'),
+    checkpoint=dict(type='SafeCheckpointHook', interval=1, max_keep_ckpts=3),
 )
 env_cfg = dict(
     cudnn_benchmark=True,

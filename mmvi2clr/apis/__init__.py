@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.timeline import Timeline, timeline
+    from mmvi2clr.apis.train import test, train
     from mmvi2clr.collection.embeddings import Embeddings
     from mmvi2clr.datasets.videos import Videos
 
@@ -42,7 +43,9 @@ _MODULES = {
     'search': 'apis.search',
     'split': 'apis.split',
     'suggest': 'apis.suggest',
+    'test': 'apis.train',
     'timeline': 'apis.timeline',
+    'train': 'apis.train',
 }
 
 __all__ = list(_MODULES)

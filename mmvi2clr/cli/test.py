@@ -3,6 +3,7 @@
 import argparse
 
 from mmvi2clr.cli import arguments
+from mmvi2clr.cli.train import video_options, videos_or_none
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         'checkpoint', metavar='CKPT', help='a checkpoint or work directory of fine-tuning'
     )
-    parser.add_argument('--videos', metavar='SRC', help="labelled videos (default: the config's)")
+    parser.add_argument(
+        '--videos', action='append', metavar='SRC', help="labelled videos (default: the config's)"
+    )
     arguments.add_video_root(parser)
     arguments.add_list_options(parser)
     parser.add_argument(
@@ -22,7 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.engine import flags, launch
+    from mmvi2clr.apis import test
 
-    launch.test(flags.testing_config(args, arguments.listing(args)))
+    test(
+        args.config,
+        args.checkpoint,
+        videos_or_none(args, args.videos, args.video_root),
+        work_dir=args.work_dir,
+        dump=args.dump,
+        cfg_options=args.cfg_options,
+        video_options=video_options(args, args.video_root),
+        launcher=args.launcher,
+    )

@@ -18,7 +18,8 @@ CLUSTER_FORMAT_VERSION = 1
 COLLAPSED_SPREAD = 0.1
 COLLAPSED_SHARE = 0.5
 COLLAPSE_REMEDY = 'Lower the learning rate, lengthen the warm-up, or check that the videos differ.'
-_FEW_CLUSTERS, _NEARLY_ALL = 5, 0.9
+_FEW_CLUSTERS = 5
+_NEARLY_ALL = 0.9
 _FEW_VIDEOS = 20  # below this, one large cluster is no sign of anything
 
 
@@ -38,13 +39,15 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
         'spread': features[clusters.members].var(0, correction=0).sum().sqrt(),
     }
     if previous is not None:
-        now, before = clusters.labels, previous.to(clusters.labels.device)
+        now = clusters.labels
+        before = previous.to(now.device)
         both = (now != LEFT_OUT) & (before != LEFT_OUT)
         figures['agreement'] = normalized_mutual_info_score(before[both].cpu(), now[both].cpu())
     return {name: float(value) for name, value in figures.items()}
 
 
 def collapse_symptom(figures: dict[str, float]) -> str | None:
+    """What in `describe`'s figures shows a collapsed embedding, if anything does."""
     if figures['spread'] < COLLAPSED_SPREAD:
         return f'all videos get nearly the same embedding (spread {figures["spread"]:.3f})'
     # Among a handful of clusters, one may well hold over half.
@@ -55,8 +58,11 @@ def collapse_symptom(figures: dict[str, float]) -> str | None:
 
 
 class ClusterLog:
+    """Logs each clustering, warns of a collapse, and writes `clusters/epoch_N.npz`."""
+
     def __init__(self, runner: Runner, videos: VideoList) -> None:
-        self.runner, self.videos = runner, videos
+        self.runner = runner
+        self.videos = videos
 
     @cached_property
     def _segments(self) -> dict[str, np.ndarray]:

@@ -1,19 +1,20 @@
 """What would stop or slow a run on this machine, found before its first pass."""
 
 import copy
+import math
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 import torch
 from mmengine import dist
 from mmengine.runner import Runner
 
+from mmvi2clr.config.dataset_configs import clip_readers
+from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import is_pretraining
-from mmvi2clr.engine.runners import unwrap
+from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.encoders import clip_readers, configured_encoder
 from mmvi2clr.utils.errors import InputError
 
 SHARED_MEMORY = Path('/dev/shm')
@@ -21,7 +22,8 @@ SHARED_MEMORY = Path('/dev/shm')
 
 def check_shared_memory(runner: Runner) -> None:
     """Workers hand their batches over in /dev/shm, and die of a bus error when it is full."""
-    loader, folder = runner.train_dataloader, SHARED_MEMORY
+    loader = runner.train_dataloader
+    folder = SHARED_MEMORY
     clip = runner.cfg.train_dataloader.dataset.get('clip')
     clip = clip or next(iter(clip_readers(runner.cfg)), None)
     if not (loader.num_workers and clip and folder.is_dir()):
@@ -31,15 +33,15 @@ def check_shared_memory(runner: Runner) -> None:
         or min(dist.get_world_size(), torch.cuda.device_count() or 1)
     )
     pixels = clip.get('num_clips', 1) * clip['clip_len'] * clip['size'] ** 2
-    each = 3 * pixels * loader.batch_sampler.batch_size * ranks
+    batch_bytes = 3 * pixels * loader.batch_sampler.batch_size
     # Each worker fills one batch at a time, and keeps some more ready.
-    least, most = (
-        each * min(len(loader), loader.num_workers * n) for n in (1, loader.prefetch_factor + 1)
-    )
-    if (free := shutil.disk_usage(folder).free) < most:
+    least = ranks * batch_bytes * min(len(loader), loader.num_workers)
+    most = ranks * batch_bytes * min(len(loader), loader.num_workers * (loader.prefetch_factor + 1))
+    free = shutil.disk_usage(folder).free
+    if free < most:
         message = (
             f'{folder} has {free / 1e9:.2f} GB free, and loading needs up to {most / 1e9:.2f} GB. '
-            f'Start the container with --shm-size={-(-most // 10**9)}g or --ipc=host, give '
+            f'Start the container with --shm-size={math.ceil(most / 1e9)}g or --ipc=host, give '
             'Kubernetes an emptyDir with medium: Memory there, or lower '
             'train_dataloader.num_workers.'
         )
@@ -56,13 +58,14 @@ def check_determinism(runner: Runner) -> None:
     os.environ.setdefault('CUBLAS_WORKSPACE_CONFIG', ':4096:8')  # or cuBLAS refuses too
     model = unwrap(runner.model)
     for stream, name in (('video', 'backbone'), ('image', 'image_backbone')):
-        backbone: Any = getattr(model, name, None)
-        weights = [each for each in backbone.parameters() if each.requires_grad] if backbone else []
-        clip = configured_encoder(runner.cfg, stream).clip if weights else {}
+        backbone = getattr(model, name, None)
+        if backbone is None or not any(weight.requires_grad for weight in backbone.parameters()):
+            continue
+        clip = EncoderSpec.from_config(runner.cfg, stream).clip
         if 'size' not in clip:
             continue
         frames = [clip['clip_len']] if stream == 'video' else []
-        inputs = weights[0].new_ones(2, 3, *frames, clip['size'], clip['size'])
+        inputs = next(backbone.parameters()).new_ones(2, 3, *frames, clip['size'], clip['size'])
         try:
             with torch.random.fork_rng([inputs.device] if inputs.is_cuda else []):
                 pool(copy.deepcopy(backbone)(inputs)).sum().backward()
@@ -76,11 +79,12 @@ def check_determinism(runner: Runner) -> None:
 
 
 def check_batches(runner: Runner) -> None:
-    loader, ranks = runner.train_dataloader, runner.world_size
+    loader = runner.train_dataloader
     if len(loader) == 0:
         raise InputError(
-            f'{len(loader.dataset)} videos are too few for {ranks} × {loader.batch_size} a batch. '
-            'Use fewer ranks, or lower it with --cfg-options train_dataloader.batch_size=N.'
+            f'{len(loader.dataset)} videos are too few for {runner.world_size} × '
+            f'{loader.batch_size} a batch. Use fewer ranks, or lower it with '
+            '--cfg-options train_dataloader.batch_size=N.'
         )
     if is_pretraining(runner.cfg) and loader.batch_size < 2:
         raise InputError('train_dataloader.batch_size must be at least 2, for BatchNorm.')

@@ -1,4 +1,4 @@
-"""Resuming under a config that has changed: which value holds, and what cannot."""
+"""Resuming under a config that has changed: which value holds, and what is refused."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from mmengine.runner import Runner
 
-from mmvi2clr.engine.runners import loaded_file, unwrap
+from mmvi2clr.engine.checkpoints import loaded_file, recorded_config
 from mmvi2clr.engine.scheduler import WarmupCosineLR
-from mmvi2clr.utils.checkpoint import KEY, as_plain_data
+from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
 
 _UNSET = 'unset'
@@ -19,70 +19,82 @@ _ONLY_AT_THE_START = ('randomness.seed', 'model.video_weights', 'model.image_wei
 _IN_STOCK_SCHEDULERS = ('param_scheduler', 'optim_wrapper.optimizer.lr', 'auto_scale_lr')
 
 
-def recorded_config(runner: Runner) -> dict[str, Any]:
-    config = runner.cfg.to_dict()
-    config['model'].update(getattr(unwrap(runner.model), 'settled', {}))
-    return as_plain_data(config)
-
-
 def reconcile(runner: Runner, checkpoint: dict) -> None:
     """Logs what differs from the checkpoint's config, and makes its optimiser fit this run's."""
-    is_stock = any(not isinstance(each, WarmupCosineLR) for each in runner.param_schedulers or ())
-    old_holds = _ONLY_AT_THE_START + _IN_STOCK_SCHEDULERS * is_stock
-    now = recorded_config(runner)
-    for key, old, new in _differences(checkpoint.get(KEY, {}).get('config', now), now):
+    schedulers = runner.param_schedulers or ()
+    has_stock_scheduler = not all(isinstance(each, WarmupCosineLR) for each in schedulers)
+    from_checkpoint: tuple[str, ...] = _ONLY_AT_THE_START
+    if has_stock_scheduler:
+        from_checkpoint += _IN_STOCK_SCHEDULERS
+    config = recorded_config(runner)
+    for key, old, new in _differences(checkpoint.get(KEY, {}).get('config', config), config):
         if key.startswith(_FIXED):
             raise InputError(
                 f'{loaded_file(runner)}: {key} was {old} and is now {new}, which a resumed run '
                 'cannot follow. Change it back, or start a new run with load_from.'
             )
-        if key not in _OF_THE_LAUNCH and not (key == 'randomness.seed' and new in (None, _UNSET)):
-            holds = "the checkpoint's value" if key.startswith(old_holds) else 'the new value'
-            runner.logger.warning(
-                f'Resuming with {key} changed from {old} to {new}: {holds} holds.'
-            )
+        seed_is_left_open = key == 'randomness.seed' and new in (None, _UNSET)
+        if key in _OF_THE_LAUNCH or seed_is_left_open:
+            continue
+        holds = "the checkpoint's value" if key.startswith(from_checkpoint) else 'the new value'
+        runner.logger.warning(f'Resuming with {key} changed from {old} to {new}: {holds} holds.')
     if isinstance(getattr(runner.optim_wrapper, 'optimizer', None), torch.optim.Optimizer):
-        _fit_optimizer(runner, checkpoint['optimizer'], keep_rates=is_stock)
+        _fit_optimizer(runner, checkpoint['optimizer'], keep_scheduled=has_stock_scheduler)
 
 
 def _differences(old: Any, new: Any, key: str = '') -> Iterator[tuple[str, Any, Any]]:
-    if key in _FIXED:
-        yield from [(key, old, new)] * (_text(old) != _text(new))
-    elif isinstance(old, Mapping) and isinstance(new, Mapping):
-        for name in {**old, **new}:
+    """Each dotted key whose value differs, with the old and the new value."""
+    old_parts = _parts(old)
+    new_parts = _parts(new)
+    are_dicts = isinstance(old, Mapping) and isinstance(new, Mapping)
+    are_equally_long = bool(old_parts) and old_parts.keys() == new_parts.keys()
+    if key not in _FIXED and (are_dicts or are_equally_long):
+        for name in {**old_parts, **new_parts}:
             inner = f'{key}.{name}' if key else str(name)
-            yield from _differences(old.get(name, _UNSET), new.get(name, _UNSET), inner)
-    elif all(isinstance(each, list | tuple) for each in (old, new)) and len(old) == len(new):
-        for place, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, f'{key}.{place}')
+            yield from _differences(old_parts.get(name, _UNSET), new_parts.get(name, _UNSET), inner)
     elif old != new and _text(old) != _text(new):
         yield key, old, new
 
 
+def _parts(value: Any) -> Mapping:
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    return value if isinstance(value, Mapping) else {}
+
+
 def _text(value: object) -> str:
-    return str(list(value) if isinstance(value, tuple) else _UNSET if value is None else value)
+    """Equal for a tuple and a list, and for None and a key that is absent."""
+    if value is None:
+        return _UNSET
+    return str(list(value) if isinstance(value, tuple) else value)
 
 
-def _fit_optimizer(runner: Runner, saved: dict[str, Any], keep_rates: bool) -> None:
-    wrapper = runner.optim_wrapper
-    groups = wrapper.optimizer.param_groups
-    if [len(g['params']) for g in groups] != [len(g['params']) for g in saved['param_groups']]:
+def _fit_optimizer(runner: Runner, saved: dict[str, Any], keep_scheduled: bool) -> None:
+    """Gives the `saved` optimiser this run's settings, except those that a scheduler restores."""
+    groups = runner.optim_wrapper.optimizer.param_groups
+    sizes = [len(group['params']) for group in groups]
+    if sizes != [len(group['params']) for group in saved['param_groups']]:
         raise InputError(
             f'{loaded_file(runner)}: its optimiser groups the weights in another way, which a '
             'resumed run cannot follow. Change the model or optim_wrapper.paramwise_cfg back, or '
             'start a new run with load_from.'
         )
     for group, old in zip(groups, saved['param_groups'], strict=True):
-        # A scheduler keeps the first value of each setting that it drives.
-        driven = [key for key in old if keep_rates and f'initial_{key}' in old]
-        kept = {'params', *driven, *(f'initial_{key}' for key in driven)}
+        kept = {'params'}
+        for key in old:
+            # A scheduler keeps the first value of each setting that it drives.
+            if keep_scheduled and f'initial_{key}' in old:
+                kept |= {key, f'initial_{key}'}
         old.update({key: value for key, value in group.items() if key not in kept})
         for parameter, number in zip(group['params'], old['params'], strict=True):
-            state = saved['state'].get(number, {})
-            for name, tensor in state.items():
-                # A fused optimiser walks a weight and its state in memory order.
-                if isinstance(tensor, torch.Tensor) and tensor.shape == parameter.shape:
-                    like = torch.empty_strided(tensor.shape, parameter.stride(), dtype=tensor.dtype)
-                    state[name] = like.copy_(tensor)
+            _match_memory_order(saved['state'].get(number, {}), parameter)
     if not saved.get('loss_scaler'):
         saved.pop('loss_scaler', None)  # bf16 saves an empty one, which fp16's scaler refuses
+
+
+def _match_memory_order(state: dict[str, Any], parameter: torch.Tensor) -> None:
+    """A fused optimiser walks a weight and its state in memory order, which a run may change."""
+    for name, tensor in state.items():
+        if isinstance(tensor, torch.Tensor) and tensor.shape == parameter.shape:
+            like = torch.empty_strided(tensor.shape, parameter.stride(), dtype=tensor.dtype)
+            state[name] = like.copy_(tensor)

@@ -1,3 +1,5 @@
+"""The learning rate's schedule."""
+
 import math
 from typing import Any
 
@@ -13,7 +15,15 @@ class WarmupCosineLR(_ParamScheduler):
 
     Its only state is the number of epochs done. MMEngine's own schedulers also restore their
     length in steps, so they go wrong after a resume with other ranks, videos or `max_epochs`.
-    Configs give it `convert_to_iter_based=True`.
+
+    Args:
+        optimizer: The optimiser's wrapper. The runner passes it, and the next two.
+        end: The number of epochs.
+        epoch_length: The steps in an epoch.
+        warmup: The share of the steps over which the rate rises.
+
+    Example:
+        >>> param_scheduler = dict(type='WarmupCosineLR', warmup=0.05, convert_to_iter_based=True)
     """
 
     def __init__(

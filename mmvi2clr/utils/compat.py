@@ -3,7 +3,6 @@
 `import mmvi2clr` installs the import-time ones. Nothing heavy is imported here at module level.
 """
 
-import logging
 import os
 import sys
 import warnings
@@ -17,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.machine import require_usable_gpu
+from mmvi2clr.utils.machine import lacks_gpu
 
 _MULTIMODAL_SWITCHES = ('mmaction.utils.dependency', 'mmpretrain.utils.dependency')
 _PICKLED_IN_LOGS = (
@@ -113,7 +112,7 @@ def start_process_group(launcher: str, **options: Any) -> None:
     import torch
     from mmengine.dist import init_dist
 
-    if not _lacks_gpu():
+    if not lacks_gpu():
         if torch.multiprocessing.get_start_method(allow_none=True) is None:
             torch.multiprocessing.set_start_method('fork')  # or mmengine would choose 'spawn'
         return init_dist(launcher, **options)
@@ -121,56 +120,6 @@ def start_process_group(launcher: str, **options: Any) -> None:
         raise InputError(f'--launcher {launcher} needs GPUs. On CPUs use tools/dist_train.sh.')
     os.environ.setdefault('LOCAL_RANK', '0')
     torch.distributed.init_process_group('gloo')
-
-
-def _lacks_gpu() -> bool:
-    from mmengine.device import get_device
-
-    require_usable_gpu()
-    return get_device() in ('cpu', 'mps')
-
-
-def let_mmengine_do_without_gpus() -> None:
-    """mmengine 0.11 crashes on a config for GPUs where there is none, or none with bf16.
-
-    Only what would crash is changed, so that one config runs on a laptop and on a cluster, under
-    any script. Retired by an mmengine that falls back by itself.
-    """
-    import torch
-    from mmengine import model, optim, registry
-    from mmengine.runner import runner
-
-    warn = logging.getLogger('mmvi2clr').warning
-
-    # Release 1 recorded the second name in its configs.
-    names = ['MMDistributedDataParallel', 'CpuDistributedDataParallel']
-
-    @registry.MODEL_WRAPPERS.register_module(names, force=True)
-    class MMDistributedDataParallel(model.MMDistributedDataParallel):
-        def __init__(self, module: torch.nn.Module, device_ids: Any = None, **options: Any) -> None:
-            super().__init__(module, device_ids=None if _lacks_gpu() else device_ids, **options)
-
-    @registry.OPTIM_WRAPPERS.register_module(force=True)
-    class AmpOptimWrapper(optim.AmpOptimWrapper):
-        def __new__(cls, **options: Any) -> optim.OptimWrapper:
-            if not _lacks_gpu():
-                return super().__new__(cls)
-            warn('Mixed precision needs a GPU, so this run uses fp32.')
-            kept = options.keys() - {'dtype', 'loss_scale', 'use_fsdp'}
-            return optim.OptimWrapper(**{name: options[name] for name in kept})
-
-        def __init__(self, **options: Any) -> None:
-            wants_bf16 = options.get('dtype') == 'bfloat16' and torch.cuda.is_available()
-            if wants_bf16 and not torch.cuda.is_bf16_supported(False):
-                warn('This GPU has no bf16, so this run uses fp16 with loss scaling.')
-                options.update(dtype='float16', loss_scale='dynamic')
-            super().__init__(**options)
-
-    def convert_sync_batchnorm(network: torch.nn.Module, kind: str) -> torch.nn.Module:
-        return network if _lacks_gpu() else model.convert_sync_batchnorm(network, kind)
-
-    runner.init_dist, runner.convert_sync_batchnorm = start_process_group, convert_sync_batchnorm
-    runner.MMDistributedDataParallel = MMDistributedDataParallel
 
 
 class _Ignored:
@@ -190,36 +139,6 @@ def ignoring_pickled_logs() -> AbstractContextManager:
     from torch.serialization import safe_globals
 
     return safe_globals([(_Ignored, name) for name in _PICKLED_IN_LOGS])
-
-
-def register_hook_while_running(runner: Any, hook: Any) -> None:
-    """mmengine 0.11 inserts into the list that it is walking, and would call some hooks twice.
-
-    Retired by an mmengine that walks a copy.
-    """
-    runner._hooks = list(runner._hooks)
-    runner.register_hook(hook)
-
-
-def unwritten_checkpoint(runner: Any, config_text: str, **options: Any) -> dict[str, Any]:
-    """What `runner.save_checkpoint` would write. mmengine 0.11 cannot build one without writing
-    it, laying out the config and calling git, which take longer than a short epoch.
-
-    Retired by an mmengine that has a method for it.
-    """
-    from unittest.mock import patch
-
-    built = []
-
-    def keep(checkpoint: dict[str, Any], *_: Any, **__: Any) -> None:
-        built.append(checkpoint)
-
-    with (
-        patch.multiple('mmengine.runner.runner', save_checkpoint=keep, get_git_hash=str),
-        patch.object(type(runner.cfg), 'pretty_text', config_text),
-    ):
-        runner.save_checkpoint('', '', **options)
-    return built.pop()
 
 
 def set_config_name(cfg: Any, filename: str) -> None:
@@ -254,3 +173,7 @@ def download_snapshot(name: str, patterns: list[str]) -> str:
         return snapshot_download(name, allow_patterns=patterns)
     except LocalEntryNotFoundError:
         return snapshot_download(name, allow_patterns=patterns, local_files_only=True)
+
+
+def let_mmengine_do_without_gpus() -> None:
+    pass

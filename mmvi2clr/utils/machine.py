@@ -17,11 +17,15 @@ _LOG2_BLAS_CYCLES = 16
 
 
 def available_cores() -> int:
-    """A container sees all of the machine's cores, but is throttled beyond its quota."""
+    """A container sees all of the machine's cores, but is throttled beyond its quota.
+
+    `joblib.cpu_count` knows this too, but importing it loads NumPy before `share_cores` can act.
+    """
     cores = len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError, ValueError):  # 'max' is no quota
-            quota, period = map(int, ' '.join((_CGROUP / n).read_text() for n in names).split())
+            text = ' '.join((_CGROUP / name).read_text() for name in names)
+            quota, period = map(int, text.split())
             return min(cores, math.ceil(quota / period)) if quota > 0 else cores
     return cores
 
@@ -37,6 +41,14 @@ def share_cores() -> None:
     os.environ.setdefault('OPENBLAS_THREAD_TIMEOUT', str(_LOG2_BLAS_CYCLES))
     if (cores := available_cores()) < (os.cpu_count() or 1):
         os.environ.setdefault('OMP_NUM_THREADS', str(cores))
+
+
+def lacks_gpu() -> bool:
+    """Whether training would run without a GPU, or another device that MMEngine treats like one."""
+    from mmengine.device import get_device
+
+    require_usable_gpu()
+    return get_device() in ('cpu', 'mps')
 
 
 def require_usable_gpu() -> None:

@@ -1,7 +1,7 @@
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from mmvi2clr.engine.runners import unwrap
+from mmvi2clr.engine.data_parallel import unwrap
 
 
 @HOOKS.register_module()

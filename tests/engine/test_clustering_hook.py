@@ -1,6 +1,6 @@
 """The hook's schedule, on a bank that is redrawn each epoch in place of training."""
 
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 import torch
@@ -8,7 +8,6 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from mmvi2clr.engine.hooks import clustering as clustering_hook
-from mmvi2clr.engine.hooks.bank import BankHook
 from mmvi2clr.engine.hooks.clustering import ClusteringHook
 from mmvi2clr.models.bank import Bank
 from mmvi2clr.utils.checkpoint import KEY
@@ -18,17 +17,19 @@ from mmvi2clr.utils.errors import InputError, TrainingError
 @pytest.fixture(autouse=True)
 def _no_files(monkeypatch):
     monkeypatch.setattr(clustering_hook, 'ClusterLog', lambda *_: Mock())
+    monkeypatch.setattr(ClusteringHook, '_fill_bank', Mock())
 
 
 def schedule(epochs, first=0, checkpoint=None, spoilt=None, **options):
     """A letter an epoch: w is warm-up, n has new clusters, h held ones, and - does nothing."""
     torch.manual_seed(0)
     hook, model, letters = ClusteringHook(**options), nn.Module(), ''
-    model.bank = Bank(41, {'joint': 4}, torch.device('cpu'))
-    model.bank.usable[1:] = True
+    bank = Bank(size=41, widths={'joint': 4}, device=torch.device('cpu'))
+    bank.usable[1:] = True
+    model.new_bank = lambda _: bank
+    hook._fill_bank.reset_mock()
     saved = (checkpoint or {}).get(KEY, {})
-    banks = Mock(BankHook, resumed=saved if 'partitions' in saved else None)
-    runner = Mock(model=model, epoch=first, max_epochs=epochs, hooks=[banks])
+    runner = MagicMock(model=model, epoch=first, max_epochs=epochs, work_dir='unused')
     runner.train_dataloader.dataset.sources = None
     runner.train_dataloader.dataset.videos.address = 'video {}'.format
     hook.after_load_checkpoint(runner, checkpoint or {})
@@ -46,9 +47,8 @@ def schedule(epochs, first=0, checkpoint=None, spoilt=None, **options):
         is_same = torch.equal(clustering.partitions, before)
         letters += 'w' if is_warm_up else '-' if not logged else 'h' if is_same else 'n'
         before = clustering.partitions
-    banks.fill.assert_not_called()
-    hook.before_save_checkpoint(runner, checkpoint := {})
-    return letters, checkpoint
+    assert hook._fill_bank.call_count == (0 if checkpoint else 1)
+    return letters, {KEY: hook.state_dict()}
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,8 @@ def test_each_epoch_gets_what_the_schedule_says(options, expected):
         ({}, {}, 'nnnn'),
     ],
 )
-@pytest.mark.parametrize('format_version', [1, 2])
-def test_a_longer_run_undoes_nothing_that_was_over(before, after, expected, format_version):
+def test_a_longer_run_undoes_nothing_that_was_over(before, after, expected):
     _, checkpoint = schedule(4, **before)
-    hooks = {'clustering': {'type': 'ClusteringHook', **before}}
-    checkpoint[KEY]['config'] = {'default_hooks': hooks, 'train_cfg': {'max_epochs': 4}}
-    if format_version == 1:
-        del checkpoint[KEY]['schedule']
     assert schedule(8, 4, checkpoint, **after)[0] == expected
 
 

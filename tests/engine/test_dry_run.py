@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from mmvi2clr.cli import main
-from mmvi2clr.engine.dry_run import dry_run
+from mmvi2clr.engine.dry_run import estimate_run
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import MICRO, guided_config, micro_config
 
@@ -24,12 +24,12 @@ def test_it_prints_its_estimates_and_writes_nothing(videos, finished_run, tmp_pa
 def test_it_says_when_it_cannot_measure_the_device(videos, tmp_path, monkeypatch):
     monkeypatch.setattr('torch.cuda.is_available', lambda: False)
     cfg = micro_config(videos, tmp_path, {'optim_wrapper.type': 'AmpOptimWrapper'})
-    assert 'their time and memory are not measured' in dry_run(cfg)
+    assert 'their time and memory are not measured' in estimate_run(cfg)
 
 
 def test_it_fills_no_cache(videos, teacher, tmp_path, monkeypatch):
     monkeypatch.setenv('MMVI2CLR_CACHE', str(tmp_path / 'cache'))
-    assert 'in order' in dry_run(guided_config(videos, tmp_path / 'run', teacher))
+    assert 'in order' in estimate_run(guided_config(videos, tmp_path / 'run', teacher))
     assert not list(tmp_path.iterdir())
 
 
@@ -43,11 +43,11 @@ def test_it_tries_a_fine_tune(videos, finished_run, tmp_path, capsys):
 def test_it_meets_the_faults_that_the_run_would(videos, finished_run, tmp_path):
     weights = {'model.video_weights': finished_run.work_dir, 'model.backbone.base_channels': 8}
     with pytest.raises(InputError, match='does not fit'):
-        dry_run(micro_config(videos, tmp_path / 'run', weights))
+        estimate_run(micro_config(videos, tmp_path / 'run', weights))
     with pytest.raises(InputError, match='13 videos are too few for 8 × 4'):
-        dry_run(micro_config(videos, tmp_path / 'run'), ranks=8)
+        estimate_run(micro_config(videos, tmp_path / 'run'), ranks=8)
     folder = shutil.copytree(videos, tmp_path / 'videos')
     for path in folder.glob('spin/*'):
         path.write_bytes(b'')
     with pytest.raises(TrainingError, match='cannot be read'):
-        dry_run(micro_config(folder, tmp_path / 'run'))
+        estimate_run(micro_config(folder, tmp_path / 'run'))

@@ -13,8 +13,8 @@ from mmengine.hooks import Hook
 from mmvi2clr.apis import embed, export
 from mmvi2clr.cli import main
 from mmvi2clr.config.files import SHIPPED, load_config
-from mmvi2clr.engine.options import use_videos
 from mmvi2clr.engine.ranks import start_ranks
+from mmvi2clr.engine.video_config import use_videos
 from mmvi2clr.utils import work_dir as run_folder
 from mmvi2clr.utils.errors import InputError
 from tests.runs import MICRO, assert_same_training, load, log_of, micro_config, on_ranks, train
@@ -173,7 +173,7 @@ def test_a_cluster_that_fails_leaves_the_old_files(videos, used, tmp_path, monke
     output = tmp_path / 'sorted'
     assert main(['cluster', str(used), str(videos / 'spin'), '-o', str(output)]) == 0
     before = contents(output)
-    monkeypatch.setattr('mmvi2clr.report.page.write_page', full_disk)
+    monkeypatch.setattr('mmvi2clr.report.gallery.write_page', full_disk)
     assert main(['cluster', str(used), str(videos), '-o', str(output)]) == 1
     assert contents(output) == before and len(list(output.iterdir())) == 5
 
@@ -235,7 +235,7 @@ def test_early_stopping_saves_the_last_epoch(videos, finished_run, tmp_path):
             'custom_hooks': [stop],
         }
     )
-    use_videos(cfg, str(videos), str(videos), None)
+    use_videos(cfg, videos, videos)
     train(cfg)
     assert sorted(path.name for path in tmp_path.glob('*.pth')) == ['best.pth', 'epoch_2.pth']
 
@@ -274,4 +274,4 @@ def test_the_launcher_comes_from_the_environment(videos, tmp_path):
     assert saved['meta']['iter'] == 13 // 8
     # What CPU ranks recorded must also run on GPUs.
     for config in (saved['mmvi2clr']['config'], load_config(tmp_path / 'run/vi2clr_tiny.py')):
-        assert not config.get('model_wrapper_cfg')
+        assert config['model_wrapper_cfg'] == {'type': 'PortableDataParallel'}

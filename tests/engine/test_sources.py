@@ -4,7 +4,7 @@ import pytest
 
 from mmvi2clr.apis import evaluate
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine.options import use_groups
+from mmvi2clr.engine.video_config import set_video_options
 from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
 
@@ -44,7 +44,8 @@ def test_a_pattern_that_groups_nothing_is_refused(videos, groups, cause):
 
 def test_training_gets_the_sources_and_scores_leave_a_videos_own_out(copies, tmp_path):
     cfg = micro_config(copies, tmp_path, {'train_cfg.max_epochs': 1}, val_videos=copies)
-    use_groups(cfg, '^[a-z]+')
+    for part in ('train', 'val'):
+        set_video_options(cfg, part, {'groups': '^[a-z]+'})
     runner = train(cfg)
     assert runner.model.clustering.sources.tolist() == [n // 3 for n in range(12)]
     assert runner.message_hub.get_scalar('val/retrieval/video_R@1').current() == 0

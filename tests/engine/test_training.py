@@ -102,7 +102,7 @@ def test_training_on_one_cluster_is_warned_of_however_few_the_videos(
         ({'train_dataloader.batch_size': 14}, '13 videos are too few for 1 × 14'),
         ({'train_dataloader.batch_size': 1}, 'at least 2'),
         ({'train_dataloader.sampler.type': 'DefaultSampler'}, 'needs SeededSampler'),
-        ({'default_hooks.clustering.warmup': 20}, 'share of the epochs'),
+        ({'default_hooks.clustering.warmup': 20}, 'warmup is 20'),
         ({'model.video_channels': 7}, 'Set model.video_channels=32'),
     ],
 )

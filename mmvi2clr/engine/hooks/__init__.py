@@ -1,1 +1,20 @@
-"""The hooks that the configs name."""
+"""The hooks that configs/_base_/hooks.py names. docs/hooks.md shows the order in which they run."""
+
+from mmvi2clr.engine.hooks.checkpoint import SafeCheckpointHook
+from mmvi2clr.engine.hooks.clustering import ClusteringHook
+from mmvi2clr.engine.hooks.health import HealthHook
+from mmvi2clr.engine.hooks.lockstep import LockstepHook
+from mmvi2clr.engine.hooks.motion_view import MotionViewHook
+from mmvi2clr.engine.hooks.seed import EpochSeedHook
+from mmvi2clr.engine.hooks.setup import SetupHook
+
+__all__ = [
+    'ClusteringHook',
+    'EpochSeedHook',
+    'HealthHook',
+    'LockstepHook',
+    'MotionViewHook',
+    'SafeCheckpointHook',
+    'SetupHook',
+]
+import mmvi2clr.engine.fit_to_machine  # noqa

@@ -1,7 +1,11 @@
+"""The FINCH hook: it keeps the bank of embeddings, and clusters it before each epoch."""
+
 import time
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import torch
+from annotated_types import Ge
 from mmengine import dist
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
@@ -10,202 +14,254 @@ from torch import Tensor
 
 from mmvi2clr.clustering import finch, kmeans, level_of
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters, keep_partitions
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, Positive, Share, Whole
 from mmvi2clr.datasets.sampler import SeededSampler
+from mmvi2clr.engine.checkpoints import require_same_tensors
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
-from mmvi2clr.engine.hooks.bad_videos import BadVideosHook
-from mmvi2clr.engine.hooks.bank import BankHook
-from mmvi2clr.engine.hooks.setup import (
-    BatchNormHook,
-    FirstValidationHook,
-    StillsHook,
-    UntrainedScoresHook,
-)
-from mmvi2clr.engine.lockstep import LockstepHook
-from mmvi2clr.engine.runners import hook_of, unwrap
-from mmvi2clr.models.bank import STREAMS, Bank
-from mmvi2clr.utils.checkpoint import CLUSTER_FIELDS, KEY
-from mmvi2clr.utils.compat import register_hook_while_running
+from mmvi2clr.engine.data_parallel import unwrap
+from mmvi2clr.engine.embedding import embed_batches, fixed_loader
+from mmvi2clr.engine.skipped_videos import SkippedVideos
+from mmvi2clr.utils.checkpoint import CLUSTER_FIELDS, KEY, pack_names
 from mmvi2clr.utils.errors import InputError, TrainingError
+from mmvi2clr.utils.work_dir import SKIPPED_FILE
 
 
 @HOOKS.register_module()
 class ClusteringHook(Hook):
-    """Clusters all videos before an epoch, and hands the model the result.
+    """Gives the model its bank, clusters the bank before each epoch, and hands over the result.
 
-    `source` is 'bank' (what training wrote) or 'pass' (a fresh pass over fixed views). During the
-    first `warmup` share of the epochs the model gets one cluster per video. After the share
-    `until`, videos keep their clusters, and only the centres and φ follow the bank. `interval`
-    is in epochs, and `shuffle_assignments` is a control that deals the videos out at random. It
-    brings in the hooks that it relies on, unless the config has them or subclasses of them.
+    This is the outer loop of Algorithm 1 in Vi2CLR (Diba et al., ICCV 2021). The bank has a row
+    for each video. One pass over all videos fills it, and training steps keep it current.
+
+    Args:
+        source: 'bank' clusters the rows that training wrote. 'pass' first embeds all videos again.
+        stream: Which embedding is clustered. The centres are always of the joint one.
+        interval: The epochs between two clusterings.
+        warmup: For this share of the epochs, the model gets one cluster for each video.
+        until: After this share of the epochs, videos keep their clusters, and only the centres
+            and their concentration φ follow the bank.
+        method: FINCH (Sarfraz et al., CVPR 2019) or k-means.
+        level: Which of FINCH's partitions is used. 0 is the finest.
+        num_clusters: For k-means.
+        temperature: The mean of φ.
+        concentration_bound: φ stays within this factor of its mean. None leaves it free.
+        shuffle_assignments: A control experiment, which deals the videos out at random.
+        max_bad_share: The run stops if more than this share of the videos cannot be read.
+
+    Example:
+        >>> default_hooks = dict(clustering=dict(type='ClusteringHook', warmup=0.5, level=1))
     """
 
-    priority = 'ABOVE_NORMAL'  # before the timer starts, and before a checkpoint is written
+    priority = 'ABOVE_NORMAL'
 
+    @checked
     def __init__(
         self,
-        source: str = 'bank',
-        stream: str = 'joint',
-        interval: int = 1,
-        warmup: float = 0.0,
-        until: float = 1.0,
-        method: str = 'finch',
+        source: Literal['bank', 'pass'] = 'bank',
+        stream: Literal['video', 'image', 'joint'] = 'joint',
+        interval: Count = 1,
+        warmup: Share = 0.0,
+        until: Share = 1.0,
+        method: Literal['finch', 'kmeans'] = 'finch',
         level: Whole = 0,
         num_clusters: Count | None = None,
         temperature: Positive = 0.2,
-        concentration_bound: float | None = 1.5,
+        concentration_bound: Annotated[float, Ge(1)] | None = 1.5,
         shuffle_assignments: bool = False,
         max_bad_share: Share = 0.1,
     ) -> None:
-        for holds, rule in (
-            (source in ('bank', 'pass'), f"source is 'bank' or 'pass', not {source!r}"),
-            (stream in STREAMS, f'stream is one of {STREAMS}, not {stream!r}'),
-            (method in ('finch', 'kmeans'), f"method is 'finch' or 'kmeans', not {method!r}"),
-            (method != 'kmeans' or num_clusters, "method='kmeans' needs num_clusters"),
-            (0 <= warmup <= 1, f'warmup is a share of the epochs, from 0 to 1, not {warmup}'),
-            (0 <= until <= 1, f'until is a share of the epochs, from 0 to 1, not {until}'),
-            (interval >= 1, f'interval is at least 1, not {interval}'),
-            (concentration_bound is None or concentration_bound >= 1, 'the bound is at least 1'),
-        ):
-            if not holds:
-                raise InputError(f'ClusteringHook: {rule}.')
-        self.source, self.stream = source, stream
-        self.interval, self.warmup, self.until = interval, warmup, until
-        self.method, self.level, self.num_clusters = method, level, num_clusters
-        self.temperature, self.concentration_bound = temperature, concentration_bound
+        if (method == 'kmeans') != (num_clusters is not None):
+            raise InputError("ClusteringHook: method='kmeans' and num_clusters go together.")
+        self.source = source
+        self.stream = stream
+        self.interval = interval
+        self.warmup = warmup
+        self.until = until
+        self.level = level
+        self.num_clusters = num_clusters
+        self.temperature = temperature
+        self.concentration_bound = concentration_bound
         self.shuffle_assignments = shuffle_assignments
         self.max_bad_share = max_bad_share
+        self._saved: dict[str, Any] = {}
         self._partitions: Tensor | None = None
         self._clusters: Clusters | None = None
-        self._earlier: dict[str, Any] = {}
 
     def before_run(self, runner: Runner) -> None:
-        dataset, sampler = runner.train_dataloader.dataset, runner.train_dataloader.sampler
-        if not hasattr(dataset, 'videos'):
+        loader = runner.train_dataloader
+        if not hasattr(loader.dataset, 'videos'):
             raise InputError(
-                f'A {type(dataset).__name__} does not say which video a clip is from. Wrap it: '
-                "dict(_delete_=True, type='PipelineClips', dataset=dict(...), clip=dict(...))."
+                f'A {type(loader.dataset).__name__} does not say which video a clip is from. Wrap '
+                "it: dict(_delete_=True, type='PipelineClips', dataset=dict(...), clip=dict(...))."
             )
-        if getattr(dataset, 'needs_seeds', True) and not isinstance(sampler, SeededSampler):
+        needs_seeds = getattr(loader.dataset, 'needs_seeds', True)
+        if needs_seeds and not isinstance(loader.sampler, SeededSampler):
             raise InputError('train_dataloader needs SeededSampler, or its clips are never random.')
-        kinds = (
-            LockstepHook,
-            StillsHook,
-            UntrainedScoresHook,
-            BatchNormHook,
-            BankHook,
-            FirstValidationHook,
-        )
-        for hook in (*(kind() for kind in kinds), BadVideosHook(self.max_bad_share)):
-            if not any(isinstance(each, type(hook)) for each in runner.hooks):
-                register_hook_while_running(runner, hook)
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
-        self._earlier = _earlier_schedule(checkpoint.get(KEY, {}))
-
-    def _schedule(self, runner: Runner) -> tuple[int, int]:
-        """The epochs of warm-up, and the last that reclusters. A resume undoes neither."""
-        warmup, last = int(self.warmup * runner.max_epochs), int(self.until * runner.max_epochs)
-        if runner.epoch and (earlier := self._earlier):
-            if earlier['warmup_epochs'] < runner.epoch:
-                if runner.epoch < warmup:
-                    runner.logger.warning('The warm-up was over, and stays over.')
-                warmup = earlier['warmup_epochs']
-            if earlier['last_epoch'] < runner.epoch <= last and earlier['until'] == self.until:
-                last = earlier['last_epoch']
-                runner.logger.warning('The clusters were held, and stay held.')
-        return warmup, last
+        require_same_tensors(runner, checkpoint)
+        self._saved = checkpoint.get(KEY, {})
 
     def before_train(self, runner: Runner) -> None:
-        loader, device = runner.train_dataloader, unwrap(runner.model).bank.usable.device
         if len(set(dist.all_gather_object(runner.epoch))) > 1:
             raise TrainingError('The ranks resumed from different epochs; use one checkpoint.')
-        self._log = ClusterLog(runner, loader.dataset.videos)
-        sources = getattr(loader.dataset, 'sources', None)
+        # At epoch 0, a checkpoint came from `load_from`, which takes only the weights.
+        saved = self._saved if runner.epoch > 0 else {}
+        self._saved = {}
+        model = unwrap(runner.model)
+        videos = runner.train_dataloader.dataset.videos
+        model.bank = self._bank = model.new_bank(len(videos))
+        self._names = pack_names(videos.names())
+        self._log = ClusterLog(runner, videos)
+        self._skipped = SkippedVideos(
+            videos,
+            Path(runner.work_dir, SKIPPED_FILE),
+            self.max_bad_share,
+            saved.get('skipped', {}),
+        )
+        sources = getattr(runner.train_dataloader.dataset, 'sources', None)
+        device = self._bank.usable.device
         self._sources = None if sources is None else torch.from_numpy(sources).to(device)
-        self._warmup_epochs, self._last_epoch = self._schedule(runner)
-        if saved := hook_of(runner, BankHook).resumed:
-            self._partitions = saved['partitions'].to(device)
-            self._clusters = Clusters(
-                **{n: saved['clusters'][n].to(device) for n in CLUSTER_FIELDS}
-            )
+        self._plan_epochs(runner, saved.get('schedule'))
+        if runner.epoch > 0:
+            self._restore(runner, saved)
 
     def before_train_epoch(self, runner: Runner) -> None:
-        model, epoch = unwrap(runner.model), runner.epoch
-        bank, warmup_epochs = model.bank, self._warmup_epochs
-        warming_up = epoch < warmup_epochs
-        if self._partitions is None or (epoch - warmup_epochs) % self.interval == 0:
-            self._recluster(runner, bank, in_use=not warming_up)
-        assert self._partitions is not None and self._clusters is not None
+        bank = self._bank
+        is_first = self._partitions is None
+        is_due = (runner.epoch - self._warmup_epochs) % self.interval == 0
+        warming_up = runner.epoch < self._warmup_epochs
+        if is_first or is_due:
+            began = time.perf_counter()
+            if is_first or self.source == 'pass':
+                self._fill_bank(runner)
+            self._recluster(runner, began, in_use=not warming_up)
         partitions = self._partitions
+        assert partitions is not None and self._clusters is not None
         if warming_up:
             partitions = (bank.usable.cumsum(0) - 1).where(bank.usable, LEFT_OUT)[None]
-            self._clusters = self._with_centers(bank, partitions[0])
-        phi = self.temperature, self.concentration_bound
-        model.clustering = Clustering(self._clusters, partitions, bank.rows, *phi, self._sources)
+            self._clusters = self._with_centers(partitions[0])
+        unwrap(runner.model).clustering = Clustering(
+            self._clusters,
+            partitions,
+            bank.rows,
+            self.temperature,
+            self.concentration_bound,
+            self._sources,
+        )
 
-    def _recluster(self, runner: Runner, bank: Bank, in_use: bool) -> None:
-        start = time.perf_counter()
-        if self.source == 'pass':
-            hook_of(runner, BankHook).fill(runner)
-        features = bank.rows[self.stream][bank.usable]
-        if not features.isfinite().all():
-            video = int((~bank.rows[self.stream].isfinite().all(1)).nonzero()[0])
-            path = runner.train_dataloader.dataset.videos.address(video)
-            raise TrainingError(
-                f'The embedding of {path} is not finite: the weights have diverged.'
-            )
-        if self._partitions is None or runner.epoch <= self._last_epoch:
-            found = self._partition(features, seed=runner.epoch)
-        else:
-            found = keep_partitions(self._partitions[:, bank.usable], features)
-            dist.broadcast(found)
-        if self.shuffle_assignments:
-            order = torch.randperm(
-                len(features), generator=torch.Generator().manual_seed(runner.epoch)
-            )
-            found = found[:, order.to(found.device)]
-        partitions = found.new_full((len(found), len(bank.usable)), LEFT_OUT)
-        partitions[:, bank.usable] = found
-        self._clusters = self._with_centers(bank, level_of(partitions, self.level))
-        if dist.is_main_process():
-            previous = None if self._partitions is None else level_of(self._partitions, self.level)
-            figures = describe(bank.rows[self.stream], self._clusters, previous)
-            figures['seconds'] = time.perf_counter() - start
-            self._log.record(figures, self._clusters, partitions, in_use)
-        self._partitions = partitions
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
+    ) -> None:
+        self._skipped.note(data_batch)
 
-    def _partition(self, features: Tensor, seed: int) -> Tensor:
-        if self.method == 'finch':
-            return finch(features, distributed=dist.get_world_size() > 1)
-        assert self.num_clusters
-        partitions = kmeans(features, min(self.num_clusters, len(features)), seed=seed)[None]
-        dist.broadcast(partitions)
-        return partitions
+    def after_train_epoch(self, runner: Runner) -> None:
+        self._bank.synchronize()
+        self._skipped.report()
 
-    def _with_centers(self, bank: Bank, labels: Tensor) -> Clusters:
-        return Clusters.of(bank.rows['joint'], labels, self.temperature, self.concentration_bound)
-
-    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+    def state_dict(self) -> dict[str, Any]:
+        """What a resumed run needs. `SafeCheckpointHook` stores it; docs/formats.md lists it."""
         assert self._partitions is not None
-        checkpoint.setdefault(KEY, {}).update(
-            clusters={name: getattr(self._clusters, name).cpu() for name in CLUSTER_FIELDS},
-            partitions=self._partitions.cpu(),
-            clustered_stream=self.stream,
-            schedule={
+        return {
+            'videos': self._names,
+            'bank': self._bank.state_dict(),
+            'clusters': {name: getattr(self._clusters, name).cpu() for name in CLUSTER_FIELDS},
+            'partitions': self._partitions.cpu(),
+            'clustered_stream': self.stream,
+            'skipped': self._skipped.reasons,
+            'schedule': {
                 'warmup_epochs': self._warmup_epochs,
                 'last_epoch': self._last_epoch,
                 'until': self.until,
             },
-        )
+        }
+
+    def _restore(self, runner: Runner, saved: dict[str, Any]) -> None:
+        """Takes the checkpoint's bank and clusters, if they are of these videos and streams."""
+        same_videos = saved.get('videos') == self._names
+        if not (same_videos and self._bank.fits(saved['bank'])):
+            runner.logger.warning(
+                f'The {"streams" if same_videos else "videos"} are not those of the checkpoint, so '
+                'its bank and clusters are dropped and made afresh. The weights and the optimiser '
+                'are kept.'
+            )
+            return
+        device = self._bank.usable.device
+        self._bank.load_state_dict(saved['bank'])
+        self._partitions = saved['partitions'].to(device)
+        fields = {name: saved['clusters'][name].to(device) for name in CLUSTER_FIELDS}
+        self._clusters = Clusters(**fields)
+
+    def _plan_epochs(self, runner: Runner, earlier: dict[str, Any] | None) -> None:
+        """Sets the epochs of warm-up, and the last that reclusters.
+
+        Both are shares of `max_epochs`. A run that resumes with more epochs does not go back to
+        a phase that it had left.
+        """
+        self._warmup_epochs = int(self.warmup * runner.max_epochs)
+        self._last_epoch = int(self.until * runner.max_epochs)
+        if not earlier:
+            return
+        if earlier['warmup_epochs'] < runner.epoch:
+            if runner.epoch < self._warmup_epochs:
+                runner.logger.warning('The warm-up was over, and stays over.')
+            self._warmup_epochs = earlier['warmup_epochs']
+        would_recluster_again = earlier['last_epoch'] < runner.epoch <= self._last_epoch
+        if would_recluster_again and earlier['until'] == self.until:
+            self._last_epoch = earlier['last_epoch']
+            runner.logger.warning('The clusters were held, and stay held.')
+
+    def _fill_bank(self, runner: Runner) -> None:
+        """Replaces every row, by one pass over fixed views that the ranks share."""
+        model = unwrap(runner.model)
+        training = runner.train_dataloader
+        loader = fixed_loader(training.dataset, training.batch_size, training.num_workers)
+        dtype = getattr(runner.optim_wrapper, 'cast_dtype', None)
+        for batch, outputs in embed_batches(model, loader, dtype):
+            index, readable = model.data_preprocessor.cast_data([batch['index'], batch['readable']])
+            self._bank.write(index, outputs, readable, momentum=0)
+            self._skipped.note(batch)
+        self._bank.synchronize()
+        self._skipped.report()
+
+    def _recluster(self, runner: Runner, began: float, in_use: bool) -> None:
+        rows = self._bank.rows[self.stream]
+        usable = self._bank.usable
+        _require_finite(runner, rows)
+        previous = self._partitions
+        if previous is None or runner.epoch <= self._last_epoch:
+            found = self._partition(rows[usable], seed=runner.epoch)
+        else:
+            found = keep_partitions(previous[:, usable], rows[usable])
+            dist.broadcast(found)
+        if self.shuffle_assignments:
+            generator = torch.Generator().manual_seed(runner.epoch)
+            found = found[:, torch.randperm(found.shape[1], generator=generator).to(found.device)]
+        self._partitions = found.new_full((len(found), len(usable)), LEFT_OUT)
+        self._partitions[:, usable] = found
+        self._clusters = self._with_centers(level_of(self._partitions, self.level))
+        if dist.is_main_process():
+            previous_labels = None if previous is None else level_of(previous, self.level)
+            figures = describe(rows, self._clusters, previous_labels)
+            figures['seconds'] = time.perf_counter() - began
+            self._log.record(figures, self._clusters, self._partitions, in_use)
+
+    def _partition(self, features: Tensor, seed: int) -> Tensor:
+        """Levels × N cluster numbers, finest first, and the same on all ranks."""
+        if self.num_clusters is None:
+            return finch(features, distributed=dist.get_world_size() > 1)
+        partitions = kmeans(features, min(self.num_clusters, len(features)), seed=seed)[None]
+        dist.broadcast(partitions)
+        return partitions
+
+    def _with_centers(self, labels: Tensor) -> Clusters:
+        joint = self._bank.rows['joint']
+        return Clusters.of(joint, labels, self.temperature, self.concentration_bound)
 
 
-def _earlier_schedule(saved: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has only the config to work it out from."""
-    config = saved.get('config', {})
-    hook = config.get('default_hooks', {}).get('clustering')
-    if 'schedule' in saved or not hook:
-        return saved.get('schedule', {})
-    epochs, until = config['train_cfg']['max_epochs'], hook.get('until', 1.0)
-    warmup_epochs = int(hook.get('warmup', 0) * epochs)
-    return {'warmup_epochs': warmup_epochs, 'last_epoch': int(until * epochs), 'until': until}
+def _require_finite(runner: Runner, rows: Tensor) -> None:
+    broken = (~rows.isfinite().all(1)).nonzero()
+    if len(broken):
+        path = runner.train_dataloader.dataset.videos.address(int(broken[0]))
+        raise TrainingError(f'The embedding of {path} is not finite: the weights have diverged.')

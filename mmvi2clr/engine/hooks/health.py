@@ -1,3 +1,5 @@
+"""Noticing a run that has diverged, or that waits for its loader."""
+
 import math
 
 from mmengine.hooks import Hook
@@ -15,12 +17,16 @@ class HealthHook(Hook):
     """Stops at a non-finite loss, and says when training waits for the loader.
 
     It reads the numbers that MMEngine has already fetched, so it adds no synchronisation.
+
+    Example:
+        >>> default_hooks = dict(health=dict(type='HealthHook'))
     """
 
     priority = 'BELOW_NORMAL'  # after the timer
 
     def __init__(self) -> None:
-        self._waiting = self._total = 0.0
+        self._waiting = 0.0
+        self._total = 0.0
         self._steps = 0
         self._warned = False
 
@@ -56,10 +62,12 @@ class HealthHook(Hook):
                 f'The loader is the bottleneck: {share:.0%} of each step is spent waiting for '
                 f'clips. Raise train_dataloader.num_workers (now '
                 f'{runner.train_dataloader.num_workers}), re-encode the videos once with `mmvi2clr '
-                'prepare`, take several clips from each decoding (docs/scaling.md), or hold a '
+                'prepare`, take several clips from each decoding (docs/loading.md), or hold a '
                 'small collection in memory with train_dataloader.dataset.cache_gb.'
             )
-        self._waiting, self._total, self._steps = 0.0, 0.0, 0
+        self._waiting = 0.0
+        self._total = 0.0
+        self._steps = 0
 
 
 def _likely_cause(runner: Runner) -> str:

@@ -1,25 +1,38 @@
+"""Hiding the background from the video encoder, and fading it back in."""
+
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from mmvi2clr.engine.runners import unwrap
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Share
+from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.utils.errors import InputError
 
 
 @HOOKS.register_module()
 class MotionViewHook(Hook):
-    """Shows the video encoder only what moves for the first `hold` share of the epochs, then
-    fades the background in over the next `fade` share. With both 0, clips are always plain."""
+    """Shows the video encoder only what moves at first, so that it cannot rely on the scene.
 
-    priority = 'HIGH'  # before anything is embedded
+    Args:
+        hold: For this share of the epochs, clips have no background.
+        fade: Over the next share, it fades in. With both 0, clips are always plain.
 
-    def __init__(self, hold: float = 0.0, fade: float = 0.0) -> None:
-        if min(hold, fade) < 0 or hold + fade > 1:
+    Example:
+        >>> default_hooks = dict(motion=dict(type='MotionViewHook', hold=0.5, fade=0.35))
+    """
+
+    priority = 'HIGH'
+
+    @checked
+    def __init__(self, hold: Share = 0.0, fade: Share = 0.0) -> None:
+        if hold + fade > 1:
             raise InputError(
                 f'MotionViewHook: hold and fade are shares of the epochs, at most 1 together, '
                 f'not {hold} and {fade}.'
             )
-        self.hold, self.fade = hold, fade
+        self.hold = hold
+        self.fade = fade
 
     def before_train_epoch(self, runner: Runner) -> None:
         # By the epoch's end, so that the last one is always plain.

@@ -1,3 +1,5 @@
+"""Seeding each epoch."""
+
 import numpy as np
 import torch
 from mmengine import dist
@@ -15,6 +17,9 @@ class EpochSeedHook(Hook):
     """Makes an epoch's random numbers depend only on the run's seed, the epoch and the rank.
 
     MMEngine restores no random state, and this way a resumed run needs none.
+
+    Example:
+        >>> default_hooks = dict(sampler_seed=dict(type='EpochSeedHook'))
     """
 
     priority = 'HIGH'

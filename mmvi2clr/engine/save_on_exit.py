@@ -13,19 +13,19 @@ _STOPPING = bytes([signal.SIGTERM, signal.SIGINT])
 
 
 @contextmanager
-def saving_at_the_end(save: Callable[[], None]) -> Iterator[None]:
+def save_on_exit(save: Callable[[], None]) -> Iterator[None]:
     """Calls `save` on SIGTERM, on Ctrl-C, and when the block is left in any way.
 
     A thread does it, since the main one may sit in a collective whose peers have died, or be
     interrupted again by a dying loader. SIGTERM then ends the process as Ctrl-C does.
     """
-    heard, told = os.pipe()
-    os.set_blocking(told, False)
+    reading_end, writing_end = os.pipe()
+    os.set_blocking(writing_end, False)
     saved = threading.Event()
 
     def listen() -> None:
         while True:
-            event = os.read(heard, 1)
+            event = os.read(reading_end, 1)
             if event in _STOPPING + _ENDED:
                 try:
                     save()
@@ -38,19 +38,20 @@ def saving_at_the_end(save: Callable[[], None]) -> Iterator[None]:
     threading.Thread(target=listen, daemon=True).start()
     is_main = threading.current_thread() is threading.main_thread()
     if is_main:
-        before = signal.set_wakeup_fd(told), signal.signal(signal.SIGTERM, _exit)
+        earlier_wakeup = signal.set_wakeup_fd(writing_end)
+        earlier_handler = signal.signal(signal.SIGTERM, _exit)
     try:
         yield
     finally:
-        os.write(told, _ENDED)
+        os.write(writing_end, _ENDED)
         while not saved.is_set():
             with suppress(KeyboardInterrupt, SystemExit, RuntimeError):
                 saved.wait()
         if is_main:
-            signal.set_wakeup_fd(before[0])
-            signal.signal(signal.SIGTERM, before[1] or signal.SIG_DFL)
-        os.close(heard)
-        os.close(told)
+            signal.set_wakeup_fd(earlier_wakeup)
+            signal.signal(signal.SIGTERM, earlier_handler or signal.SIG_DFL)
+        os.close(reading_end)
+        os.close(writing_end)
 
 
 def _exit(number: int, frame: FrameType | None) -> None:

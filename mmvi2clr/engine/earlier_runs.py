@@ -1,0 +1,124 @@
+"""What a launch does with the run that is already in its work directory: resume it, or move it."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from mmengine import Config, dist
+
+from mmvi2clr.config.files import is_pretraining
+from mmvi2clr.engine.checkpoints import RESUME_SCHEME
+from mmvi2clr.utils import work_dir
+from mmvi2clr.utils.checkpoint import read_checkpoint, recipe_begun_with
+from mmvi2clr.utils.compat import set_config_name
+
+_FILES_TO_LOAD = ('load_from', 'default_encoder', 'model.video_weights', 'model.image_weights')
+
+logger = logging.getLogger('mmvi2clr')
+
+
+def choose_start(cfg: Config, make_room: bool = True) -> None:
+    """Sets `resume` and `load_from`. Rank 0 decides, since the others may not see its folder."""
+    message = [_starting_options(cfg, make_room) if dist.is_main_process() else {}]
+    dist.broadcast_object_list(message)
+    cfg.merge_from_dict(message[0])
+    if cfg.load_from and (cfg.resume or is_pretraining(cfg)):
+        cfg.load_from = RESUME_SCHEME + cfg.load_from
+
+
+def choose_name_of_saved_config(cfg: Config) -> None:
+    """The runner saves its config under its file's name, which must not replace a user's file."""
+    if cfg.filename is None:
+        return
+    source = Path(cfg.filename)
+    target = Path(cfg.work_dir, source.name)
+    while target.exists() and (_same(source, target) or not work_dir.is_dumped_config(target)):
+        target = target.with_suffix(f'.resolved{target.suffix}')
+    set_config_name(cfg, str(source.with_name(target.name)))
+
+
+def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
+    folder = Path(cfg.work_dir).absolute()
+    resume, start = _find_start(cfg, folder)
+    options = {'resume': resume, 'load_from': start}
+    if resume:
+        checkpoint = read_checkpoint(start)
+        recipe = recipe_begun_with(checkpoint)
+        if recipe and cfg.model.get('video_share') is not None:
+            logger.info(f'{start}: goes on as it began, with {recipe}.')
+            options |= recipe
+    if not make_room:
+        return options
+    checkpoint_folder = _checkpoint_folder(cfg)
+    if resume and _same(Path(start).parent, checkpoint_folder):
+        _move_later_epochs(checkpoint_folder, checkpoint.get('meta', {}).get('epoch', 0))
+        work_dir.point_to(folder, start)
+        return options
+    options |= _move_earlier_run(cfg, folder, options)
+    if checkpoint_folder != folder:
+        options |= _move_earlier_run(cfg, checkpoint_folder, options)
+    return options
+
+
+def _find_start(cfg: Config, folder: Path) -> tuple[bool, Any]:
+    """Whether the run resumes, and the checkpoint that it starts from, if any."""
+    resume = cfg.get('resume')
+    start = str(cfg.get('load_from') or '').removeprefix(RESUME_SCHEME)
+    if resume == 'auto' or (resume and not start):
+        latest = work_dir.latest_checkpoint(folder)
+        if latest:
+            return True, str(latest)
+        # A job that is always started with --resume still needs its `load_from` the first time.
+        resume = False
+        moved_aside = sorted(folder.glob('earlier_*/*.pth'), key=os.path.getmtime)
+        if moved_aside:
+            logger.warning(
+                f'{folder} holds nothing to resume, so a new run starts. To continue the one that '
+                f'was moved aside, give --resume {moved_aside[-1].parent}.'
+            )
+    if start and '://' not in start:
+        start = str(work_dir.checkpoint_file(os.path.expanduser(start)))
+    return bool(resume), start or None
+
+
+def _move_later_epochs(folder: Path, epoch: int) -> None:
+    """The run is about to write other checkpoints under their names."""
+    later = [path for path, number in work_dir.epoch_files(folder).items() if number > epoch]
+    if later:
+        target = work_dir.set_aside(folder, later)
+        logger.warning(f'The checkpoints after epoch {epoch} have moved to {target}.')
+
+
+def _move_earlier_run(cfg: Config, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """Moves a run's files to a subfolder. Returns new values for the options that named one."""
+    earlier = [path for path in work_dir.files_of_run(folder) if not _same(path, cfg.filename)]
+    if not any(path.suffix == '.pth' or path.name == 'clusters' for path in earlier):
+        return {}
+    names = {}
+    for key in _FILES_TO_LOAD:
+        path = options.get(key, _lookup(cfg, key))
+        if isinstance(path, str) and any(_same(path, each) for each in (folder, *earlier)):
+            names[key] = Path(work_dir.checkpoint_file(path)).resolve().name
+    target = work_dir.set_aside(folder, earlier)
+    logger.warning(f'{folder} held an earlier run. Its files have moved to {target}.')
+    return {key: str(target / name) for key, name in names.items()}
+
+
+def _checkpoint_folder(cfg: Config) -> Path:
+    folder = Path(cfg.work_dir).absolute()
+    out_dir = _lookup(cfg, 'default_hooks.checkpoint.out_dir')
+    return Path(out_dir, folder.name).absolute() if out_dir else folder
+
+
+def _lookup(cfg: Any, key: str) -> Any:
+    """The value of a dotted key, or None."""
+    for part in key.split('.'):
+        cfg = cfg.get(part) if cfg else None
+    return cfg
+
+
+def _same(first: str | Path, second: str | Path | None) -> bool:
+    if second is None or not (os.path.exists(first) and os.path.exists(second)):
+        return False
+    return os.path.samefile(first, second)

@@ -1,0 +1,68 @@
+"""Training and testing: from a complete config to a finished run of MMEngine's Runner."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from mmengine import Config, dist
+from mmengine.hooks import Hook
+from mmengine.registry import RUNNERS
+from mmengine.runner import Runner
+
+from mmvi2clr.config.check import check_config
+from mmvi2clr.engine import earlier_runs, preflight
+from mmvi2clr.engine.console import build_quietly, messages_for_the_log
+from mmvi2clr.engine.fit_to_machine import fit_to_machine
+from mmvi2clr.engine.hooks.checkpoint import SafeCheckpointHook
+from mmvi2clr.engine.ranks import failing_together, start_ranks
+from mmvi2clr.engine.save_on_exit import save_on_exit
+from mmvi2clr.utils.machine import require_usable_gpu
+from mmvi2clr.utils.work_dir import locked
+
+
+def run_training(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
+    """Trains in `cfg.work_dir`, with `hooks` added to the config's. Returns the finished runner."""
+    _check_and_join_ranks(cfg)
+    checkpoint_hooks: list[SafeCheckpointHook] = []
+
+    def save_finished_epoch() -> None:
+        for hook in checkpoint_hooks:
+            if hook.save_last:
+                hook.save_finished_epoch(runner)
+
+    with failing_together(save_finished_epoch), ExitStack() as stack:
+        if dist.is_main_process():
+            stack.enter_context(locked(cfg.work_dir))
+        runner = build_runner(cfg, make_room=True)
+        runner.register_custom_hooks(list(hooks))
+        checkpoint_hooks += [hook for hook in runner.hooks if isinstance(hook, SafeCheckpointHook)]
+        preflight.check_batches(runner)
+        preflight.check_shared_memory(runner)
+        preflight.check_determinism(runner)
+        with save_on_exit(save_finished_epoch):
+            runner.train()
+    return runner
+
+
+def run_test(cfg: Config) -> dict[str, float]:
+    """Scores the classifier in `cfg.load_from`."""
+    _check_and_join_ranks(cfg)
+    with failing_together():
+        return build_runner(cfg).test()
+
+
+def build_runner(cfg: Config, make_room: bool = False) -> Runner:
+    """The runner for `cfg`. With `make_room`, an earlier run's files are moved aside first."""
+    cfg = copy.deepcopy(cfg)
+    with messages_for_the_log():
+        earlier_runs.choose_start(cfg, make_room)
+        earlier_runs.choose_name_of_saved_config(cfg)
+        fit_to_machine(cfg)
+        return build_quietly(RUNNERS.build if 'runner_type' in cfg else Runner.from_cfg, cfg)
+
+
+def _check_and_join_ranks(cfg: Config) -> None:
+    cfg.setdefault('launcher', 'none')
+    check_config(cfg)
+    require_usable_gpu()
+    start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
