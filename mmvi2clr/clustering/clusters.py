@@ -28,12 +28,19 @@ class Clusters:
     def of(
         cls, features: Tensor, labels: Tensor, temperature: float, bound: float | None
     ) -> 'Clusters':
-        """φ is PCL's, with mean `temperature`, then held within a factor `bound` of that."""
+        """Computes the centres and concentrations of N x D `features` under N `labels`.
+
+        φ is that of PCL (Li et al., ICLR 2021). It is scaled to a mean of `temperature`, and then
+        kept within a factor `bound` of that.
+        """
         # On the CPU: CUDA adds in a changing order, and all ranks must get the same bits.
-        device, labels = features.device, labels.cpu()
-        members = labels.argsort(stable=True)[int((labels == LEFT_OUT).sum()) :]
+        device = features.device
+        labels = labels.cpu()
+        by_cluster = labels.argsort(stable=True)
+        members = by_cluster[labels[by_cluster] != LEFT_OUT]
         places = torch.zeros_like(labels).index_copy_(0, members, torch.arange(len(members)))
-        points, own = features.float().cpu()[members], labels[members]
+        points = features.float().cpu()[members]
+        own = labels[members]
         sizes = own.bincount()
         means = points.new_zeros(len(sizes), points.shape[1]).index_add_(0, own, points)
         means /= sizes[:, None]
@@ -49,14 +56,19 @@ class Clusters:
     def draw_mates(self, videos: Tensor, count: int) -> Tensor:
         """B × count other members of each video's cluster, with replacement; itself if alone."""
         cluster = self.labels[videos].clamp(min=0)
-        start, size = self.starts[cluster][:, None], self.sizes[cluster][:, None]
+        start = self.starts[cluster][:, None]
+        size = self.sizes[cluster][:, None]
         draws = torch.randint(2**62, (len(videos), count), device=videos.device)
+        # Going round the cluster by 1 to size - 1 places never comes back to the video itself.
         steps = 1 + draws % (size - 1).clamp(min=1)
-        return self.members[start + (self.places[videos][:, None] - start + steps) % size]
+        own_place = self.places[videos][:, None] - start
+        return self.members[start + (own_place + steps) % size]
 
     def draw_others(self, videos: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """`count` clustered videos (all, if there are no more), and a B × count mask of those
-        that lie outside each video's cluster."""
+        """Draws `count` clustered videos, or takes all if there are no more.
+
+        Returns them, and a B × count mask of those that lie outside each video's cluster.
+        """
         drawn = self.members
         if count < len(drawn):
             drawn = drawn[torch.randint(len(drawn), (count,), device=drawn.device)]
@@ -76,8 +88,8 @@ class Clustering:
     _made: dict[tuple[int | None, str], Clusters] = field(default_factory=dict, repr=False)
 
     def at(self, level: int | None = None, stream: str = 'joint') -> Clusters:
-        """Made on first use, and then the same for the whole epoch. None is the hook's level."""
-        if (level, stream) == (None, 'joint'):
+        """The clusters at `level`, with centres of `stream`. None is the hook's level."""
+        if level is None and stream == 'joint':
             return self.clusters
         if (level, stream) not in self._made:
             labels = self.clusters.labels if level is None else level_of(self.partitions, level)
@@ -87,8 +99,10 @@ class Clustering:
 
 
 def keep_partitions(partitions: Tensor, features: Tensor) -> Tensor:
-    """Earlier levels × N partitions, for today's readable videos: one that was left out joins
-    its nearest neighbour's clusters, and clusters that lost all their members are dropped."""
+    """Carries an earlier epoch's levels × N partitions over to the videos that are readable now.
+
+    A video that was left out joins its nearest neighbour's clusters. Empty clusters are dropped.
+    """
     known = partitions[0] != LEFT_OUT
     partitions = partitions.clone()
     if not known.all():

@@ -4,26 +4,41 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from mmvi2clr.clustering.links import components, longest_link, short_links
+from mmvi2clr.clustering.neighbors import neighbors_in
+from mmvi2clr.clustering.ranks import Ranks
+from mmvi2clr.clustering.space import Space, as_features, cluster_sums
 from mmvi2clr.utils.errors import InputError
-
-from .links import components, longest_link, short_links
-from .neighbors import neighbors_in
-from .sharing import Ranks
-from .space import Space, checked, cluster_sums
 
 
 def finch(
     features: Tensor | ArrayLike, metric: str = 'cosine', *, distributed: bool = False
 ) -> Tensor:
-    """FINCH's hierarchy of partitions. Arguments and errors are those of `first_neighbors`.
+    """FINCH's hierarchy of partitions (Sarfraz, Sharma and Stiefelhagen, CVPR 2019).
+
+    Each point is linked to its nearest neighbour, and the connected components are the first level.
+    Each further level does the same with the means of the level before.
+
+    Args:
+        features: N x D.
+        metric: 'cosine' or 'euclidean'.
+        distributed: Share the search among the ranks, which must all make this call with the same
+            features.
 
     Returns:
         Levels x N int64 labels on the device of `features`, finest level first. There is always
         a first level. Clusters are numbered from 0 in the order of their first members.
+
+    Raises:
+        InputError: As `first_neighbors` does.
+
+    Example:
+        >>> finch([[0.0], [1.0], [10.0], [11.0]], 'euclidean')
+        tensor([[0, 0, 1, 1]])
     """
-    sums = checked(features, metric)
+    sums = as_features(features, metric)
     space = Space.of(sums, metric)
-    ranks = Ranks.sharing(space.points, distributed)
+    ranks = Ranks.of(space.points, distributed)
     everyone = torch.arange(len(sums), device=sums.device)
     if len(sums) < 2:
         return everyone[None]
@@ -40,7 +55,7 @@ def finch(
         space = Space.of(sums / torch.bincount(levels[-1])[:, None], metric)
         links = short_links(space, *neighbors_in(space, ranks), doubling, cut)
         merged, count = components(*links, count)
-        if count in (1, len(sums)):
+        if count == 1 or count == len(sums):  # All merged, or none did.
             break
         levels.append(merged[levels[-1]])
     return torch.stack(levels)
@@ -49,8 +64,13 @@ def finch(
 def level_of(partitions: Tensor, level: int) -> Tensor:
     """The N labels of one level (0 is the finest), or of the coarsest if there are too few.
 
-    Raises:
-        InputError: The level is negative.
+    Args:
+        partitions: Levels x N, from `finch`.
+        level: 0 or more.
+
+    Example:
+        >>> level_of(torch.tensor([[0, 1, 2], [0, 0, 1]]), 5)
+        tensor([0, 0, 1])
     """
     if level < 0:
         raise InputError(f'level {level} is negative: use 0 for the finest partition, or more')

@@ -10,8 +10,8 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from .search import product_margin
-from .space import Space, spans
+from mmvi2clr.clustering.search import product_margin
+from mmvi2clr.clustering.space import Space, spans
 
 
 def link_lengths(neighbors: Tensor, distances: Tensor, doubling: float) -> Tensor:
@@ -35,16 +35,18 @@ def longest_link(space: Space, neighbors: Tensor, distances: Tensor, doubling: f
     ends = torch.searchsorted(hubs, hubs, right=True).cpu()
 
     points = space.points
+
+    def offsets_from_hubs(span: slice) -> Tensor:
+        return points.index_select(0, members[span]).sub_(points.index_select(0, hubs[span]))
+
     height, length = (2048, 8192) if points.is_cuda else (128, 2048)
     # No member is farther from its hub than `longest`, which therefore bounds the products.
     margin = product_margin(points.shape[1]) * longest
     for rows in spans(len(members), height):
         for later in spans(int(ends[rows.stop - 1]) - rows.start, length):
             columns = slice(rows.start + later.start, rows.start + later.stop)
-            left, right = (
-                points.index_select(0, members[span]).sub_(points.index_select(0, hubs[span]))
-                for span in (rows, columns)
-            )
+            left = offsets_from_hubs(rows)
+            right = offsets_from_hubs(columns)
             lengths = torch.addmm(distances[members[columns]], left, right.T, alpha=-2)
             lengths.add_(distances[members[rows], None])
             lengths.masked_fill_(hubs[rows, None] != hubs[columns], -torch.inf)
@@ -66,9 +68,8 @@ def short_links(
     # only if one of them, the hub's own neighbour, lost its link to the hub by the doubling.
     siblings = everyone[kept & ~kept[neighbors]]
     partners = neighbors[neighbors[siblings]]
-    bridged = (neighbors[partners] == neighbors[siblings]) & (
-        space.distances(siblings, partners) <= cut
-    )
+    share_hub = neighbors[partners] == neighbors[siblings]
+    bridged = share_hub & (space.distances(siblings, partners) <= cut)
     return (
         torch.cat([everyone[kept], siblings[bridged]]),
         torch.cat([neighbors[kept], partners[bridged]]),
@@ -77,7 +78,7 @@ def short_links(
 
 def components(starts: Tensor, ends: Tensor, count: int) -> tuple[Tensor, int]:
     """Labels for `count` linked points, numbered by first appearance, and how many there are."""
-    pairs = starts.cpu().numpy(), ends.cpu().numpy()
+    pairs = (starts.cpu().numpy(), ends.cpu().numpy())
     graph = coo_matrix((np.ones(len(starts)), pairs), shape=(count, count))
     clusters, labels = connected_components(graph, directed=False)
     return torch.from_numpy(labels).to(starts.device, torch.int64), int(clusters)

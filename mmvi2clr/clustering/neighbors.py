@@ -4,9 +4,17 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from .search import search
-from .sharing import Ranks
-from .space import RIGHT_ANGLE, Space, checked, middle, pair_distances, row_spans, sum_rows_
+from mmvi2clr.clustering.ranks import Ranks
+from mmvi2clr.clustering.search import search
+from mmvi2clr.clustering.space import (
+    RIGHT_ANGLE,
+    Space,
+    as_features,
+    median_point,
+    pair_distances,
+    row_spans,
+    sum_rows_,
+)
 
 
 def first_neighbors(
@@ -26,9 +34,13 @@ def first_neighbors(
     Raises:
         InputError: The features are not a finite matrix or differ among the ranks, or the
             metric is unknown.
+
+    Example:
+        >>> first_neighbors([[0.0], [1.0], [3.0]], 'euclidean')
+        tensor([1, 0, 1])
     """
-    space = Space.of(checked(features, metric), metric)
-    return neighbors_in(space, Ranks.sharing(space.points, distributed))[0]
+    space = Space.of(as_features(features, metric), metric)
+    return neighbors_in(space, Ranks.of(space.points, distributed))[0]
 
 
 def neighbors_in(space: Space, ranks: Ranks) -> tuple[Tensor, Tensor]:
@@ -37,27 +49,31 @@ def neighbors_in(space: Space, ranks: Ranks) -> tuple[Tensor, Tensor]:
     everyone = torch.arange(len(points), device=points.device)
     if len(points) < 2:
         return everyone, points.new_zeros(len(points))
-    ids, originals = _lined_up(points, everyone[~space.is_zero])
+    ids, originals = _sort_and_find_copies(points, everyone[~space.is_zero])
     repeated = ids != originals
     nearest = search(points, ids[~repeated], ranks)
-    neighbors, distances = nearest.indices, nearest.distances
+    neighbors = nearest.indices
+    distances = nearest.distances
 
     # Identical rows would all tie, so only the first of them was searched for.
-    copies, originals = ids[repeated], originals[repeated]
+    copies = ids[repeated]
+    originals = originals[repeated]
     neighbors[copies] = originals
     neighbors.scatter_reduce_(0, originals, copies, 'amin', include_self=False)
     distances.index_fill_(0, torch.cat([copies, originals]), 0)
 
-    if len(ids) < len(points):
+    # A zero vector is at a right angle to every point, so no neighbour is farther than that.
+    if space.is_zero.any():
         first_zero = everyone[space.is_zero][0]
         tied = (distances == RIGHT_ANGLE) & (neighbors > first_zero)
         neighbors = torch.where((distances > RIGHT_ANGLE) | tied, first_zero, neighbors)
-        neighbors = torch.where(space.is_zero, (everyone == 0).long(), neighbors)
+        lowest_other = torch.where(everyone == 0, 1, 0)
+        neighbors = torch.where(space.is_zero, lowest_other, neighbors)
         distances.clamp_(max=RIGHT_ANGLE)
     return neighbors, distances
 
 
-def _lined_up(points: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
+def _sort_and_find_copies(points: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
     """`ids` sorted along a fixed direction, and for each the first row identical to it.
 
     The order brings identical rows and tight clumps together. It is the same on every rank.
@@ -66,7 +82,8 @@ def _lined_up(points: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
         return ids, ids
     generator = torch.Generator().manual_seed(0)
     direction = torch.rand(points.shape[1], generator=generator, dtype=torch.float64) - 0.5
-    direction, centre = direction.to(points.device), middle(points, ids)
+    direction = direction.to(points.device)
+    centre = median_point(points, ids)
     heights = points.new_empty(len(points))
     for span in row_spans(len(points), points):
         heights[span] = sum_rows_((points[span] - centre).mul_(direction))

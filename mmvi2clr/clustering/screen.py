@@ -11,8 +11,8 @@ from itertools import combinations_with_replacement, islice
 import torch
 from torch import Tensor
 
-from .sharing import Ranks
-from .space import middle, row_spans, spans
+from mmvi2clr.clustering.ranks import Ranks
+from mmvi2clr.clustering.space import median_point, row_spans, spans
 
 _NORM_PIECES = 3
 _FAR = 2.0**60
@@ -50,7 +50,7 @@ def screen(points: Tensor, ids: Tensor, block: int, ranks: Ranks) -> Tensor:
     Each rank flags what it saw in its own tiles; the union over ranks is complete.
     """
     group = min(block, tile_size(points.device))
-    operand, lengths, errors = _rounded(points, ids, group)
+    operand, lengths, errors = _bfloat16_operand(points, ids, group)
     with _float32_sums(points.device):
         minima = _block_minima(operand, points.shape[1], block, ranks)[:, : len(ids)]
     del operand
@@ -75,20 +75,23 @@ def _float32_sums(device: torch.device) -> Iterator[None]:
             matmul.allow_bf16_reduced_precision_reduction = True
 
 
-def _rounded(points: Tensor, ids: Tensor, group: int) -> tuple[Tensor, Tensor, Tensor]:
+def _bfloat16_operand(points: Tensor, ids: Tensor, group: int) -> tuple[Tensor, Tensor, Tensor]:
     """Rows [z, |z|^2 in pieces, ones], with each |z| and each distance from z to its point.
 
     z is a point centred, scaled and rounded to bfloat16. Every entry is a bfloat16 number even
     when held as float32, so TF32 and the like have nothing left to round. Rows far from
     everything pad the count to a multiple of `group`.
     """
-    count, width = len(ids), points.shape[1]
-    centre = middle(points, ids)
+    count = len(ids)
+    width = points.shape[1]
+    centre = median_point(points, ids)
     low, high = torch.aminmax(points)
-    scale = 2.0 ** -math.frexp(float(high - low))[1]
-    shape = (count + -count % group, width + 2 * _NORM_PIECES + -(width + 2 * _NORM_PIECES) % 8)
+    _, exponent = math.frexp(float(high - low))
+    scale = 2.0**-exponent  # A power of two scales without rounding.
+    shape = (_round_up(count, group), _round_up(width + 2 * _NORM_PIECES, 8))
     operand = points.new_zeros(shape, dtype=product_dtype(points.device))
-    lengths, errors = points.new_empty(count), points.new_empty(count)
+    lengths = points.new_empty(count)
+    errors = points.new_empty(count)
     for span in row_spans(count, points):
         exact = points.index_select(0, ids[span]).sub_(centre).mul_(scale)
         coarse = exact.bfloat16()
@@ -106,9 +109,14 @@ def _rounded(points: Tensor, ids: Tensor, group: int) -> tuple[Tensor, Tensor, T
     return operand, lengths, errors
 
 
-def _partner(rows: Tensor, width: int) -> Tensor:
+def _round_up(number: int, multiple: int) -> int:
+    return math.ceil(number / multiple) * multiple
+
+
+def _left_operand(rows: Tensor, width: int) -> Tensor:
     """Rows [-2z, ones, |z|^2 in pieces], whose products with the operand are squared distances."""
-    ones, end = width + _NORM_PIECES, width + 2 * _NORM_PIECES
+    ones = width + _NORM_PIECES
+    end = ones + _NORM_PIECES
     parts = rows[:, :width] * -2, rows[:, ones:end], rows[:, width:ones], rows[:, end:]
     return torch.cat(parts, 1)
 
@@ -119,7 +127,8 @@ def _block_minima(operand: Tensor, width: int, block: int, ranks: Ranks) -> Tens
     Floats are compared as integers, which is several times faster and gives the same order, except
     among negative values, all of which count as zero.
     """
-    count, size = len(operand), tile_size(operand.device)
+    count = len(operand)
+    size = tile_size(operand.device)
     group = min(block, size)
     bits = torch.int16 if operand.dtype == torch.bfloat16 else torch.int32
     shape = (math.ceil(count / block), count)
@@ -137,8 +146,10 @@ def _block_minima(operand: Tensor, width: int, block: int, ranks: Ranks) -> Tens
     strip = None
     for rows, columns in islice(tiles, ranks.rank, None, ranks.size):
         if rows != strip:
-            strip, left = rows, _partner(operand[rows], width)
-        height, length = len(left), columns.stop - columns.start
+            strip = rows
+            left = _left_operand(operand[rows], width)
+        height = len(left)
+        length = columns.stop - columns.start
         tile = buffer[: height * length].view(height, length)
         torch.mm(left, operand[columns].T, out=tile)
         if rows == columns:

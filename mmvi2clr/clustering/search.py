@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from . import screen
-from .sharing import Ranks
-from .space import middle, pair_distances, spans
+from mmvi2clr.clustering import screen
+from mmvi2clr.clustering.ranks import Ranks
+from mmvi2clr.clustering.space import median_point, pair_distances, spans
 
 _NOBODY = torch.iinfo(torch.int64).max
 # A search of fewer blocks than this gains nothing from the screen.
@@ -35,7 +35,7 @@ class Nearest:
         skips nothing.
         """
         # Products of small vectors have small errors, so centre on the keys.
-        centre = middle(keys, columns)
+        centre = median_point(keys, columns)
         right = keys.index_select(0, columns).sub_(centre)
         right_squares = (right * right).sum(1)
         margin = product_margin(keys.shape[1])
@@ -80,8 +80,9 @@ def search(points: Tensor, ids: Tensor, ranks: Ranks) -> Nearest:
             nearest.offer(ids, points, ids, own=torch.arange(len(ids), device=ids.device))
         return nearest
     flags = screen.screen(points, ids, block, ranks)
-    for span, places in _clumps(flags, block, ranks):
-        inner, members = search(points, ids[span], ranks), ids[places]
+    for span, places in _dense_runs(flags, block, ranks):
+        inner = search(points, ids[span], ranks)
+        members = ids[places]
         nearest.distances[members] = inner.distances[members]
         nearest.indices[members] = inner.indices[members]
         flags[:, places] = False
@@ -93,7 +94,7 @@ def search(points: Tensor, ids: Tensor, ranks: Ranks) -> Nearest:
     return nearest
 
 
-def _clumps(flags: Tensor, block: int, ranks: Ranks) -> Iterator[tuple[slice, Tensor]]:
+def _dense_runs(flags: Tensor, block: int, ranks: Ranks) -> Iterator[tuple[slice, Tensor]]:
     """Runs of points too tight for the screen, each with those whose candidates all lie in it.
 
     Searched alone, around its own centre, such a run is no longer tight.
@@ -104,14 +105,19 @@ def _clumps(flags: Tensor, block: int, ranks: Ranks) -> Iterator[tuple[slice, Te
     if int(ranks.reduce_(flagged, 'sum')) <= _FEW_BLOCKS * count:
         return
     home = torch.arange(count, device=flags.device) // block
-    first, last = home.clone(), home.clone()
+    first = home.clone()
+    last = home.clone()
     for index in range(blocks):
         first.masked_fill_(flags[index] & (first > index), index)
         last.masked_fill_(flags[index] & (last < index), index)
+    # One number holds the first and the last block in which a point has candidates.
     reach = ranks.reduce_(first, 'min') * blocks + ranks.reduce_(last, 'max')
     reaches, sizes = reach.unique(return_counts=True)
     extents = reaches % blocks - reaches // blocks + 1
-    dense = (extents > _FEW_BLOCKS) & (2 * sizes > extents * block) & (4 * extents <= 3 * blocks)
+    is_worth_screening = extents > _FEW_BLOCKS
+    is_half_full = 2 * sizes > extents * block
+    is_smaller = 4 * extents <= 3 * blocks  # so that the recursion ends
+    dense = is_worth_screening & is_half_full & is_smaller
     for code in reaches[dense].tolist():
         start, end = divmod(code, blocks)
         yield slice(start * block, (end + 1) * block), (reach == code).nonzero()[:, 0]

@@ -15,6 +15,7 @@ RIGHT_ANGLE = 2.0
 
 
 def spans(count: int, step: int) -> Iterator[slice]:
+    """Consecutive slices of at most `step` that cover `count` items."""
     for start in range(0, count, step):
         yield slice(start, min(start + step, count))
 
@@ -30,7 +31,7 @@ def as_tensor(values: Tensor | ArrayLike) -> Tensor:
     return values.detach() if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
 
 
-def checked(features: Tensor | ArrayLike, metric: str) -> Tensor:
+def as_features(features: Tensor | ArrayLike, metric: str) -> Tensor:
     """`features` as an N x D tensor. Raises InputError for whatever cannot be clustered."""
     if metric not in ('cosine', 'euclidean'):
         raise InputError(f"metric {metric!r} is unknown: use 'cosine' or 'euclidean'")
@@ -73,7 +74,7 @@ def pair_distances(left: Tensor, rows: Tensor, right: Tensor, columns: Tensor) -
     return distances
 
 
-def middle(points: Tensor, ids: Tensor) -> Tensor:
+def median_point(points: Tensor, ids: Tensor) -> Tensor:
     """A median of `points[ids]`. Unlike the mean it lies inside a collapsed majority."""
     sample = points[ids[:: len(ids) // 32 + 1]]
     return sample.sort(0).values[len(sample) // 2]

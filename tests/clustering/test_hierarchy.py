@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from mmvi2clr.clustering import finch, level_of, merge_to_k
 from mmvi2clr.clustering.links import longest_link, short_links
 from mmvi2clr.clustering.neighbors import neighbors_in
-from mmvi2clr.clustering.sharing import Ranks
+from mmvi2clr.clustering.ranks import Ranks
 from mmvi2clr.clustering.space import Space
 from mmvi2clr.utils.errors import InputError
 

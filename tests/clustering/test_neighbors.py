@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from mmvi2clr.clustering import finch, first_neighbors, kmeans, merge_to_k, screen, search
-from mmvi2clr.clustering.sharing import Ranks
+from mmvi2clr.clustering.ranks import Ranks
 from mmvi2clr.utils.errors import InputError
 
 from . import reference

@@ -14,8 +14,8 @@ class Ranks:
     size: int = 1
 
     @classmethod
-    def sharing(cls, points: Tensor, distributed: bool) -> 'Ranks':
-        """Raises InputError on every rank unless all hold the same float64 `points`."""
+    def of(cls, points: Tensor, distributed: bool) -> 'Ranks':
+        """The ranks that share a search. All must hold the same float64 `points`."""
         if not distributed:
             return cls()
         from mmengine import dist  # Slow to import, and one process does not need it.

@@ -4,7 +4,7 @@ import torch
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from mmvi2clr.clustering import kmeans, lloyd
+from mmvi2clr.clustering import k_means, kmeans
 from mmvi2clr.utils.errors import InputError
 
 from . import reference
@@ -14,7 +14,7 @@ from .reference import METRICS, make_features
 @pytest.mark.parametrize('metric', METRICS)
 @pytest.mark.parametrize('k', [8, 100])
 def test_ends_with_each_point_nearest_its_own_mean(k, metric, monkeypatch):
-    monkeypatch.setattr(lloyd, '_CENTRES_AT_ONCE', 32)
+    monkeypatch.setattr(k_means, '_CENTRES_AT_ONCE', 32)
     features = make_features('noise', 500, 6)
     labels = kmeans(features, k, metric, iterations=200).numpy()
     points = torch.nn.functional.normalize(features) if metric == 'cosine' else features
