@@ -20,7 +20,7 @@ import torch
 from measure import hardware
 
 from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.demo.videos import write_collection
 from mmvi2clr.utils.machine import available_cores, require_usable_gpu
 
@@ -33,7 +33,8 @@ def checks(folder: Path, videos: Path, small: bool) -> dict[str, tuple[list, str
     """Each one's arguments to Python, and the pattern whose last match is its result."""
     workers = 0 if small else min(8, available_cores())
     short = [f'train_cfg.max_epochs={1 if small else 2}', f'train_dataloader.num_workers={workers}']
-    short += ['train_dataloader.batch_size=4'] * small
+    if small:
+        short.append('train_dataloader.batch_size=4')
     train = ['-m', 'mmvi2clr', 'train', '--videos', videos, '--amp']
     pretrain = [
         'vi2clr_r2plus1d_k400',
@@ -47,11 +48,11 @@ def checks(folder: Path, videos: Path, small: bool) -> dict[str, tuple[list, str
     finch = ['--device', 'cpu' if small else 'cuda', '--sizes', '2000' if small else '240000']
     return {
         'GPU tests': (
-            ['-m', 'pytest', '-q', '-m', 'gpu', *['tests/clustering'] * small],
+            ['-m', 'pytest', '-q', '-m', 'gpu', 'tests/clustering' if small else 'tests'],
             r'(\d+ (?:passed|skipped).*) in ',
         ),
         'Pretraining, bf16': (
-            [*train, *pretrain, *SMALL * small],
+            [*train, *pretrain, *(SMALL if small else [])],
             r'\s(time: [\d.]+ .*?loss: [\d.]+)',
         ),
         'Fine-tuning, --amp': (
@@ -63,7 +64,7 @@ def checks(folder: Path, videos: Path, small: bool) -> dict[str, tuple[list, str
             r'mmvi2clr +(.*? right)',
         ),
         'A step: ms, ratio to the bare backbones, clips/s, GB': (
-            ['benchmarks/step.py', *['--small'] * small],
+            ['benchmarks/step.py', *(['--small'] if small else [])],
             r'\nmmvi2clr +(.*)',
         ),
     }
@@ -81,7 +82,7 @@ def main() -> None:
 
     folder, data = args.work_dir.resolve(), os.environ.get('MMVI2CLR_TEST_DATA')
     source = args.videos or (data and Path(data, 'ucf10/train.txt'))
-    videos = read_videos(source or write_collection(folder / 'videos', VIDEOS // 4, seed=0))
+    videos = Videos(source or write_collection(folder / 'videos', VIDEOS // 4, seed=0)).read()
     rows = np.random.default_rng(0).permutation(len(videos))[: 8 if args.small else VIDEOS]
     write_list(folder / 'videos.txt', (entry_of(videos, row) for row in rows))
 

@@ -1,3 +1,4 @@
+format_version = 3  # of this config's keys
 custom_imports = dict(imports=['mmvi2clr.plugin'])
 default_scope = 'mmaction'
 

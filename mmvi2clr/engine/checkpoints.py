@@ -17,7 +17,7 @@ from mmvi2clr.utils.errors import InputError
 # With this before a path, the runner opens the file through `_load_plain_data`.
 RESUME_SCHEME = 'mmvi2clr-resume://'
 # The running statistics of the joint embedding. Calibration fills them in where a file lacks them.
-_CALIBRATED = 'statistics.'
+_CALIBRATED = 'fusion.statistics.'
 
 
 def snapshot(runner: Runner, config_text: str) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def _on_cpu(state: dict[str, Any]) -> dict[str, Any]:
 def recorded_config(runner: Runner) -> dict[str, Any]:
     """The run's config as plain data, with the parts that published weights filled in."""
     config = runner.cfg.to_dict()
-    config['model'].update(getattr(unwrap(runner.model), 'settled', {}))
+    config['model'].update(getattr(unwrap(runner.model), 'completed_config', {}))
     return as_plain_data(config)
 
 
@@ -85,7 +85,7 @@ def require_same_tensors(runner: Runner, checkpoint: dict) -> None:
     saved = checkpoint.get('state_dict', checkpoint)
     for name, tensor in unwrap(runner.model).state_dict().items():
         found = tuple(saved[name].shape) if name in saved else 'missing'
-        if found != tuple(tensor.shape) and _CALIBRATED not in name:
+        if found != tuple(tensor.shape) and not name.startswith(_CALIBRATED):
             raise InputError(
                 f'{loaded_file(runner)}: {name} is {found} there and {tuple(tensor.shape)} in this '
                 'config. To start from one encoder, use model.video_weights or model.image_weights.'

@@ -10,8 +10,9 @@ from mmengine import Config, dist
 from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.checkpoints import RESUME_SCHEME
 from mmvi2clr.utils import work_dir
-from mmvi2clr.utils.checkpoint import read_checkpoint, recipe_begun_with
+from mmvi2clr.utils.checkpoint import read_checkpoint
 from mmvi2clr.utils.compat import set_config_name
+from mmvi2clr.utils.migrate import resume_options
 
 _FILES_TO_LOAD = ('load_from', 'default_encoder', 'model.video_weights', 'model.image_weights')
 
@@ -44,8 +45,8 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
     options = {'resume': resume, 'load_from': start}
     if resume:
         checkpoint = read_checkpoint(start)
-        recipe = recipe_begun_with(checkpoint)
-        if recipe and cfg.model.get('video_share') is not None:
+        recipe = resume_options(checkpoint, cfg.model)
+        if recipe:
             logger.info(f'{start}: goes on as it began, with {recipe}.')
             options |= recipe
     if not make_room:

@@ -13,7 +13,7 @@ from mmvi2clr.utils.errors import InputError
 
 _UNSET = 'unset'
 _OF_THE_LAUNCH = ('resume', 'load_from', 'work_dir', 'launcher', 'experiment_name')
-_FIXED = ('classes', 'optim_wrapper.optimizer.type')
+_FIXED = ('classes', 'model.pooling', 'optim_wrapper.optimizer.type')
 _ONLY_AT_THE_START = ('randomness.seed', 'model.video_weights', 'model.image_weights')
 # MMEngine's own schedulers restore these with their state.
 _IN_STOCK_SCHEDULERS = ('param_scheduler', 'optim_wrapper.optimizer.lr', 'auto_scale_lr')

@@ -10,7 +10,10 @@ class DtypeWitness(Hook):
 
     def before_train(self, runner):
         model, self.seen = unwrap(runner.model), {'backbone': set(), 'loss': set()}
-        for name, module in (('backbone', model.backbone.conv1.conv), ('loss', model.video_loss)):
+        for name, module in (
+            ('backbone', model.backbone.conv1.conv),
+            ('loss', model.losses['video']),
+        ):
 
             def note(module, inputs, output, name=name):
                 if output.requires_grad:

@@ -14,10 +14,10 @@ from mmengine.registry import MODELS, DefaultScope
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
+from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.models import LossTerm
 from mmvi2clr.models.backbones import measure_width, pool
-from mmvi2clr.models.encoders import clip_readers
-from mmvi2clr.models.terms import LossTerm
 
 VIDEOS = 20_000
 CUDA = torch.device('cuda', 0)
@@ -152,4 +152,7 @@ class Careless(LossTerm):
 )
 def test_a_tensor_left_on_the_cpu_or_a_wait_is_caught(function, error, message):
     with pytest.raises(error, match=message):
-        pretraining_step(load_config('vi2clr_tiny'), lambda m: m.terms.append(Careless(function)))
+        pretraining_step(
+            load_config('vi2clr_tiny'),
+            lambda m: m.losses.add_module('careless', Careless(function)),
+        )

@@ -127,8 +127,8 @@ class Synchronisations(Hook):
     [
         {},
         {
-            'model.center_loss.max_centers': 2,
-            'model.num_negatives': 4,
+            'model.losses.center.max_centers': 2,
+            'model.negatives.count': 4,
             'model.data_preprocessor.blur_prob': 0.5,
             'optim_wrapper.accumulative_counts': 2,
         },

@@ -87,8 +87,9 @@ def test_resume_on_other_ranks_that_cannot_see_the_checkpoint(videos, finished_r
 
 def test_losses_of_weight_zero_work_under_ddp(videos, tmp_path):
     options = {
-        'model.center_loss.loss_weight': 0,
-        'model.image_loss.loss_weight': 0,
+        'model.losses.center.weight': 0,
+        'model.losses.image.weight': 0,
+        'model.losses.cross.weight': 0,
         'optim_wrapper.optimizer.weight_decay': 0,
         'optim_wrapper.accumulative_counts': 3,
     }

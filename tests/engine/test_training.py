@@ -68,7 +68,7 @@ class Sabotage(Hook):
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if runner.epoch >= 1:
-            runner.model.bank_momentum = 0
+            runner.model.bank.momentum = 0
             for head in (runner.model.image_head, runner.model.video_head):
                 head.layers[3].bias.data.fill_(self.value)
 

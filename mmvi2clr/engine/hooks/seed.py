@@ -5,7 +5,7 @@ import torch
 from mmengine import dist
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
-from mmengine.runner import Runner
+from mmengine.runner import IterBasedTrainLoop, Runner
 
 from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.datasets.dataset import VideoClips
@@ -31,9 +31,11 @@ class EpochSeedHook(Hook):
         self._sampler = getattr(loader.batch_sampler, 'sampler', loader.sampler)
         self._sampler.seed = self._seed
         _require_one_list(loader.dataset)
+        counts_steps = isinstance(runner.train_loop, IterBasedTrainLoop)
         for dataset in inner_datasets(loader.dataset):
-            if dataset is not loader.dataset and hasattr(dataset, 'seed_and_epoch'):
-                dataset.may_repeat = True
+            if hasattr(dataset, 'seed_and_epoch'):
+                # A wrapper, or a loop that counts steps, shows a video several times in one epoch.
+                dataset.may_repeat = dataset is not loader.dataset or counts_steps
 
     def before_train_epoch(self, runner: Runner) -> None:
         if hasattr(self._sampler, 'set_epoch'):
