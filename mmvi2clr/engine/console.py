@@ -55,5 +55,15 @@ def messages_for_the_log() -> Iterator[None]:
                 handler.handle(record)
 
 
+@contextmanager
+def leaving_the_log() -> Iterator[None]:
+    """For a block that runs a runner: afterwards our messages go where they went before."""
+    handlers = list(logger.handlers)
+    try:
+        yield
+    finally:
+        logger.handlers = handlers
+
+
 def _is_for_the_console(message: str) -> bool:
     return not any(start in message for start in _ONLY_FOR_THE_FILE)

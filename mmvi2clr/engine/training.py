@@ -11,7 +11,7 @@ from mmengine.runner import Runner
 
 from mmvi2clr.config.check import check_config
 from mmvi2clr.engine import earlier_runs, preflight
-from mmvi2clr.engine.console import build_quietly, messages_for_the_log
+from mmvi2clr.engine.console import build_quietly, leaving_the_log, messages_for_the_log
 from mmvi2clr.engine.fit_to_machine import fit_to_machine
 from mmvi2clr.engine.hooks.checkpoint import SafeCheckpointHook
 from mmvi2clr.engine.ranks import failing_together, start_ranks
@@ -30,7 +30,7 @@ def run_training(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
             if hook.save_last:
                 hook.save_finished_epoch(runner)
 
-    with failing_together(save_finished_epoch), ExitStack() as stack:
+    with leaving_the_log(), failing_together(save_finished_epoch), ExitStack() as stack:
         if dist.is_main_process():
             stack.enter_context(locked(cfg.work_dir))
         runner = build_runner(cfg, make_room=True)
@@ -47,7 +47,7 @@ def run_training(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
 def run_test(cfg: Config) -> dict[str, float]:
     """Scores the classifier in `cfg.load_from`."""
     _check_and_join_ranks(cfg)
-    with failing_together():
+    with leaving_the_log(), failing_together():
         return build_runner(cfg).test()
 
 

@@ -37,8 +37,7 @@ def test_the_console_leaves_the_details_to_the_log_file(videos, tmp_path, capsys
     flags += ['--work-dir', str(tmp_path), '--cfg-options', *options, 'experiment_name=console']
     assert main(['train', 'vi2clr_tiny', *flags]) == 0
     console = capsys.readouterr().out
-    for detail in ('System environment', 'train_dataloader = ', 'Hooks will be', 'FileClient'):
+    for detail in ('System environment', 'train_dataloader', 'Hooks will be', 'FileClient'):
         assert detail in log_of(tmp_path) and detail not in console
     for news in ('clusters of 6 videos', 'loss: ', 'epoch_1.pth', '.log'):
         assert news in console
-    print(console)
