@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mmvi2clr.utils.compat import require_opencv
-from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.errors import InputError, require_known_format
+from mmvi2clr.utils.migrate import FORMAT_VERSION, lift_config
 
 if TYPE_CHECKING:
     from mmengine import Config
@@ -31,15 +32,21 @@ def find_config(name: str | Path) -> Path:
 
 
 def load_config(name: str | Path) -> 'Config':
-    """Reads a config with its bases, and imports the modules that it names."""
+    """Reads a config with its bases, and imports the modules that it names.
+
+    One that an earlier release saved is lifted to today's keys.
+    """
     require_opencv()
     from mmengine import Config
 
     path = find_config(name)
     try:
-        return Config.fromfile(path)
+        cfg = Config.fromfile(path)
     except (SyntaxError, NameError, ImportError, KeyError, TypeError, OSError) as error:
         raise InputError(f'{path}: {str(error.__cause__ or error).splitlines()[0]}') from error
+    config = lift_config(cfg.to_dict())
+    require_known_format(path, config.get('format_version', FORMAT_VERSION), FORMAT_VERSION)
+    return Config(config, cfg_text=cfg.text, filename=cfg.filename)
 
 
 def inner_datasets(dataset: Any) -> list[Any]:

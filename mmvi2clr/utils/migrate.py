@@ -30,6 +30,8 @@ def lift_config(config: dict[str, Any]) -> dict[str, Any]:
     if is_pretraining:
         _lift_model(config['model'])
         _drop_image_size(config)
+    else:
+        _name_fine_tuning_hooks(config)
     return config
 
 
@@ -79,6 +81,15 @@ def resume_options(checkpoint: Mapping[str, Any], model: Mapping[str, Any]) -> d
         if key in clustering:
             options[f'default_hooks.clustering.{key}'] = clustering[key]
     return options
+
+
+def _name_fine_tuning_hooks(config: dict[str, Any]) -> None:
+    """The runner used to add them."""
+    hooks = config.setdefault('default_hooks', {})
+    if 'max_epochs' in (config.get('train_cfg') or {}):
+        hooks.setdefault('sampler_seed', {'type': 'EpochSeedHook'})
+        hooks.setdefault('buffers', {'type': 'SharedBuffersHook'})
+    hooks.setdefault('lockstep', {'type': 'LockstepHook'})
 
 
 def _lift_model(model: dict[str, Any]) -> None:
