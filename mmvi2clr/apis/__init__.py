@@ -16,20 +16,21 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
     from mmvi2clr.apis.lists import lists
-    from mmvi2clr.apis.predict import Predictions, predict
-    from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+    from mmvi2clr.apis.predict import predict
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.timeline import Timeline, timeline
     from mmvi2clr.apis.train import test, train
     from mmvi2clr.collection.embeddings import Embeddings
+    from mmvi2clr.collection.predictions import Predictions
     from mmvi2clr.datasets.videos import Videos
+    from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 
 _MODULES = {
     'Embeddings': 'collection.embeddings',
-    'Predictions': 'apis.predict',
-    'Pretrained': 'apis.pretrained',
+    'Predictions': 'collection.predictions',
+    'Pretrained': 'models.pretrained',
     'Sorting': 'apis.cluster',
     'Timeline': 'apis.timeline',
     'Videos': 'datasets.videos',
@@ -38,7 +39,7 @@ _MODULES = {
     'evaluate': 'apis.evaluate',
     'export': 'apis.export',
     'lists': 'apis.lists',
-    'load_pretrained': 'apis.pretrained',
+    'load_pretrained': 'models.pretrained',
     'predict': 'apis.predict',
     'search': 'apis.search',
     'split': 'apis.split',

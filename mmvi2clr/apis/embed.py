@@ -1,95 +1,76 @@
-"""From videos to their features."""
+"""The twin of `mmvi2clr embed`."""
 
-import logging
-from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from mmengine import dist
 
-from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.collection.embeddings import EQUAL_SHARE, Embeddings
-from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.lists import VideoList, read_videos
-from mmvi2clr.engine.features import features_for
-from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.durations import durations
-from mmvi2clr.video.segments import columns_of
-
-Model = str | Path | Pretrained
-"""A checkpoint, a work directory, `hf-hub:NAME`, or one of them loaded."""
-
-_LONG_SECONDS = 60
-_LARGE_BYTES = 1_000_000
-
-logger = logging.getLogger('mmvi2clr')
+import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.collection.embed import embed_videos
+from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.models.pretrained import Model, Pretrained, load_pretrained
+from mmvi2clr.utils.files import check_writable
+from mmvi2clr.utils.work_dir import checkpoint_file
 
 
 def embed(
-    checkpoint: Model,
-    source: str | Path,
+    model: Model,
+    videos: VideosLike,
     *,
-    video_root: str | Path | None = None,
+    output: str | Path | None = None,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
-    **listing: Any,
 ) -> Embeddings:
-    """Embeds a folder, a list or one video, averaging `num_clips` evenly spaced central clips.
+    """Computes a row of features for each video.
 
-    `listing` takes `window`, `hop`, `path_column` and `label_column`. Rows are cached, so a second
-    call computes only those of new or changed files. In a process group the ranks share the
-    work, and each gets the whole result.
+    Rows are cached, so a second call computes only those of new or changed files. In a process
+    group the ranks share the work, each gets the whole result, and the first writes it.
+
+    Args:
+        model: A work directory, a checkpoint, an export, `hf-hub:NAME`, or one of them loaded.
+        videos: A folder, a list file, a video, a list of paths, or a `Videos`.
+        output: A .npz file to write.
+        num_clips: How many clips of each video are averaged.
+        num_workers: How many processes decode. By default that goes by the cores.
+        config: A config that imports your own components.
+
+    Example:
+        >>> embed('hf-hub:facebook/dinov2-small', ['a.mp4', 'b.mp4']).joint.shape
+        (2, 768)
     """
-    pretrained = loaded(checkpoint, config)
-    videos = read_videos(source, video_root, **listing)
-    _suggest_windows(videos)
-    spec = fixed_clips(pretrained, num_clips)
-    return embed_all(pretrained, spec, videos.addresses(), str(source), num_workers, True)[0]
+    videos = Videos.of(videos)
+    writes = output is not None and dist.is_main_process()
+    if output and writes:
+        file = None if isinstance(model, Pretrained) else checkpoint_file(model)
+        check_writable(output, chain([file, config], videos.files()))
+    pretrained = load_pretrained(model, config)
+    embeddings = embed_videos(
+        pretrained, videos.read(), num_clips=num_clips, num_workers=num_workers
+    )
+    if output and writes:
+        embeddings.save(output)
+    return embeddings
 
 
-def loaded(checkpoint: Model, config: str | Path | None) -> Pretrained:
-    return checkpoint if isinstance(checkpoint, Pretrained) else load_pretrained(checkpoint, config)
+# Old names, until their users have moved.
+loaded = load_pretrained
 
 
-def fixed_clips(pretrained: Pretrained, num_clips: int) -> ClipSpec:
-    return ClipSpec(**pretrained.clip, num_clips=num_clips)
+def fixed_clips(pretrained, num_clips):
+    views = pretrained.views(num_clips)
+    return views.get('clips') or views['stills']
 
 
-def embed_all(
-    pretrained: Pretrained,
-    spec: ClipSpec,
-    addresses: Sequence[str],
-    origin: str,
-    num_workers: int | None = None,
-    is_cached: bool = False,
-) -> tuple[Embeddings, np.ndarray]:
-    """The embeddings, and each row's place in `addresses`."""
-    model, settings = pretrained.model, pretrained.config['model'] if is_cached else None
-    features, errors = features_for(model, spec, addresses, num_workers, settings)
-    skipped = {addresses[row]: reason for row, reason in errors.items()}
-    if len(errors) == len(addresses):
-        address, reason = next(iter(skipped.items()))
-        nothing = '' if address == origin else f'{origin}: no video can be read. '
-        raise InputError(f'{nothing}{address}: {reason}')
-    for address, reason in skipped.items() if dist.is_main_process() else ():
-        logger.warning(f'Skipping {address}: {reason}')
-    rows = np.delete(np.arange(len(addresses)), list(errors))
-    arrays: Any = {stream: table[rows].numpy() for stream, table in features.items()}
-    arrays |= columns_of(addresses[row] for row in rows.tolist())
-    share = EQUAL_SHARE if model.video_share is None else model.video_share
-    return Embeddings(**arrays, skipped=skipped, video_share=share), rows
+def embed_all(pretrained, spec, addresses, origin, num_workers=None, is_cached=False):
+    from mmvi2clr.collection.embed import embed_addresses
 
-
-def _suggest_windows(videos: VideoList) -> None:
-    """Going by the largest of the first hundred whole files."""
-    files = [Path(videos.address(row)) for row in range(min(100, len(videos)))]
-    size, largest = max(((f.stat().st_size, f) for f in files if f.is_file()), default=(0, None))
-    if size > _LARGE_BYTES and dist.is_main_process():
-        seconds = durations([str(largest)]).get(str(largest), 0)
-        if seconds > _LONG_SECONDS:
-            logger.warning(
-                f'{largest} lasts {seconds:.0f} s, and gets one row from a few clips. To cover all '
-                'of a recording, give --window SECONDS.'
-            )
+    return embed_addresses(
+        pretrained,
+        addresses,
+        origin,
+        num_clips=spec.num_clips,
+        num_workers=num_workers,
+        cached=is_cached,
+    )

@@ -17,10 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.apis import export, snippets
+    from mmvi2clr.apis import export
+    from mmvi2clr.collection.export_snippets import snippet
 
     paths = {kind: getattr(args, kind) for kind in ('video', 'image', 'torchvision', 'onnx')}
     with arguments.logging_to_stderr():
         usage = export(args.checkpoint, **paths, config=args.config)
     for kind, facts in usage.items():
-        print(snippets.snippet(kind, facts, paths[kind]))
+        print(snippet(kind, facts, paths[kind]))

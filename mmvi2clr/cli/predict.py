@@ -3,7 +3,6 @@
 import argparse
 import os
 from collections import Counter
-from itertools import chain
 
 from mmvi2clr.cli import arguments
 
@@ -26,19 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import predict
-    from mmvi2clr.datasets.lists import files_read
-    from mmvi2clr.utils.files import check_writable
-    from mmvi2clr.utils.work_dir import checkpoint_file
 
-    named = [checkpoint_file(args.model), args.config, *(args.labels or ())]
-    videos = (
-        files_read(args.source, args.video_root, **arguments.listing(args)) if args.source else ()
-    )
-    check_writable(args.output, chain(named, videos))
     result = predict(
-        args.model, args.source, labels=args.labels, **arguments.embedding_options(args)
+        args.model,
+        arguments.videos_from(args, args.source) if args.source else None,
+        output=args.output,
+        labels=arguments.labels_from(args),
+        **arguments.encoder_options(args),
     )
-    result.save(args.output)
     counts = Counter(row.label for row in result.rows).most_common(10)
     lines = [
         f'Labelled {len(result.rows)} videos in {args.output}, and skipped {len(result.skipped)}.',

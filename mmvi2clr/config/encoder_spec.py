@@ -17,6 +17,9 @@ STILLS = {'count': 3, 'size': 224}
 """What a frozen image encoder sees of a video, unless a config says otherwise."""
 
 _FRAMES_BETWEEN_STILLS = 16
+# Every other key of a data set's `clip`, or of a `ReadClips`, shapes the fixed views.
+_OF_RANDOM_CLIPS = ('random', 'num_clips', 'area', 'aspect', 'share_keyframe')
+_OF_THE_READER = ('type', 'decoder', 'cache_gb', 'timeout')
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class EncoderSpec:
 
     Args:
         backbone: The network's config.
-        clip: For a video encoder `clip_len`, `frame_interval`, `size` and perhaps `fps`. For an
-            image encoder, `size` alone.
+        clip: For a video encoder `clip_len`, `frame_interval`, `size` and options such as `fps`.
+            For an image encoder, `size` alone.
         mean: What is subtracted from RGB values that run from 0 to 255.
         std: What they are then divided by.
         decoder: 'decord' or 'pyav'.
@@ -77,7 +80,9 @@ class EncoderSpec:
         else:
             clip = next(iter(clip_readers(config)), {})
             norm = {'mean': (0, 0, 0), 'std': (1, 1, 1), **norm}
-        keys = CLIP_KEYS if stream == 'video' else ('size',)
+        keys = [name for name in clip if name not in _OF_RANDOM_CLIPS + _OF_THE_READER]
+        if stream == 'image':
+            keys = ['size']
         spec = cls(
             backbone=model['backbone'],
             clip={name: clip[name] for name in keys if clip.get(name)},

@@ -1,4 +1,4 @@
-"""The one pass over a collection that serves clustering, evaluation and `embed`."""
+"""Passes over a data set during training, for the clusters, the scores and BatchNorm."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader
 
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine.lockstep import Lockstep
-from mmvi2clr.models.public import Network
+from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.utils.progress import track
 
 CALIBRATION_BATCHES = 20
@@ -32,7 +32,7 @@ def fixed_loader(dataset: VideoClips, batch_size: int, num_workers: int) -> Data
 
 
 def embed_batches(
-    model: Network, loader: DataLoader, dtype: torch.dtype | None = None
+    model: Vi2CLR, loader: DataLoader, dtype: torch.dtype | None = None
 ) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
     """Yields each batch with the model's outputs, in eval mode, under autocast to `dtype`."""
     device = next(model.parameters()).device
@@ -50,7 +50,7 @@ def embed_batches(
 
 
 @torch.no_grad()
-def calibrate_batch_norm(model: Network, batches: Iterable[dict[str, Any]]) -> None:
+def calibrate_batch_norm(model: Vi2CLR, batches: Iterable[dict[str, Any]]) -> None:
     """Gives BatchNorm layers that have seen no data the statistics of the first few batches.
 
     Without them, an untrained network in eval mode maps all videos to nearly one point.
@@ -62,8 +62,9 @@ def calibrate_batch_norm(model: Network, batches: Iterable[dict[str, Any]]) -> N
     for layer in momenta:
         layer.train()
         layer.momentum = None  # a plain average
-    for batch in islice(batches, CALIBRATION_BATCHES if momenta else 0):
-        model(**model.data_preprocessor(batch))
+    if momenta:
+        for batch in islice(batches, CALIBRATION_BATCHES):
+            model(**model.data_preprocessor(batch))
     for layer, momentum in momenta.items():
         layer.momentum = momentum
     model.train(was_training)

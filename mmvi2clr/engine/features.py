@@ -1,21 +1,19 @@
 """A finished network's features for any videos, with each file decoded once."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from mmvi2clr.datasets.clip_plans import ClipSpec
-from mmvi2clr.datasets.sweep import MIDDLES, Stretch
-from mmvi2clr.engine.passes import Results, computed_in_batches, fingerprint, rows_for
-from mmvi2clr.engine.stills import encode_stills, stills_cache
+from mmvi2clr.datasets.fixed_views import SegmentGroup
+from mmvi2clr.engine.passes import Results, computed_in_batches, only_rows, read_cached, rows_for
+from mmvi2clr.engine.stills import FRAMES_AT_ONCE, stills_cache
 from mmvi2clr.models.bank import STREAMS
-from mmvi2clr.models.public import Network
-from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.models.pretrained import Pretrained
+from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.machine import available_cores
 from mmvi2clr.video.process import DEFAULT_TIMEOUT
 
@@ -25,73 +23,79 @@ _MOST_WORKERS = 8
 
 
 def features_for(
-    model: Network,
-    spec: ClipSpec,
+    pretrained: Pretrained,
     addresses: Sequence[str],
+    num_clips: int = 4,
     num_workers: int | None = None,
-    settings: Any = None,
+    cache: RowCache | None = None,
 ) -> tuple[dict[str, Tensor], dict[int, str]]:
-    """N rows for each of `STREAMS`, and the reasons of the unreadable. All ranks must call it.
-
-    With the `settings` that the model was built from, the rows are cached.
-    """
-    clips = min(_CLIPS_AT_ONCE, _PIXELS_AT_ONCE // (spec.clip_len * spec.size**2))
-    batch_size = max(1, clips // spec.num_clips)
+    """N rows for each of `STREAMS`, and the reasons of the unreadable. All ranks must call it."""
+    specs = pretrained.views(num_clips)
+    batch_size = _videos_at_once(specs)
     if num_workers is None:
         num_workers = min(_MOST_WORKERS, available_cores() - 1, len(addresses) // batch_size)
-    specs = {'inputs': spec} if model.widths['video'] else {}
-    if spec.image_size and not model.stills:
-        specs[MIDDLES] = spec
     in_batches = partial(
         computed_in_batches, batch_size=batch_size, num_workers=num_workers, timeout=DEFAULT_TIMEOUT
     )
 
-    def compute(parts: list[Stretch]) -> Results:
-        if not model.stills:
-            yield from in_batches(parts, specs, lambda _, views: _embedded(model, views))
-            return
-        cache = stills_cache(model)
-        keys = {row: cache_key(segment.address) for part in parts for row, segment in part}
-        known = cache.read(list(keys.values()))
+    def compute(groups: list[SegmentGroup]) -> Results:
+        if cache and groups and pretrained.model.stills:
+            return _with_cached_stills(pretrained, groups, specs, in_batches)
+        return in_batches(groups, specs, lambda _, views: feature_rows(pretrained, views))
 
-        def with_stills(rows: list[int], views: dict[str, Tensor]) -> Tensor:
-            if 'stills' not in views:
-                features = torch.from_numpy(np.stack([known[keys[row]] for row in rows]))
-                return _embedded(model, {**views, 'image_features': features})
-            features = encode_stills(model, views.pop('stills')).cpu()
-            for row, values in zip(rows, features.numpy(), strict=True):
-                cache.add(keys[row], values)
-            return _embedded(model, {**views, 'image_features': features})
-
-        def those(are_known: bool) -> Iterator[Stretch]:
-            kept = (
-                [each for each in part if (keys[each[0]] in known) == are_known] for part in parts
-            )
-            return filter(None, kept)
-
-        try:
-            yield from in_batches(list(those(True)), specs, with_stills)
-            stills = {'stills': model.stills.as_clips(spec.decoder)}
-            yield from in_batches(list(those(False)), specs | stills, with_stills)
-        finally:
-            cache.flush()
-
-    cache = None
-    if settings is not None and specs:
-        text = f'{spec} {json.dumps(settings, sort_keys=True, default=str)}'
-        cache = RowCache('embeddings', fingerprint(text, model.state_dict().values()))
-    widths = [model.widths[stream] for stream in STREAMS]
-    was_training = model.training
-    try:
-        model.eval()
-        table, errors = rows_for(addresses, sum(widths), compute, cache, 'Embedding')
-    finally:
-        model.train(was_training)
+    widths = [pretrained.widths[stream] for stream in STREAMS]
+    table, errors = rows_for(addresses, sum(widths), compute, cache, 'Embedding')
     return dict(zip(STREAMS, table.split(widths, 1), strict=True)), errors
 
 
-def _embedded(model: Network, views: dict[str, Tensor]) -> Tensor:
-    count = len(next(iter(views.values())))
-    known = {'index': torch.arange(count), 'readable': torch.ones(count, dtype=torch.bool)}
-    outputs = model.embed({**views, **known, 'error': [''] * count})
-    return torch.cat([outputs[f'{stream}_features'] for stream in STREAMS], 1)
+def feature_rows(
+    pretrained: Pretrained, views: Mapping[str, Tensor], image_features: Tensor | None = None
+) -> Tensor:
+    """The features of `STREAMS` in one row for each video, from views on any device."""
+    device = next(pretrained.model.parameters()).device
+    views = {name: view.to(device) for name, view in views.items()}
+    if image_features is not None:
+        image_features = image_features.to(device)
+    features = pretrained.features(views, image_features)
+    return torch.cat([features[stream] for stream in STREAMS], 1)
+
+
+def _videos_at_once(specs: Mapping[str, ClipSpec]) -> int:
+    limits = []
+    if clips := specs.get('clips'):
+        count = min(_CLIPS_AT_ONCE, _PIXELS_AT_ONCE // (clips.clip_len * clips.size**2))
+        limits.append(count // clips.num_clips)
+    if stills := specs.get('stills'):
+        limits.append(FRAMES_AT_ONCE // (stills.num_clips * stills.clip_len))
+    return max(1, min(limits))
+
+
+def _with_cached_stills(
+    pretrained: Pretrained,
+    groups: list[SegmentGroup],
+    specs: Mapping[str, ClipSpec],
+    in_batches: Callable[..., Results],
+) -> Results:
+    """A frozen image encoder costs the most, and training has often cached its features."""
+    still_specs = pretrained.still_views()
+    other_specs = {name: spec for name, spec in specs.items() if name not in still_specs}
+    cache = stills_cache(pretrained.model, still_specs)
+    keys, known = read_cached(groups, cache)
+    start = pretrained.widths['video']
+    image_columns = slice(start, start + pretrained.widths['image'])
+
+    def with_known(rows: list[int], views: dict[str, Tensor]) -> Tensor:
+        image_features = torch.from_numpy(np.stack([known[row] for row in rows]))
+        return feature_rows(pretrained, views, image_features)
+
+    def with_new(rows: list[int], views: dict[str, Tensor]) -> Tensor:
+        features = feature_rows(pretrained, views)
+        for row, values in zip(rows, features[:, image_columns].cpu().numpy(), strict=True):
+            cache.add(keys[row], values)
+        return features
+
+    try:
+        yield from in_batches(only_rows(groups, lambda row: row in known), other_specs, with_known)
+        yield from in_batches(only_rows(groups, lambda row: row not in known), specs, with_new)
+    finally:
+        cache.flush()

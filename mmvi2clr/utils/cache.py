@@ -1,23 +1,27 @@
 """What is costly to learn about a video, on disk and shared by all runs and commands."""
 
 import hashlib
+import json
 import logging
 import os
 import time
 import uuid
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from mmvi2clr import __version__
 from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.provenance import Record, what_differs
 from mmvi2clr.video.segments import Segment
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SECONDS_BETWEEN_FILES = 30
-DAMAGE = (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile)
+DAMAGE = (Exception,)
+"""What reading a damaged file may raise: NumPy and zipfile have a dozen unrelated errors."""
 
 
 def cache_folder(*names: str) -> Path:
@@ -26,25 +30,37 @@ def cache_folder(*names: str) -> Path:
 
 
 def cache_key(address: str) -> str:
-    """A video is known by its real path, size and time of change. '' if it is missing."""
+    """A video is known by its real path, and the size and time of change of its file or frames.
+
+    A missing video has the key ''.
+    """
     segment = Segment.at(address)
+    identity = [segment._replace(path=os.path.realpath(segment.path)).address]
     try:
-        status = os.stat(segment.path)
+        files = [segment.path]
+        if os.path.isdir(segment.path):
+            files += sorted(entry.path for entry in os.scandir(segment.path) if entry.is_file())
+        for status in map(os.stat, files):
+            identity += [str(status.st_size), str(status.st_mtime_ns)]
     except (OSError, ValueError):
         return ''
-    real = segment._replace(path=os.path.realpath(segment.path))
-    identity = f'{real.address}\0{status.st_size}\0{status.st_mtime_ns}'
-    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]
+    return hashlib.sha256(os.fsencode('\0'.join(identity))).hexdigest()[:32]
 
 
 class RowCache:
     """A row of numbers for each key, in files that are written once, so writers need no lock.
 
-    What is lost is computed again.
+    Rows that something other than `made_by` computed are not read. What is stale, damaged or
+    lost is computed again.
     """
 
-    def __init__(self, *names: str) -> None:
-        self.folder = cache_folder(*names)
+    def __init__(self, name: str, made_by: Record | None = None) -> None:
+        self.made_by = made_by or {}
+        self.folder = cache_folder(name)
+        if made_by:
+            # The record of the code is compared with a tolerance, so it cannot be in the name.
+            exact = [__version__, *(made_by[part] for part in made_by if part != 'code')]
+            self.folder /= hashlib.sha256(str(exact).encode()).hexdigest()[:16]
         self._is_writable = True
         self._new: dict[str, np.ndarray] = {}
         self._written_at = time.monotonic()
@@ -55,10 +71,15 @@ class RowCache:
         for path in sorted(self.folder.glob('*.npz')):
             with suppress(*DAMAGE), np.load(path) as file:
                 hits = {key: row for row, key in enumerate(file['keys'].tolist()) if key in wanted}
-                if hits and file['format_version'] == FORMAT_VERSION:
+                if hits and self._is_current(file):
                     found.update(zip(hits, file['features'][list(hits.values())], strict=True))
                     wanted -= hits.keys()
         return found
+
+    def _is_current(self, file: np.lib.npyio.NpzFile) -> bool:
+        if file['format_version'] != FORMAT_VERSION or file.zip.testzip() is not None:
+            return False
+        return not what_differs(json.loads(str(file['made_by'])), self.made_by)
 
     def add(self, key: str, row: np.ndarray) -> None:
         """Rows are written now and then, so that a kill loses little. End with `flush`."""
@@ -68,13 +89,20 @@ class RowCache:
             self.flush()
 
     def flush(self) -> None:
-        features, self._new, self._written_at = self._new, {}, time.monotonic()
-        if not (features and self._is_writable):
+        rows = self._new
+        self._new = {}
+        self._written_at = time.monotonic()
+        if not (rows and self._is_writable):
             return
-        keys, rows = np.array(list(features)), np.stack(list(features.values()))
+        arrays: Any = {
+            'format_version': FORMAT_VERSION,
+            'made_by': json.dumps(self.made_by),
+            'keys': np.array(list(rows)),
+            'features': np.stack(list(rows.values())),
+        }
         try:
             with atomic_write(self.folder / f'{uuid.uuid4().hex}.npz') as file:
-                np.savez(file, format_version=FORMAT_VERSION, keys=keys, features=rows)
+                np.savez(file, **arrays)
         except OSError as error:
             self._is_writable = False
             logging.getLogger('mmvi2clr').warning(

@@ -118,9 +118,9 @@ def test_a_config_brings_in_the_users_backbone(checkpoint, tmp_path, monkeypatch
 
 def test_files_from_a_later_version_and_damaged_files_are_refused(checkpoint, tmp_path):
     content = load(checkpoint)
-    content['mmvi2clr']['format_version'] = 3
+    content['mmvi2clr']['format_version'] = 99
     torch.save(content, tmp_path / 'later.pth')
-    np.savez(tmp_path / 'later.npz', format_version=2)
+    np.savez(tmp_path / 'later.npz', format_version=99)
     (tmp_path / 'cut.pth').write_bytes((tmp_path / 'later.pth').read_bytes()[:5000])
     for read, name, cause in [
         (load_pretrained, 'later.pth', 'Upgrade'),

@@ -13,12 +13,11 @@ from mmvi2clr.apis import (
     load_pretrained,
     predict,
     search,
-    split,
     suggest,
 )
-from mmvi2clr.apis.few_labels import labels_for
 from mmvi2clr.cli import main
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.collection.few_labels import labels_for
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.engine import features
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.report.history import read_history
@@ -60,15 +59,15 @@ def test_embedding_continues_where_it_stopped_and_redoes_only_what_changed(
     finished_run, videos, tmp_path, monkeypatch
 ):
     folder, model = shutil.copytree(videos, tmp_path / 'v'), load_pretrained(finished_run.work_dir)
-    counts, embedded = [], features._embedded
+    counts, embedded = [], features.feature_rows
 
     def counting(network, views):
-        counts.append(len(views['inputs']))
+        counts.append(len(views['clips']))
         if counts == [8, 5]:
             raise KeyboardInterrupt
         return embedded(network, views)
 
-    monkeypatch.setattr(features, '_embedded', counting)
+    monkeypatch.setattr(features, 'feature_rows', counting)
     with pytest.raises(KeyboardInterrupt):
         embed(model, folder, num_workers=0)
     first = embed(model, folder, num_workers=0)
@@ -118,7 +117,9 @@ def test_suggestions_cover_the_clusters_without_labels_and_new_sources(planted, 
     known = write_labels(tmp_path / 'known.csv', {path: truth[path] for path in first[:3]})
     out = tmp_path / 'next.csv'
     assert main(['suggest', stored, '-n', '2', '--labels', known, '-o', str(out)]) == 0
-    assert {truth[path] for path in read_videos(out).addresses()} == set(map(truth.get, first[3:]))
+    assert {truth[path] for path in Videos(out).read().addresses()} == set(
+        map(truth.get, first[3:])
+    )
     assert main(['suggest', stored, '-o', known]) == 1 and len(table(known)) == 3
 
     def cameras(paths):
@@ -155,28 +156,6 @@ def test_a_probe_labels_the_rest_and_names_the_wrong_label(planted, tmp_path, ca
         predict(stored)
 
 
-def test_split_is_stratified_and_keeps_sources_and_copies_together(tmp_path):
-    def scene(seed):
-        pixels = np.random.default_rng(seed).integers(256, size=(4, 4, 3), dtype=np.uint8)
-        return lambda _, w, h: pixels.repeat(h // 4, 0).repeat(w // 4, 1)
-
-    for row in range(40):
-        (folder := tmp_path / 'v' / ('rare' if row < 8 else 'usual')).mkdir(
-            exist_ok=True, parents=True
-        )
-        # Each camera's second video is a smaller copy of the next camera's first, in pairs.
-        is_copy = row % 4 == 1
-        picture, size = scene(row + is_copy), (32, 24) if is_copy else (64, 48)
-        encode(folder / f'cam{row // 2:02}_{row:02}.mp4', length=4, size=size, picture=picture)
-    for seed in range(3):
-        split(tmp_path / 'v', tmp_path / 'out', groups=r'cam\d+', val_share=0.25, seed=seed)
-        train_list, val = (read_videos(tmp_path / f'out/{name}.txt') for name in ('train', 'val'))
-        assert len(train_list) + len(val) == 40 and np.bincount(val.labels).tolist() == [4, 8]
-        assert set(np.bincount([int(name[-6:-4]) // 4 for name in val.names()])) <= {0, 4}
-    with pytest.raises(InputError, match='in one group'):
-        split(tmp_path / 'v', tmp_path / 'out', groups='cam')
-
-
 def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
     videos, teacher, tmp_path, caplog
 ):
@@ -186,7 +165,7 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
     shutil.copy(videos / 'spin/spin_000.mp4', other / 'spin/copy.mp4')
     lists = [tmp_path / 'train.txt', tmp_path / 'val.txt']
     for file, root in zip(lists, (videos, other), strict=True):
-        names = read_videos(root).names()
+        names = Videos(root).read().names()
         file.write_text(''.join(f'{name} {name.split("/")[0]}\n' for name in names))
     cfg = micro_config(videos, tmp_path / 'run', {'train_dataloader.dataset.cache_gb': 1})
     use_videos(cfg, *map(str, (*lists, videos, other)))
@@ -214,5 +193,5 @@ def test_a_window_takes_the_label_of_the_narrowest_segment_round_it(tmp_path):
     starts = np.arange(7) / 2
     windows = Embeddings(np.array([path] * 7), rows, rows, rows, starts=starts, ends=starts + 1)
     (tmp_path / 'list.txt').write_text('a.mp4#t=2.5,3.5 own\na.mp4 all\na.mp4#t=0.8,1.7 part\n')
-    labels = labels_for(windows, [read_videos(tmp_path / 'list.txt')])
+    labels = labels_for(windows, Videos(tmp_path / 'list.txt').read())
     assert labels == ['all', 'part', 'part', 'all', 'all', 'own', 'all']

@@ -9,9 +9,9 @@ import torch
 from mmengine.registry import MODELS, DefaultScope
 
 from mmvi2clr.apis import embed, export, load_pretrained, predict
-from mmvi2clr.apis.classifier import Classifier
-from mmvi2clr.apis.onnx_files import write_classifier, write_encoder
 from mmvi2clr.cli import main
+from mmvi2clr.collection.finetuned import FineTuned
+from mmvi2clr.collection.onnx_export import write_encoder, write_finetuned
 from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.models.backbones import measure_width
@@ -74,7 +74,7 @@ def test_every_shipped_backbone_runs_at_any_batch_size(name, tmp_path):
         model.eval()
         expected = model.cls_head(model.extract_feat(inputs)[0]).softmax(1).view(3, 2, 3).mean(1)
     reader = dict(type='ReadClips', clip_len=8, frame_interval=1, size=64)
-    write_classifier(Classifier(model, list('abc'), {'pipeline': [reader]}), tmp_path / 'a.onnx')
+    write_finetuned(FineTuned(model, list('abc'), {'pipeline': [reader]}), tmp_path / 'a.onnx')
     session, _ = opened(tmp_path / 'a.onnx')
     (scores,) = session.run(None, {'clips': clips.numpy()})
     assert expected.std(0).max() > 3e-3

@@ -10,12 +10,11 @@ from mmengine.hooks import Hook
 from PIL import Image
 from transformers import Dinov2Model
 
-from mmvi2clr.apis import Embeddings, embed, evaluate, export, search
+from mmvi2clr.apis import Embeddings, embed, evaluate, export, report, search
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.engine.ranks import start_ranks
 from mmvi2clr.engine.runners import unwrap
-from mmvi2clr.report.page import write_report
 from mmvi2clr.utils.errors import InputError
 from tests.runs import (
     StopAfter,
@@ -23,10 +22,11 @@ from tests.runs import (
     assert_same_training,
     guided_config,
     load,
-    micro_config,
     on_ranks,
     train,
 )
+
+TRIAL_FRAMES = 2 * 3  # of the made-up videos by which the cache knows the code
 
 
 @pytest.fixture(autouse=True)
@@ -47,11 +47,11 @@ def checkpoint(videos, teacher, tmp_path_factory):
 
 class CountFrames(Hook):
     def before_run(self, runner):
-        self.count = 0
-        unwrap(runner.model).image_backbone.register_forward_hook(self.note)
+        self.count = -TRIAL_FRAMES
+        unwrap(runner.model).pooling.register_forward_hook(self.note)
 
     def note(self, module, inputs, output):
-        self.count += len(output)
+        self.count += inputs[0].pooled.shape[:2].numel()
 
 
 def frames_encoded(videos, folder, teacher, options=()):
@@ -125,14 +125,14 @@ def test_the_other_commands_take_a_guided_run(checkpoint, videos, tmp_path):
     assert evaluate(checkpoint, videos, videos)['image']['random']['R@20'] == 100
     usage = export(checkpoint, image=tmp_path / 'image.pth')['image']
     assert usage['mean'] == [127.5, 102, 76.5] and usage['clip'] == {'size': 28}
-    write_report(checkpoint.parent, tmp_path / 'report.html')
+    report(checkpoint.parent, output=tmp_path / 'report.html')
     page = (tmp_path / 'report.html').read_text()
-    assert 'loss_distill' in page and '"motion view"' in page and '"middle frame"' not in page
+    assert 'loss_distill' in page and '"motion view"' in page
 
 
 def test_distillation_alone_teaches_the_video_encoder_the_image_rows(videos, teacher, tmp_path):
     options = {
-        'model.loss_terms': [dict(type='DistillTerm')],
+        'model.losses': dict(video=None, mate=None),
         'model.data_preprocessor': dict(swap_prob=0, jitter_prob=0, flip_prob=0),
         'default_hooks': dict(checkpoint=dict(interval=40), motion=dict(hold=0, fade=0)),
         'optim_wrapper.optimizer.lr': 0.02,
@@ -144,7 +144,7 @@ def test_distillation_alone_teaches_the_video_encoder_the_image_rows(videos, tea
     model = train(guided_config(videos, tmp_path, teacher, options)).model.eval()
     with torch.no_grad():
         features = torch.from_numpy(embed(tmp_path / 'epoch_40.pth', videos).video)
-        guessed = (model.loss_terms[0].head(features) @ model.bank.rows['image'].T).argmax(1)
+        guessed = (model.losses['distill'].head(features) @ model.bank.rows['image'].T).argmax(1)
     assert (guessed == torch.arange(13)).sum() >= 6  # by chance, 1
 
 
@@ -188,28 +188,12 @@ def test_a_resume_between_reclusterings_is_exact(videos, teacher, tmp_path):
 @pytest.mark.parametrize(
     'options,message',
     [
-        ({'model.center_loss.loss_weight': 0}, 'would have no effect'),
         ({'model.freeze_image_backbone': False}, 'stills needs freeze_image_backbone'),
         ({'model.image_weights': None}, 'takes its network from the weights'),
         ({'model.data_preprocessor.image_mean': [0, 0, 0]}, r'image_mean=\[127.5, 102'),
-        ({'model.video_share': 30}, 'give from 0 to 1'),
+        ({'model.fusion.video_share': 30}, 'give from 0 to 1'),
     ],
 )
 def test_a_guided_config_that_cannot_train_says_why(videos, teacher, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         train(guided_config(videos, tmp_path, teacher, options))
-
-
-def test_an_image_encoder_that_learns_can_have_its_own_resolution(videos, tmp_path):
-    runner = train(micro_config(videos, tmp_path, {'train_dataloader.dataset.clip.image_size': 48}))
-    sample = runner.train_dataloader.dataset[3, 11]
-    halved = sample['frames'][0, 0].float().view(24, 2, 24, 2, 3).mean((1, 3))
-    errors = (halved - sample['inputs'][0]).abs().mean((1, 2, 3))
-    assert errors.argmin() == 2 and errors[2] < 8
-
-    dataset, model = runner.train_dataloader.dataset, runner.model.eval()
-    frames = model.data_preprocessor.for_image_encoder(
-        dataset[3]['frames'][0].permute(0, 3, 1, 2).float()
-    )
-    stored = embed(tmp_path / 'epoch_3.pth', videos, num_clips=1).image[3]
-    np.testing.assert_allclose(stored, model.encode_frames(frames)[0].detach(), atol=1e-4)

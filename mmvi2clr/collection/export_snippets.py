@@ -41,12 +41,16 @@ def snippet(kind: str, facts: dict, path: str | Path) -> str:
     """For one entry of what `export` returns."""
     if kind == 'onnx':
         return f'# {path} takes {facts["input"]}, and gives {facts["output"]}.\n# {facts["clip"]}'
-    template = {'video': _VIDEO + _IMPORTS, 'image': _IMAGE + _IMPORTS}.get(kind)
-    template = template or (_TORCHVISION if facts['model'] else _NO_TORCHVISION_MODEL)
+    if kind == 'torchvision':
+        template = _TORCHVISION if facts['model'] else _NO_TORCHVISION_MODEL
+    else:
+        template = (_VIDEO if kind == 'video' else _IMAGE) + _IMPORTS
+    backbone = _as_config({'_delete_': True, **facts['backbone']})
+    is_ours = facts['backbone']['type'] in models.__all__
     return template.format(
-        **facts | {'backbone': _as_config({'_delete_': True, **facts['backbone']})},
+        **{**facts, 'backbone': backbone},
         path=os.path.abspath(path),
-        module='mmvi2clr.plugin' if facts['backbone']['type'] in models.__all__ else 'mmvi2clr',
+        module='mmvi2clr.plugin' if is_ours else 'mmvi2clr',
     )
 
 

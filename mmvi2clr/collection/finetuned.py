@@ -1,0 +1,121 @@
+"""Labelling videos with a fine-tuned MMAction2 recogniser, without running code from its file."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.dataset import Compose, pseudo_collate
+from mmengine.model import BaseModel
+from mmengine.registry import DefaultScope
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from mmvi2clr.collection.predictions import Prediction, Predictions
+from mmvi2clr.config.files import inner_datasets
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.downstream.videos import packed
+from mmvi2clr.models.pretrained import build_network, load_state
+from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.machine import available_cores
+from mmvi2clr.utils.progress import track
+from mmvi2clr.video.segments import Segment
+
+_VIDEOS_AT_ONCE = 2
+_VIDEOS_PER_WORKER = 32
+_MOST_WORKERS = 8
+
+
+def is_finetuned(checkpoint: Mapping[str, Any]) -> bool:
+    return 'cls_head' in checkpoint.get(KEY, {}).get('config', {}).get('model', {})
+
+
+@dataclass(frozen=True)
+class FineTuned:
+    """An MMAction2 recogniser in eval mode, and the config of the data set that tests it.
+
+    Classes that were numbers have those as their names.
+    """
+
+    model: BaseModel
+    classes: list[str]
+    tested_on: dict[str, Any]
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Mapping[str, Any], origin: str | Path) -> 'FineTuned':
+        config = checkpoint[KEY]['config']
+        with DefaultScope.overwrite_default_scope('mmaction'):
+            model = build_network(config, origin)
+        load_state(model, checkpoint['state_dict'], origin)
+        if config.get('test_dataloader'):
+            dataset = inner_datasets(config['test_dataloader']['dataset'])[0]
+        else:
+            dataset = {'pipeline': config['test_pipeline']}
+        pipeline = safe_to_build(dataset['pipeline'], origin, 'TRANSFORMS')
+        classes = config.get('classes') or map(str, range(model.cls_head.num_classes))
+        return cls(model, list(classes), {**dataset, 'pipeline': pipeline})
+
+    def scores(self, clips: Tensor) -> Tensor:
+        """Probabilities of B × classes, from uint8 clips of B × V × T × H × W × 3."""
+        model = self.model
+        norm = model.data_preprocessor
+        pixels = (clips.flatten(0, 1).permute(0, 4, 1, 2, 3).float() - norm.mean) / norm.std
+        features = model.backbone(pixels)
+        if model.with_neck:
+            features = model.neck(features)[0]
+        logits = model.cls_head(features).reshape(-1, clips.shape[1], len(self.classes))
+        if model.cls_head.average_clips == 'prob':
+            return logits.softmax(2).mean(1)
+        return logits.mean(1).softmax(1)
+
+    @torch.no_grad()
+    def predict(self, videos: Videos, num_workers: int | None = None) -> Predictions:
+        """Reads the videos through its own test pipeline, in the windows that it was tested on."""
+        if not videos.window:
+            window, hop = self.tested_on.get('window'), self.tested_on.get('hop')
+            videos = videos.replace(window=window, hop=hop)
+        with DefaultScope.overwrite_default_scope('mmaction'):
+            dataset = _Packed(Compose(self.tested_on['pipeline']), videos.read())
+        if num_workers is None:
+            useful = len(dataset) // _VIDEOS_PER_WORKER
+            num_workers = min(_MOST_WORKERS, available_cores() - 1, useful)
+        loader = DataLoader(
+            dataset, _VIDEOS_AT_ONCE, num_workers=num_workers, collate_fn=pseudo_collate
+        )
+        rows = []
+        skipped = {}
+        for batch in track(loader, 'Labelling', len(loader)):
+            for sample in self.model.test_step(batch):
+                if sample.error:
+                    logging.getLogger('mmvi2clr').warning(
+                        f'Skipping {sample.video}: {sample.error}'
+                    )
+                    skipped[sample.video] = sample.error
+                    continue
+                scores = sample.pred_score
+                if self.model.cls_head.average_clips != 'prob':
+                    scores = scores.softmax(0)
+                path, start, end = Segment.at(sample.video)
+                label = self.classes[sample.pred_label]
+                rows.append(Prediction(path, label, float(scores.max()), start, end))
+        if not rows:
+            address, reason = next(iter(skipped.items()))
+            raise InputError(f'{videos}: no video can be read. {address}: {reason}')
+        return Predictions(rows, skipped)
+
+
+class _Packed(Dataset):
+    def __init__(self, pipeline: Compose, videos: VideoList) -> None:
+        self.pipeline = pipeline
+        self.videos = videos
+
+    def __len__(self) -> int:
+        return len(self.videos)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return packed(self.pipeline, self.videos.address(index))
