@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,73 +11,87 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 from torch.utils.data import Dataset
 
-from mmvi2clr.config.kinds import Count, PassedTo
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.labels import number_labels
-from mmvi2clr.datasets.lists import ListOptions, VideoList, read_videos
-from mmvi2clr.datasets.sources import source_names, told_apart, warn_of_shared_sources
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.datasets.sources import told_apart, warn_of_shared_sources
 from mmvi2clr.utils.errors import InputError
 
 
 class ScoredVideos:
     """The `queries`, and after them at most `max_gallery` other videos of `gallery`.
 
-    Without a labelled gallery, the queries search each other.
+    Without a gallery, the queries search each other.
     """
 
     def __init__(
-        self,
-        queries: VideoList,
-        gallery: VideoList | None,
-        groups: str | None,
-        max_gallery: int | None = None,
+        self, queries: VideoList, gallery: VideoList | None, max_gallery: int | None = None
     ) -> None:
-        self.num_queries, labels = len(queries), labels_of(queries)
-        self.addresses, sources = queries.addresses(), source_names(queries, groups)
+        self.num_queries = len(queries)
+        self.addresses = queries.addresses()
+        self.labels = labels_of(queries)
+        sources = queries.source_names()
         if gallery is not None:
-            gallery_labels, labels = shared_labels(gallery, queries)
-            warn_of_shared_sources(gallery, queries, groups)
+            gallery_labels, query_labels = shared_labels(gallery, queries)
+            warn_of_shared_sources(gallery, queries)
             drawn = np.sort(np.random.default_rng(0).permutation(len(gallery))[:max_gallery])
             taken = set(map(os.path.normpath, self.addresses))  # A query must not find itself.
             rows = [row for row in drawn if os.path.normpath(gallery.address(row)) not in taken]
-            gallery_sources = source_names(gallery, groups)
-            self.addresses += map(gallery.address, rows)
-            sources += (gallery_sources[row] for row in rows)
-            labels = np.concatenate([labels, gallery_labels[rows]])
-        self.labels, self.sources = labels, told_apart(sources)
+            gallery_sources = gallery.source_names()
+            self.addresses += [gallery.address(row) for row in rows]
+            self.labels = np.concatenate([query_labels, gallery_labels[rows]])
+            sources += [gallery_sources[row] for row in rows]
+        self.sources = told_apart(sources)
 
 
 @DATASETS.register_module()
 class RetrievalClips(Dataset):
-    """The videos of `ann_file` as queries, then at most `max_gallery` of `gallery_file`.
+    """The videos that validation scores: the queries, and then the gallery that they search.
 
     Without a labelled gallery, each query searches the other queries. None searches its source.
+
+    Args:
+        ann_file: The labelled list or folder of queries.
+        clip: The fields of `ClipSpec`.
+        data_prefix: Its `video` is where the list's paths start.
+        gallery_file: The training videos.
+        gallery_prefix: Its `video` is where their paths start.
+        max_gallery: How many of them to use at most, drawn at random.
+        cache_gb: How much memory may hold the decoded clips.
+        timeout: The seconds after which a video counts as unreadable.
+        **video_options: The other fields of `Videos`, such as `groups`, for both lists.
+
+    Example:
+        >>> dataset = dict(type='RetrievalClips', ann_file='val.txt', gallery_file='train.txt',
+        ...                clip=dict(clip_len=8, frame_interval=4, size=48, num_clips=4))
     """
 
+    @checked
     def __init__(
         self,
-        ann_file: str | None,
-        clip: Annotated[dict, PassedTo(ClipSpec)],
+        ann_file: str | Path | Sequence | None,
+        clip: ClipSpec,
         data_prefix: dict | None = None,
-        gallery_file: str | None = None,
+        gallery_file: str | Path | Sequence | None = None,
         gallery_prefix: dict | None = None,
         max_gallery: Count = 20_000,
-        cache_gb: float = 0.0,
-        timeout: float = 60.0,
-        groups: str | None = None,
-        **listing: Annotated[Any, PassedTo(ListOptions)],
+        cache_gb: NotNegative = 0.0,
+        timeout: Positive = 60.0,
+        **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         if not ann_file:
             raise InputError('The config names no validation videos. Give them with --val-videos.')
-        queries = read_videos(ann_file, (data_prefix or {}).get('video') or None, **listing)
+        queries = Videos.from_options(ann_file, data_prefix, **video_options).read()
         gallery = None
         if gallery_file:
-            root = (gallery_prefix or {}).get('video') or None
-            trained_on = read_videos(gallery_file, root, **listing)
-            warn_of_shared_sources(trained_on, queries, groups)
+            trained_on = Videos.from_options(gallery_file, gallery_prefix, **video_options).read()
+            warn_of_shared_sources(trained_on, queries)
             gallery = _if_labelled(trained_on, like=queries)
-        self.scored = ScoredVideos(queries, gallery, groups, max_gallery)
+        self.scored = ScoredVideos(queries, gallery, max_gallery)
         self.addresses = np.array(self.scored.addresses)
         if len(self) == len(queries):
             print_log('No labelled gallery: validation videos will search each other.', 'current')

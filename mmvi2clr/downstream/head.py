@@ -1,3 +1,5 @@
+"""A classification head for any backbone."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +12,14 @@ from mmvi2clr.models.backbones import pool
 
 @MODELS.register_module()
 class PooledHead(I3DHead):
-    """MMAction2's `I3DHead` for any backbone: it pools maps, tokens and tuples alike."""
+    """MMAction2's `I3DHead` for any backbone: it pools maps, tokens and tuples alike.
+
+    Args:
+        **options: Those of `I3DHead`, such as `in_channels`, `num_classes` and `dropout_ratio`.
+
+    Example:
+        >>> cls_head = dict(type='PooledHead', in_channels=512, num_classes=10)
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(spatial_type=None, **options)

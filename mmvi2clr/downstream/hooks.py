@@ -1,10 +1,15 @@
+"""The hooks of fine-tuning and of linear probes."""
+
+from typing import Literal
+
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from mmvi2clr.downstream.checks import check_features, check_inputs
+from mmvi2clr.downstream.same_encoder import check_features, check_inputs
 from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
-from mmvi2clr.models.encoders import SCOPES, configured_encoder, stored_encoder
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.models.weights import load_tensors, tensors_of
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
@@ -12,29 +17,38 @@ from mmvi2clr.utils.errors import InputError
 
 @HOOKS.register_module()
 class HandOverHook(Hook):
-    """Makes `load_from` load the whole 'video' or 'image' encoder as the backbone, or stop.
+    """Makes `load_from` load the whole encoder as the backbone, or stop.
 
     MMEngine would skip whatever does not fit. The head is loaded too if it is for these classes.
+
+    Args:
+        stream: Which encoder of a pretraining checkpoint to take.
+
+    Example:
+        >>> custom_hooks = [dict(type='HandOverHook', stream='video')]
     """
 
-    def __init__(self, stream: str = 'video') -> None:
-        if stream not in SCOPES:
-            raise InputError(f"HandOverHook's stream is {stream!r}; give 'video' or 'image'.")
+    @checked
+    def __init__(self, stream: Literal['video', 'image'] = 'video') -> None:
         self.stream = stream
-        self._has_backbone = self._has_head = False
+        self._has_backbone = False
+        self._has_head = False
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
-        self._has_backbone = self._has_head = True
+        self._has_backbone = True
         if runner.cfg.get('resume'):
+            self._has_head = True
             return
-        model, origin = unwrap(runner.model), loaded_file(runner)
+        model = unwrap(runner.model)
+        origin = loaded_file(runner)
         load_tensors(model.backbone, tensors_of(checkpoint, self.stream), origin)
-        if stored := stored_encoder(checkpoint, self.stream):
-            wanted = configured_encoder(runner.cfg, self.stream)
+        if stored := EncoderSpec.from_checkpoint(checkpoint, self.stream):
+            wanted = EncoderSpec.from_config(runner.cfg, self.stream)
             check_inputs(stored, wanted, origin)
             check_features(model.backbone, stored, wanted, self.stream, origin)
 
-        state, saved = model.state_dict(), checkpoint.get('state_dict', {})
+        state = model.state_dict()
+        saved = checkpoint.get('state_dict', {})
         head = [name for name in state if not name.startswith('backbone.')]
         classes = checkpoint.get(KEY, {}).get('config', runner.cfg).get('classes')
         self._has_head = classes == runner.cfg.get('classes') and all(
@@ -63,6 +77,9 @@ class FreezeBackboneHook(Hook):
     """Keeps any backbone's weights and BatchNorm statistics as they are, for a linear probe.
 
     On several ranks the config also needs `find_unused_parameters = True`.
+
+    Example:
+        >>> custom_hooks = [dict(type='FreezeBackboneHook')]
     """
 
     def before_run(self, runner: Runner) -> None:
@@ -76,7 +93,11 @@ class FreezeBackboneHook(Hook):
 
 @HOOKS.register_module()
 class SharedBuffersHook(Hook):
-    """Makes every rank validate with the BatchNorm statistics that are saved."""
+    """Makes every rank validate with the BatchNorm statistics that are saved.
+
+    Example:
+        >>> default_hooks = dict(buffers=dict(type='SharedBuffersHook'))
+    """
 
     def after_train_epoch(self, runner: Runner) -> None:
         share_buffers(runner)

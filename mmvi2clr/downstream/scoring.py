@@ -10,10 +10,13 @@ from mmengine.logging import print_log
 from mmengine.registry import METRICS
 from mmengine.structures import BaseDataElement
 
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.utils.csv_files import write_table
 from mmvi2clr.utils.files import atomic_write
 
-_MOST_TO_NAME, _MOST_TO_COUNT = 60, 25  # classes, in the picture
+# With more classes than these, the picture leaves out their names, and the numbers in its cells.
+_MOST_TO_NAME = 60
+_MOST_TO_COUNT = 25
 
 
 class MissCounting(Evaluator):
@@ -31,11 +34,22 @@ class MissCounting(Evaluator):
 
 @METRICS.register_module()
 class AccuracyByClass(BaseMetric):
-    """Logs each class's accuracy, and writes by_class.csv and confusion.png in `folder`."""
+    """Logs each class's accuracy, and writes by_class.csv and confusion.png in `folder`.
+
+    `mmvi2clr test` adds it to the config's metrics.
+
+    Args:
+        folder: Where the two files go.
+        collect_device: 'gpu' for machines that share no folder.
+
+    Example:
+        >>> test_evaluator = [dict(type='AccMetric'), dict(type='AccuracyByClass', folder='out')]
+    """
 
     default_prefix = 'acc'
 
-    def __init__(self, folder: str, collect_device: str = 'cpu') -> None:
+    @checked
+    def __init__(self, folder: str | Path, collect_device: str = 'cpu') -> None:
         super().__init__(collect_device)
         self.folder = Path(folder)
 
@@ -48,9 +62,8 @@ class AccuracyByClass(BaseMetric):
     def compute_metrics(self, results: list[tuple[int, int, int]]) -> dict[str, float]:
         truth, found, counts = np.array(results).T
         names = (self.dataset_meta or {}).get('classes') or list(map(str, range(counts[0])))
-        matrix = np.zeros(
-            (len(names), len(names) + 1), int
-        )  # the last column is for the unreadable
+        # The last column is for the unreadable.
+        matrix = np.zeros((len(names), len(names) + 1), int)
         np.add.at(matrix, (truth, found), 1)
         present = np.flatnonzero(matrix.any(1))
         columns: dict[str, list] = {
@@ -72,7 +85,7 @@ def _draw(matrix: np.ndarray, names: Sequence[str], path: Path) -> None:
     from matplotlib.figure import Figure
 
     shares = matrix / matrix.sum(1, keepdims=True).clip(1)
-    guesses = [*names, 'unreadable'][: len(names) + matrix[:, -1].any()]
+    guesses = [*names, 'unreadable'] if matrix[:, -1].any() else names
     side = 3 + 0.3 * min(len(names), _MOST_TO_NAME)
     figure = Figure((side + 1, side), layout='constrained')
     axes = figure.subplots()
@@ -82,8 +95,9 @@ def _draw(matrix: np.ndarray, names: Sequence[str], path: Path) -> None:
     if len(names) <= _MOST_TO_NAME:
         axes.set_xticks(range(len(guesses)), guesses, rotation=90, parse_math=False)
         axes.set_yticks(range(len(names)), names, parse_math=False)
-    for row, column in np.argwhere(matrix) if len(names) <= _MOST_TO_COUNT else ():
-        colour = 'white' if shares[row, column] > 0.5 else 'black'
-        axes.text(column, row, matrix[row, column], ha='center', va='center', color=colour)
+    if len(names) <= _MOST_TO_COUNT:
+        for row, column in np.argwhere(matrix):
+            colour = 'white' if shares[row, column] > 0.5 else 'black'
+            axes.text(column, row, matrix[row, column], ha='center', va='center', color=colour)
     with atomic_write(path) as file:
         figure.savefig(file, format='png', dpi=110)

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from logging import WARNING
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS, TRANSFORMS
 from torch.utils.data import get_worker_info
 
-from mmvi2clr.config.kinds import PassedTo
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.lists import ListOptions, VideoList, videos_of
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
 _TRAINING_TRIES = 20
@@ -26,14 +29,22 @@ _TRAINING_TRIES = 20
 class ReadClips:
     """From `filename` to `imgs`, in place of MMAction2's decoding, sampling, resizing and cropping.
 
-    Takes the fields of `ClipSpec`. Clips and crops are random, or else evenly spaced and central.
+    Args:
+        random: Whether clips and crops are drawn at random, or are evenly spaced and central.
+        cache_gb: How much memory may hold decoded videos.
+        timeout: The seconds after which a video counts as unreadable.
+        **clip: The fields of `ClipSpec`, such as `clip_len`, `size` and `num_clips`.
+
+    Example:
+        >>> pipeline = [dict(type='ReadClips', clip_len=8, frame_interval=4, size=48)]
     """
 
+    @checked
     def __init__(
         self,
         random: bool = False,
-        cache_gb: float = 0.0,
-        timeout: float = 60.0,
+        cache_gb: NotNegative = 0.0,
+        timeout: Positive = 60.0,
         **clip: Annotated[Any, PassedTo(ClipSpec)],
     ) -> None:
         self.random = random
@@ -58,28 +69,40 @@ class ReadClips:
 
 @DATASETS.register_module()
 class LabelledVideos(BaseDataset):
-    """The list or folder `ann_file`, whose paths start at `data_prefix['video']`.
+    """Videos with a class each, for MMAction2's recognisers.
 
     An unreadable video is logged. In training another takes its place. In `test_mode` it is
-    marked, so that it counts as a miss and the total stays the same. Other options, such as
-    `window`, are those of `ListOptions`.
+    marked, so that it counts as a miss and the total stays the same.
+
+    Args:
+        ann_file: A labelled list, or a folder with a subfolder for each class.
+        pipeline: MMAction2's transforms, starting with `ReadClips`.
+        data_prefix: Its `video` is where the list's paths start.
+        classes: The class names in the order of their numbers, or None if they are numbers.
+        num_classes: The size of the classifier's head, which every label must fit.
+        test_mode: Whether the videos are scored.
+        **video_options: The other fields of `Videos`, such as `window`.
+
+    Example:
+        >>> dataset = dict(type='LabelledVideos', ann_file='train.txt', pipeline=train_pipeline)
     """
 
+    @checked
     def __init__(
         self,
-        ann_file: str | None,
-        pipeline: Sequence[dict],
+        ann_file: str | Path | Sequence | None,
+        pipeline: Sequence[dict | Callable],
         data_prefix: dict | None = None,
         classes: Sequence[str] | None = None,
-        num_classes: int | None = None,
+        num_classes: Count | None = None,
         test_mode: bool = False,
-        **listing: Annotated[Any, PassedTo(ListOptions)],
+        **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         metainfo = {'classes': list(classes)} if classes else {}
         super().__init__(metainfo=metainfo, pipeline=pipeline, test_mode=test_mode, lazy_init=True)
-        settings = {'ann_file': ann_file, 'data_prefix': data_prefix, 'classes': classes}
-        self.videos, self.labels = read_labelled(settings | listing)
-        _check_classes(ann_file, self.videos, classes, num_classes)
+        videos = Videos.from_options(ann_file, data_prefix, **video_options)
+        self.videos, self.labels = read_labelled(videos, classes)
+        _check_classes(self.videos, classes, num_classes)
         # The run's seed and the epoch, where workers that persist see them change.
         self.seed_and_epoch = torch.zeros(2, dtype=torch.long).share_memory_()
         self.may_repeat = False
@@ -130,40 +153,38 @@ def packed(pipeline: Callable, filename: str, label: int = 0) -> dict[str, Any]:
     """Its data sample names the `video`, and has an `error` if the clips are blank for one."""
     entry = {'filename': filename, 'label': label, 'modality': 'RGB', 'start_index': 0}
     try:
-        sample, error = pipeline(dict(entry)), ''
+        sample = pipeline(dict(entry))
+        error = ''
     except UnreadableVideo as unreadable:
-        sample, error = pipeline({**entry, 'blank': True}), unreadable.reason
+        sample = pipeline({**entry, 'blank': True})
+        error = unreadable.reason
     sample['data_samples'].set_metainfo({'video': filename, 'error': error})
     return sample
 
 
-def read_labelled(dataset: Mapping[str, Any]) -> tuple[VideoList, np.ndarray]:
-    if not dataset.get('ann_file'):
-        raise InputError('The config names no videos. Give a folder or a list with --videos.')
-    videos = videos_of(dataset)
-    if videos.labels is None:
+def read_labelled(videos: Videos, classes: Sequence[str] | None) -> tuple[VideoList, np.ndarray]:
+    """The list and its labels, which it must have."""
+    listed = videos.read(classes)
+    if listed.labels is None:
         raise InputError(
-            f'{dataset["ann_file"]}: a classifier needs labels. Put a class after each path of a '
-            "list, or each class's videos in a subfolder."
+            f'{videos}: a classifier needs labels. Put a class after each path of a list, or each '
+            "class's videos in a subfolder."
         )
-    return videos, videos.labels
+    return listed, listed.labels
 
 
 def _check_classes(
-    collection: str | None,
-    videos: VideoList,
-    classes: Sequence[str] | None,
-    num_classes: int | None,
+    videos: VideoList, classes: Sequence[str] | None, num_classes: int | None
 ) -> None:
     assert videos.labels is not None
     if (videos.classes is None) != (classes is None):
         kinds = ('numbers', 'names') if classes else ('names', 'numbers')
         raise InputError(
-            f"{collection}: its classes are {kinds[0]}, and the classifier's are {kinds[1]}. "
+            f"{videos.origin}: its classes are {kinds[0]}, and the classifier's are {kinds[1]}. "
             'Label all videos the same way.'
         )
     if num_classes is not None and videos.labels.max() >= num_classes:
         raise InputError(
-            f'{collection}: {videos.name(int(videos.labels.argmax()))} has the label '
+            f'{videos.origin}: {videos.name(int(videos.labels.argmax()))} has the label '
             f"{videos.labels.max()}, and the classifier's run from 0 to {num_classes - 1}."
         )

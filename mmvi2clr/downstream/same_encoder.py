@@ -1,4 +1,4 @@
-"""Mismatches that the shapes of the tensors do not reveal."""
+"""Differences between two encoders that the shapes of their tensors do not reveal."""
 
 import logging
 
@@ -8,13 +8,13 @@ from mmengine.logging import print_log
 from mmengine.registry import MODELS
 from torch import nn
 
+from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.encoders import SCOPES, Encoder
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.utils.errors import InputError
 
 
-def check_inputs(stored: Encoder, wanted: Encoder, origin: str) -> None:
+def check_inputs(stored: EncoderSpec, wanted: EncoderSpec, origin: str) -> None:
     """Another normalisation is an error. Another clip shape is often meant, so it is logged."""
     if not np.allclose(stored.mean + stored.std, wanted.mean + wanted.std, atol=0.01):
         raise InputError(
@@ -27,20 +27,26 @@ def check_inputs(stored: Encoder, wanted: Encoder, origin: str) -> None:
 
 
 def check_features(
-    backbone: nn.Module, stored: Encoder, wanted: Encoder, stream: str, origin: str
+    backbone: nn.Module, stored: EncoderSpec, wanted: EncoderSpec, stream: str, origin: str
 ) -> None:
-    """Another stride leaves every tensor's shape alone and another drop rate is harmless, so
-    where the two configs differ, the loaded backbone is compared with one built as stored."""
+    """Where the two configs differ, compares the loaded backbone with one built as stored.
+
+    Only the outputs can tell a harmful difference, such as a stride, from a harmless one, such as
+    a drop rate.
+    """
     if stored.backbone == wanted.backbone:
         return
-    theirs, ours = safe_to_build(stored.backbone, origin), wanted.backbone
+    theirs = safe_to_build(stored.backbone, origin)
+    ours = wanted.backbone
     device = next(backbone.parameters()).device
     twin = MODELS.build({'_scope_': SCOPES[stream], **theirs}).to(device)
     twin.load_state_dict(backbone.state_dict())
+
     size = stored.clip.get('size', 224)
     frames = [stored.clip.get('clip_len', 8)] if stream == 'video' else []
     inputs = torch.randn(1, 3, *frames, size, size, generator=torch.Generator().manual_seed(0))
-    expected, found = (_features(each, inputs.to(device)) for each in (twin, backbone))
+    expected = _features(twin, inputs.to(device))
+    found = _features(backbone, inputs.to(device))
     if found.shape != expected.shape or (found - expected).norm() > 1e-3 * expected.norm():
         differences = ', '.join(
             f'{name} is {theirs.get(name, "unset")} there and {ours.get(name, "unset")} here'

@@ -1,0 +1,93 @@
+"""Filling in what a classifier's config leaves open, from its checkpoint and its videos."""
+
+import logging
+import os
+
+from mmengine import Config
+from mmengine.registry import MODELS
+
+from mmvi2clr.config.check import check_config
+from mmvi2clr.config.dataset_configs import clip_readers, video_datasets
+from mmvi2clr.config.encoder_spec import CLIP_SHAPE, EncoderSpec
+from mmvi2clr.downstream.classes import fill_in_classes
+from mmvi2clr.engine.options import drop_validation
+from mmvi2clr.engine.runners import RESUME_SCHEME
+from mmvi2clr.models.backbones import measure_width
+from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.models.weights import read_spec, read_weights
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.work_dir import latest_checkpoint
+
+
+def complete_config(cfg: Config) -> None:
+    """Sets the backbone, the clips' shape, the normalisation and the classes, where unset."""
+    head = cfg.model.cls_head
+    path = _file_to_load(cfg)
+    shapes = [reader.get(name) for reader in clip_readers(cfg) for name in CLIP_SHAPE]
+    lacks_encoder = None in ((cfg.model.backbone or {}).get('type'), head.in_channels, *shapes)
+    needs_checkpoint = lacks_encoder or not head.num_classes
+    checkpoint = read_weights(path) if path and needs_checkpoint else {}
+    if lacks_encoder:
+        encoder = EncoderSpec.from_checkpoint(checkpoint, 'video') or _default_encoder(cfg, path)
+        _use_encoder(cfg, encoder, path or cfg.default_encoder)
+    _warn_of_other_shapes(cfg)
+
+    fill_in_classes(cfg, checkpoint)
+    if any(not dataset.ann_file for dataset in video_datasets(cfg, ['val'])):
+        drop_validation(cfg)
+    for dataset in video_datasets(cfg):
+        dataset.update(classes=cfg.get('classes'), num_classes=head.num_classes)
+
+
+def _file_to_load(cfg: Config) -> str | None:
+    """The local file that the runner will load."""
+    path = cfg.get('load_from')
+    if not path and cfg.get('resume'):
+        path = latest_checkpoint(cfg.work_dir)
+    path = os.path.expanduser(str(path or '').removeprefix(RESUME_SCHEME))
+    return path if path and '://' not in path else None
+
+
+def _default_encoder(cfg: Config, loaded: str | None) -> EncoderSpec:
+    source = cfg.get('default_encoder')
+    if source and (encoder := read_spec(source)):
+        return encoder
+    if source or loaded:
+        raise InputError(
+            f'{source or loaded}: does not say which backbone it holds. Name a pretraining config '
+            'that has the same one with --cfg-options default_encoder=CONFIG.'
+        )
+    raise InputError(
+        f'{cfg.filename} takes its backbone from a checkpoint. '
+        'Give one with --cfg-options load_from=CKPT.'
+    )
+
+
+def _use_encoder(cfg: Config, encoder: EncoderSpec, origin: str) -> None:
+    if encoder.stream != 'video':
+        raise InputError(f'{origin}: holds no video encoder. Give a file from `export --video`.')
+    model = cfg.model
+    if 'type' not in (model.backbone or {}):
+        model.backbone = {**safe_to_build(encoder.backbone, origin), **(model.backbone or {})}
+        check_config(cfg)  # only now can the user's options for the backbone be checked
+        model.data_preprocessor.update(mean=encoder.mean, std=encoder.std)
+
+    # Scoring follows training, unless it is given a shape of its own.
+    readers = clip_readers(cfg)
+    training = readers[0] if readers else {}
+    clip = {name: training.get(name) or value for name, value in encoder.clip.items()}
+    for reader in readers:
+        reader.update({name: value for name, value in clip.items() if reader.get(name) is None})
+    if model.cls_head.in_channels is None:
+        backbone = MODELS.build({'_scope_': 'mmaction', **model.backbone})
+        shape = (clip['clip_len'], clip['size'], clip['size'])
+        model.cls_head.in_channels = measure_width(backbone, shape, 'cls_head.in_channels')
+
+
+def _warn_of_other_shapes(cfg: Config) -> None:
+    shapes = [{name: reader[name] for name in CLIP_SHAPE} for reader in clip_readers(cfg)]
+    others = [shape for shape in shapes if shape != shapes[0]]
+    if others:
+        logging.getLogger('mmvi2clr').warning(
+            f'Training reads clips of {shapes[0]}, but scoring reads {others[0]}.'
+        )
