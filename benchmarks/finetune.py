@@ -24,7 +24,7 @@ from measure import hardware
 
 from mmvi2clr.config.files import find_config, load_config
 from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.progress import track
 
 ARMS = ('scratch', 'pretrained')
@@ -51,7 +51,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def write_share(source: str, share: float, seed: int, path: Path) -> None:
     """Lists that share of each class's videos."""
-    videos, random = read_videos(source), np.random.default_rng(seed)
+    videos = Videos(source).read()
+    random = np.random.default_rng(seed)
     chosen = []
     for label in np.unique(videos.labels):
         members = random.permutation(np.flatnonzero(videos.labels == label))

@@ -17,8 +17,8 @@ from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.labels import number_labels
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.datasets.sources import told_apart, warn_of_shared_sources
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
 

@@ -6,10 +6,10 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from mmvi2clr.downstream.same_encoder import check_features, check_inputs
-from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.encoder_spec import EncoderSpec
+from mmvi2clr.downstream.same_encoder import check_features, check_inputs
+from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
 from mmvi2clr.models.weights import load_tensors, tensors_of
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError

@@ -11,10 +11,11 @@ from mmengine.dataset import Compose
 from mmengine.registry import MODELS, DefaultScope
 
 from mmvi2clr.cli import main
+from mmvi2clr.config.dataset_configs import clip_readers
+from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.engine.options import use_videos
 from mmvi2clr.models.backbones import pool
-from mmvi2clr.models.encoders import clip_readers, configured_encoder
 from tests.downstream.classifiers import assert_same_encoder, runner_of
 from tests.runs import ROOT, log_of, train
 
@@ -157,7 +158,7 @@ def test_a_published_benchmark_builds_and_matches_its_name(name):
         Compose(cfg.test_pipeline)
     assert model.cls_head.num_classes == {'ucf101': 101, 'hmdb51': 51, 'k400': 400}[data]
     pretraining = load_config(f'vi2clr_{backbone}_k400')
-    assert configured_encoder(cfg, 'video') == configured_encoder(pretraining, 'video')
+    assert EncoderSpec.from_config(cfg, 'video') == EncoderSpec.from_config(pretraining, 'video')
     assert [reader.size for reader in clip_readers(cfg)] == [128] * 4
     assert ('FreezeBackboneHook' in str(cfg.get('custom_hooks'))) == (mode == 'linear')
     for loader, part in (('train', 'train'), ('val', 'val'), ('test', 'val')):
