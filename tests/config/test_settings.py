@@ -2,16 +2,19 @@
 
 import copy
 import random
+from dataclasses import dataclass
 
 import pytest
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmvi2clr.cli import main
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.cfg_options import apply_options
 from mmvi2clr.config.check import check_config
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
+from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.utils.errors import InputError
 
@@ -79,7 +82,7 @@ def test_every_key_of_every_shipped_config_is_checked():
             'model.freeze_image_backbone=no',
             "freeze_image_backbone is 'no'; it should be True or False",
         ),
-        ('model.bank_momentum=5', 'model.bank_momentum is 5; it should be less than or equal to 1'),
+        ('model.bank.momentum=5', 'model.bank.momentum is 5; it should be less than or equal to 1'),
         (
             'train_cfg.max_epochs=0',
             'train_cfg.max_epochs is 0; it should be greater than or equal to 1',
@@ -91,6 +94,10 @@ def test_every_key_of_every_shipped_config_is_checked():
         ('default_hooks.checkpont.interval=3', 'Did you mean checkpoint?'),
         ('model.head.width=3', 'model.head has no such option'),
         ('model.stills.sise=3', 'Did you mean size?'),
+        ('model.losses.centre.weight=0', 'model.losses.centre has no type. Did you mean center?'),
+        ('model.losses.centre=None', 'removes nothing. Did you mean center?'),
+        ('model.losses.center.wieght=0', 'Did you mean weight?'),
+        ('model.cross_weight=0', 'CHANGELOG.md'),
     ],
 )
 def test_the_command_refuses_before_it_writes(option, message, videos, tmp_path, capsys):
@@ -106,7 +113,7 @@ def config_with(text, tmp_path):
 
 def test_helper_variables_and_a_users_components_stay_legal(tmp_path):
     cfg = config_with(
-        'lr = 0.1\nnote = 1\nmodel_ = dict(num_positives=3)\nmodel = model_\n'
+        'lr = 0.1\nnote = 1\nmodel_ = dict(channels_last=False)\nmodel = model_\n'
         'optim_wrapper = dict(optimizer=dict(lr=lr))\n'
         "custom_hooks = [dict(type='UsersHook', evry=2, priority='LOW',"
         " dataset=dict(type='Own'))]\n",
@@ -125,6 +132,40 @@ def test_a_slip_in_a_config_file_is_refused(tmp_path):
     ):
         with pytest.raises(InputError, match=f'mine.py: {line.split()[0]} .*Did you mean {meant}'):
             check_config(config_with(line, tmp_path))
+
+
+def test_a_loss_can_be_removed_and_the_saved_config_still_opens(tmp_path):
+    losses = "dict(video_2=dict(type='MILNCE', stream='video'), cross=None)"
+    cfg = config_with(f'model = dict(losses={losses})', tmp_path)
+    apply_options(cfg, {'model.losses.video_2': None})
+    cfg.dump(tmp_path / 'saved.py')
+    check_config(load_config(tmp_path / 'saved.py'))
+
+
+def test_a_config_from_a_later_release_is_refused(tmp_path):
+    with pytest.raises(InputError, match='has format version 99. Upgrade'):
+        config_with('format_version = 99', tmp_path)
+
+
+def test_a_constructor_names_the_argument_that_it_refuses():
+    @dataclass
+    class Shape:
+        size: Count
+
+    class Part:
+        @checked
+        def __init__(self, share: Share, shape: Shape | None = None):
+            self.shape = shape
+
+    assert Part(0.5, {'size': 2}).shape == Shape(2)
+    for arguments, message in (
+        ([2], 'Part: share is 2; it should be less than or equal to 1'),
+        ([1, {'size': 0}], 'shape.size is 0'),
+        ([1, {'size': 1, 'sise': 1}], 'shape.sise: .*CHANGELOG.md'),
+        ([], 'share is missing'),
+    ):
+        with pytest.raises(InputError, match=message):
+            Part(*arguments)
 
 
 def test_scoring_follows_a_changed_clip_unless_it_is_given_its_own():

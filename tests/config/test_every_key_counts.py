@@ -1,0 +1,218 @@
+"""Changing any key of a shipped pretraining config changes the run, or is refused.
+
+The runs are real but very small, and each ends at the first step that differs.
+"""
+
+import copy
+from fnmatch import fnmatch
+
+import pytest
+from mmengine.hooks import Hook
+
+from mmvi2clr.config.cfg_options import apply_options
+from mmvi2clr.config.files import is_pretraining, load_config, shipped_configs
+from mmvi2clr.config.sections import TOP_LEVEL
+from mmvi2clr.datasets.clips import ClipReader
+from mmvi2clr.utils.errors import InputError
+from tests.drawn import write_collection
+from tests.runs import train
+
+ONLY_LOGS_AND_FILES = (
+    'default_hooks.checkpoint.*',
+    'default_hooks.logger.*',
+    'log_level',
+    'log_processor.*',
+    'train_cfg.val_interval',
+    'visualizer.*',
+)
+ONLY_SPEED = (
+    'env_cfg.*',
+    'model.channels_last',
+    'optim_wrapper.optimizer.fused',
+    'train_dataloader.dataset.cache_gb',
+    'train_dataloader.dataset.clip.decoder',
+    'train_dataloader.num_workers',
+    'train_dataloader.persistent_workers',
+    'train_dataloader.pin_memory',
+)
+# These act before the run, on an earlier run, or on several ranks. Other tests cover them.
+NOT_IN_ONE_FRESH_RUN = (
+    'custom_imports.*',
+    'default_scope',
+    'format_version',
+    'resume',
+    'sync_bn',
+    'train_dataloader.dataset.ann_file',
+    'train_dataloader.dataset.data_prefix.*',
+)
+# Text that has a valid alternative. Other text is changed to nonsense, which must be refused.
+OTHER_TEXT = {
+    'bank': 'pass',
+    'pass': 'bank',
+    'joint': 'video',
+    'video': 'image',
+    'image': 'video',
+    'video_unit': 'video',
+    'kmeans': 'finch',
+    'bfloat16': 'float32',
+    'Adam': 'AdamW',
+    'AdamW': 'Adam',
+    'Bank': 'SceneFreeBank',
+    'SceneFreeBank': 'Bank',
+}
+NARROW = {
+    'ResNet': {'base_channels': 8, 'stem_channels': 8},
+    'ResNet3d': {'base_channels': 4},
+    'ResNet2Plus1d': {'base_channels': 4},
+    'ResNet3dSlowOnly': {'base_channels': 4},
+    'Plain3D': {'channels': (4, 8, 8, 8, 16)},
+}
+BACKBONES = ('model.backbone.', 'model.image_backbone.')
+
+
+class Differs(Exception):
+    pass
+
+
+class Witness(Hook):
+    """Records the weights' sum and the losses of each step, and stops where they are new."""
+
+    priority = 'LOWEST'
+
+    def __init__(self, expected=None):
+        self.expected = expected
+        self.seen = []
+
+    def before_train(self, runner):
+        self._record(runner, {})
+
+    def after_train_iter(self, runner, batch_idx, data_batch=None, outputs=None):
+        self._record(runner, outputs)
+
+    def _record(self, runner, losses):
+        weights = sum(each.double().abs().sum().item() for each in runner.model.parameters())
+        self.seen.append([weights, *(loss.item() for loss in losses.values())])
+        if self.expected is not None and self.seen != self.expected[: len(self.seen)]:
+            raise Differs
+
+
+def leaves(value, path='', owner=None):
+    """Each dotted key with its value, and the type of the component that it belongs to."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        yield path, value, owner
+        return
+    for key, item in value.items():
+        yield from leaves(item, f'{path}.{key}'.lstrip('.'), value.get('type', owner))
+
+
+def other_values(value):
+    """A large change first. A key counts if any of them does."""
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int):
+        return [value + 1] if value <= 2 else [2, value + 1]
+    if isinstance(value, float):
+        return [value / 4, 1.0] if value else [0.9]
+    if isinstance(value, list | tuple):
+        return [type(value)([other, *value[1:]]) for other in other_values(value[0])]
+    return [OTHER_TEXT.get(value, f'{value}_other')]
+
+
+def shrunk(name, videos, teacher):
+    cfg = load_config(name)
+    for backbone in (cfg.model.backbone, cfg.model.image_backbone):
+        backbone.update(NARROW.get(backbone.type, {}))
+    if cfg.model.get('stills'):
+        cfg.merge_from_dict({'model.image_weights': str(teacher), 'model.stills.size': 28})
+    cfg.merge_from_dict(
+        {
+            'model.head': dict(hidden_channels=16, out_channels=8),
+            'train_dataloader': dict(batch_size=15, num_workers=0),
+            'train_dataloader.dataset': dict(ann_file=str(videos), data_prefix=None, cache_gb=0),
+            'train_dataloader.dataset.clip': dict(clip_len=4, size=32),
+            'train_cfg.max_epochs': 4,
+            'param_scheduler.warmup': 0.5,
+            'auto_scale_lr.enable': True,
+            'default_hooks.checkpoint': None,
+            'randomness.seed': 0,
+            'log_level': 'ERROR',
+        }
+    )
+    if cfg.default_hooks.clustering.get('num_clusters'):
+        cfg.default_hooks.clustering.num_clusters = 5
+    return cfg
+
+
+def steps_of(cfg, folder, expected=None):
+    cfg = copy.deepcopy(cfg)
+    cfg.work_dir = str(folder / str(len(list(folder.iterdir()))))
+    witness = Witness(expected)
+    train(cfg, [witness])
+    return witness.seen
+
+
+def counts(cfg, key, value, folder, expected):
+    cfg = copy.deepcopy(cfg)
+    # OpenMMLab's backbones refuse with assertions, and with whatever else they run into.
+    refusal = Exception if key.startswith(BACKBONES) else InputError
+    try:
+        apply_options(cfg, {key: value})
+        return steps_of(cfg, folder, expected) != expected
+    except (Differs, refusal):
+        return True
+
+
+@pytest.fixture
+def _quick_runs(monkeypatch):
+    """Decodes each view once, and does not ask the compiler for its version in every run."""
+    read = ClipReader.read
+    views = {}
+
+    def read_once(reader, *view):
+        if (reader.spec, view) not in views:
+            views[reader.spec, view] = read(reader, *view)
+        return views[reader.spec, view].copy()
+
+    monkeypatch.setattr(ClipReader, 'read', read_once)
+    monkeypatch.setattr('mmengine.runner.runner.collect_env', dict)
+
+
+@pytest.mark.usefixtures('_quick_runs')
+def test_each_key_changes_the_run_or_is_refused(teacher, tmp_path_factory):
+    videos = write_collection(tmp_path_factory.mktemp('videos'), per_class=10, seed=0)
+    folder = tmp_path_factory.mktemp('runs')
+    exempt = ONLY_LOGS_AND_FILES + ONLY_SPEED + NOT_IN_ONE_FRESH_RUN
+    tried = set()
+    dead = []
+    # The tiny configs come first, so that what others share with them is tried at that size.
+    for name in sorted(
+        shipped_configs(), key=lambda name: (not name.startswith('vi2clr_tiny'), 'tiny' not in name)
+    ):
+        shipped = load_config(name)
+        if not is_pretraining(shipped):
+            continue
+        recipe = (shipped.model.fusion.type, bool(shipped.model.get('stills')))
+        cfg = shrunk(name, videos, teacher)
+        values = {key: value for key, value, _ in leaves(cfg.to_dict())}
+        expected = None
+        for key, _, owner in leaves(shipped.to_dict()):
+            if key.split('.')[0] not in TOP_LEVEL or any(fnmatch(key, each) for each in exempt):
+                continue
+            # What a loss or a hook makes of a key may depend on the rest of the recipe.
+            is_of_recipe = key.startswith(('model.', 'default_hooks.'))
+            is_of_recipe &= not key.startswith(BACKBONES)
+            identity = (key, owner, recipe if is_of_recipe else None)
+            if identity in tried:
+                continue
+            tried.add(identity)
+            if expected is None:
+                expected = steps_of(cfg, folder)
+                # Otherwise every key would seem to count.
+                assert steps_of(cfg, folder, expected) == expected
+            others = other_values(values[key])
+            if not any(counts(cfg, key, other, folder, expected) for other in others):
+                dead.append(f'{name}: {key}')
+    assert len(tried) > 150
+    assert not dead, '\n'.join(dead)
