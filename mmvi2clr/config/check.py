@@ -19,6 +19,7 @@ from mmvi2clr.config.signatures import Signature, dataclass_in, signature_of
 from mmvi2clr.utils.errors import InputError
 
 _ALLOWED_ANYWHERE = ('type', '_scope_', '_delete_')
+_PLAIN_CONSTRUCTORS = (None, 'DefaultOptimWrapperConstructor', 'PortablePrecisionConstructor')
 _TYPO = 0.75  # difflib's ratio, from which an unknown key is taken for a slip
 _TOP_LEVEL_TYPO = 0.85  # higher, since helper variables stand there too
 
@@ -129,9 +130,9 @@ def _check_names(cfg: Config, key: str, components: Mapping) -> None:
         if isinstance(component, Mapping) and 'type' not in component:
             raise InputError(f'{key}.{name} has no type.{suggestion(name, others)}')
         if component is None and (near := get_close_matches(name, others, 1, _TYPO)):
-            # To remove an entry, the files name it twice. A saved config has no base, so once.
-            needed = 2 if '_base_' in cfg.text else 1
-            if len(re.findall(rf'\b{re.escape(name)}\b', cfg.text)) < needed:
+            was_set = re.search(rf'\b{re.escape(name)}\W+(dict|type)\b', cfg.text)
+            is_saved_config = name in cfg.text and '_base_' not in cfg.text
+            if not (was_set or is_saved_config):
                 raise InputError(f'{key}.{name}=None removes nothing. Did you mean {near[0]}?')
 
 
@@ -147,7 +148,7 @@ def _signature_at(
     key: str, value: Mapping, annotation: Any, registry: Registry | None, scope: str | None
 ) -> Signature:
     section = _section_at(key)
-    if 'metrics' in value or 'constructor' in value:
+    if 'metrics' in value or value.get('constructor') not in _PLAIN_CONSTRUCTORS:
         return Signature(is_open=True)  # MMEngine hands these to an evaluator or a constructor
     default = dataclass_in(annotation) or section.default
     component = _registered(value.get('type', default), registry, scope)

@@ -10,8 +10,8 @@ from mmvi2clr.config.check import check_config
 from mmvi2clr.config.dataset_configs import clip_readers, video_datasets
 from mmvi2clr.config.encoder_spec import CLIP_SHAPE, EncoderSpec
 from mmvi2clr.downstream.classes import fill_in_classes
-from mmvi2clr.engine.options import drop_validation
-from mmvi2clr.engine.runners import RESUME_SCHEME
+from mmvi2clr.engine.checkpoints import RESUME_SCHEME
+from mmvi2clr.engine.video_config import drop_validation
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec, read_weights

@@ -9,7 +9,8 @@ from mmengine.runner import Runner
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.downstream.same_encoder import check_features, check_inputs
-from mmvi2clr.engine.runners import loaded_file, share_buffers, unwrap
+from mmvi2clr.engine.checkpoints import loaded_file
+from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.models.weights import load_tensors, tensors_of
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
@@ -89,15 +90,3 @@ class FreezeBackboneHook(Hook):
         self, runner: Runner, batch_idx: int, data_batch: dict | None = None
     ) -> None:
         unwrap(runner.model).backbone.eval()
-
-
-@HOOKS.register_module()
-class SharedBuffersHook(Hook):
-    """Makes every rank validate with the BatchNorm statistics that are saved.
-
-    Example:
-        >>> default_hooks = dict(buffers=dict(type='SharedBuffersHook'))
-    """
-
-    def after_train_epoch(self, runner: Runner) -> None:
-        share_buffers(runner)

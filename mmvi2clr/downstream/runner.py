@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.downstream.completion import complete_config
 from mmvi2clr.downstream.scoring import MissCounting
+from mmvi2clr.engine.fit_to_machine import fit_to_machine
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.compat import keep_scores_in_fp32
 
@@ -35,6 +36,7 @@ class DownstreamRunner(Runner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> Runner:
         cfg = copy.deepcopy(cfg)
+        fit_to_machine(cfg)
         if video_datasets(cfg):
             complete_config(cfg)
         return super().from_cfg(cfg)

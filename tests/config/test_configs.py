@@ -14,7 +14,7 @@ from mmvi2clr.cli import main
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import load_config, shipped_configs
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.video_config import use_videos
 from mmvi2clr.models.backbones import pool
 from tests.downstream.classifiers import assert_same_encoder, runner_of
 from tests.runs import ROOT, log_of, train
@@ -58,7 +58,7 @@ def one_step(name, videos, folder, narrow=(), options=()):
     )
     for part in narrow:
         cfg.model[part].update(NARROW[part].get(cfg.model[part].type, {}))
-    use_videos(cfg, str(listed), None, None)
+    use_videos(cfg, listed)
     runner = train(cfg)
     assert runner.iter == 1
     # Under DDP a parameter without a gradient would stop the run, or never be trained.
@@ -99,7 +99,7 @@ def test_a_full_sized_recipe_takes_steps_on_real_videos(name, real_data, tmp_pat
             'default_hooks.checkpoint': None,
         }
     )
-    use_videos(cfg, str(listed), None, None)
+    use_videos(cfg, listed)
     runner = train(cfg)
     steps = {int(state['step']) for state in runner.optim_wrapper.optimizer.state.values()}
     assert steps == {4} and runner.model.bank.usable.all()

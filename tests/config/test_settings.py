@@ -55,12 +55,12 @@ def test_every_key_of_every_shipped_config_is_checked():
         cfg = load_config(name)
         check_config(cfg)
         for path, value, owner in settings(cfg.to_dict()):
-            # Most configs repeat most of another. Hooks and weight groups have free names.
+            # Most configs repeat most of another. Hooks, losses and weight groups have free names.
             if path[0] not in TOP_LEVEL or (path, owner) in seen:
                 continue
             seen.add((path, owner))
             slip = misspelt(path[-1], draw)
-            is_free = len(path) > 1 and path[-2] in ('default_hooks', 'custom_keys')
+            is_free = len(path) > 1 and path[-2] in ('default_hooks', 'losses', 'custom_keys')
             if not is_free and slip not in refusal(cfg, (*path[:-1], slip), value):
                 missed.append((name, *path[:-1], slip))
             takes_text = isinstance(value, str | None) or path[-1] in ('imports', 'metric_list')
