@@ -45,7 +45,8 @@ def load_config(name: str | Path) -> 'Config':
     except (SyntaxError, NameError, ImportError, KeyError, TypeError, OSError) as error:
         raise InputError(f'{path}: {str(error.__cause__ or error).splitlines()[0]}') from error
     config = lift_config(cfg.to_dict())
-    require_known_format(path, config.get('format_version', FORMAT_VERSION), FORMAT_VERSION)
+    if isinstance(config.get('format_version'), int):  # `check_config` names any other value
+        require_known_format(path, config['format_version'], FORMAT_VERSION)
     return Config(config, cfg_text=cfg.text, filename=cfg.filename)
 
 
