@@ -1,11 +1,10 @@
 """The model and its components. Importing this registers them."""
 
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip
-from mmvi2clr.models.backbones import S3D, Plain3D
+from mmvi2clr.models.backbones import S3D, HubEncoder, Plain3D
 from mmvi2clr.models.bank import Bank, SceneFreeBank
 from mmvi2clr.models.fusion import ConcatFusion, Fusion, JointHead
 from mmvi2clr.models.heads import ProjectionHead
-from mmvi2clr.models.hub import HubEncoder
 from mmvi2clr.models.losses import (
     MILNCE,
     CenterNCE,

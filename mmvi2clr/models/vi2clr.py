@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -43,7 +44,8 @@ class Vi2CLR(BaseModel):
         image_weights: The same for the image encoder.
         freeze_image_backbone: Keeps the image encoder as it starts.
         stills: The `count` and `size` of the frames from which a frozen image encoder's feature
-            is computed, once for each video. Without it, that encoder sees each clip's middle.
+            is computed, once for each video. A network that takes only its own size gets that.
+            Without `stills`, the image encoder sees each clip's middle frame.
         video_channels: The video encoder's width, if a trial input cannot find it.
         image_channels: The same for the image encoder.
         channels_last: A faster layout in memory, with the same results.
@@ -90,11 +92,15 @@ class Vi2CLR(BaseModel):
         self.video_weights = video_weights
         self.image_weights = image_weights
         self.freeze_image_backbone = freeze_image_backbone
-        self.stills = stills
         self.channels_last = channels_last
 
         self.backbone = MODELS.build({'_scope_': 'mmaction', **parts['backbone']})
         self.image_backbone = MODELS.build({'_scope_': 'mmpretrain', **parts['image_backbone']})
+        fixed_size = getattr(self.image_backbone, 'fixed_size', None)
+        if stills and fixed_size:
+            stills = replace(stills, size=fixed_size)
+            self.completed_config['stills'] = asdict(stills)
+        self.stills = stills
         self.pooling = MODELS.build(pooling)
         self.widths = {
             'video': video_channels or measure_width(self.backbone, (8, 64, 64), 'video_channels'),

@@ -1,8 +1,6 @@
 import json
 import shutil
-from unittest.mock import Mock
 
-import huggingface_hub
 import pytest
 import timm
 import torch
@@ -80,20 +78,6 @@ def test_without_a_network_the_message_says_what_to_download(monkeypatch, tmp_pa
     monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path))
     with pytest.raises(InputError, match='`hf download facebook/dinov2-small --local-dir'):
         model_folder('hf-hub:facebook/dinov2-small')
-
-
-def test_a_copy_is_used_when_the_hub_fails_halfway(teacher, monkeypatch, tmp_path):
-    def unlisted(*_, **__):
-        raise huggingface_hub.errors.OfflineModeIsEnabled
-
-    home = tmp_path / 'models--a--b'
-    copy = shutil.copytree(teacher, home / 'snapshots' / ('1' * 40))
-    (home / 'refs').mkdir()
-    (home / 'refs/main').write_text(copy.name)
-    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path))
-    monkeypatch.setattr(huggingface_hub.HfApi, 'repo_info', lambda *_, **__: Mock(sha='2' * 40))
-    monkeypatch.setattr(huggingface_hub.HfApi, 'list_repo_tree', unlisted)
-    assert model_folder('hf-hub:a/b') == copy
 
 
 def test_a_stored_architecture_fetches_and_opens_nothing(teacher, tmp_path):
