@@ -1,4 +1,4 @@
-# The paper's Algorithm 1: a fresh pass before every epoch, a joint head, no warm-up and plain clips.
+# The paper's Algorithm 1: a fresh pass for each epoch, a joint head, no warm-up and plain clips.
 # The paper leaves the level and phi open: the finest level is used, and phi stays bounded.
 recipe = dict(
     model=dict(

@@ -1,5 +1,6 @@
 # The networks, clips and schedule for Kinetics-400 on 8 GPUs. No full run has tested them.
-# The clip shape, optimiser, epochs and batch are borrowed from CoCLR (Han et al. 2020).
+# Borrowed from CoCLR (Han et al. 2020): the clip shape, Adam's rate, and BatchNorm on each GPU's
+# own clips. Ours: the batch of 256 and the 200 epochs, where CoCLR has 128 and 300.
 _base_ = ['./pretraining.py']
 
 model = dict(
@@ -19,8 +20,7 @@ model = dict(
     image_backbone=dict(type='ResNet', depth=50),
     head=dict(hidden_channels=1024, out_channels=128),
 )
-# Unlike norm_cfg, this also reaches the BatchNorm inside Conv2plus1d.
-sync_bn = 'torch'
+# With fewer than 16 clips on a GPU, add sync_bn = 'torch'.
 
 train_dataloader = dict(
     batch_size=32,
@@ -37,6 +37,9 @@ optim_wrapper = dict(
     type='AmpOptimWrapper',
     dtype='bfloat16',
     loss_scale=dict(enabled=False),
+    constructor='PortablePrecisionConstructor',  # fp16 on older cards, and fp32 on a CPU
     optimizer=dict(type='Adam', lr=1e-3, weight_decay=1e-5, fused=True),
+    # Only weights decay: no norm, bias or other vector.
+    paramwise_cfg=dict(norm_decay_mult=0, bias_decay_mult=0, flat_decay_mult=0),
 )
 auto_scale_lr = dict(enable=False, base_batch_size=256)
