@@ -11,8 +11,8 @@ from mmengine.hooks import Hook
 from yapf.yapflib import yapf_api
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine import launch
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 
 # MMEngine lays out the config's text several times a run, which takes longer than these runs.
 yapf_api.FormatCode = lambda text, **_: (text, False)
@@ -39,7 +39,7 @@ MICRO = {
 def micro_config(videos, work_dir, options=(), val_videos=None, name='vi2clr_tiny'):
     cfg = load_config(name)
     cfg.merge_from_dict({**MICRO, 'work_dir': str(work_dir), **dict(options)})
-    use_videos(cfg, str(videos), val_videos and str(val_videos), None)
+    use_videos(cfg, videos, val_videos)
     return cfg
 
 
@@ -55,14 +55,14 @@ def small_guided(teacher):
 def guided_config(videos, work_dir, teacher, options=(), val_videos=None):
     cfg = load_config('vi2clr_tiny_guided')
     cfg.merge_from_dict({**small_guided(teacher), 'work_dir': str(work_dir), **dict(options)})
-    use_videos(cfg, str(videos), val_videos and str(val_videos), None)
+    use_videos(cfg, videos, val_videos)
     return cfg
 
 
 def train(cfg, hooks=()):
     # MMEngine shares a logger and a message hub between runs of one name in one second.
     cfg.experiment_name = uuid.uuid4().hex[:8]
-    return launch.train(cfg, hooks)
+    return run_training(cfg, hooks)
 
 
 def log_of(work_dir):

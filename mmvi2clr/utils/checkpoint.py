@@ -50,10 +50,6 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     return lift_checkpoint(checkpoint)
 
 
-def recipe_begun_with(checkpoint: Mapping[str, Any]) -> dict[str, Any]:  # BRIDGE
-    return {}
-
-
 def as_plain_data(value: Any) -> Any:
     """`value` in the types that `weights_only=True` accepts; other objects become their text."""
     if isinstance(value, Mapping):

@@ -27,18 +27,21 @@ def lift_config(config: dict[str, Any]) -> dict[str, Any]:
         return config
     config = copy.deepcopy(config)
     config['format_version'] = FORMAT_VERSION
+    _name_what_ran_unnamed(config, is_pretraining)
+    _keep_first_token_apart(config['model'])
     if is_pretraining:
         _lift_model(config['model'])
         _drop_image_size(config)
-    else:
-        _name_fine_tuning_hooks(config)
     return config
 
 
 def lift_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint in today's format, changed in place. Other files of tensors stay as they are."""
     ours = checkpoint.get(_KEY, {})
-    if 'config' not in ours or ours.get('format_version', 1) >= FORMAT_VERSION:
+    if ours.get('format_version', 1) >= FORMAT_VERSION:
+        return checkpoint
+    _keep_first_token_apart(ours.get('encoder', {}))
+    if 'config' not in ours:
         return checkpoint
     old_config = ours['config']
     ours['config'] = lift_config(old_config)
@@ -83,13 +86,32 @@ def resume_options(checkpoint: Mapping[str, Any], model: Mapping[str, Any]) -> d
     return options
 
 
-def _name_fine_tuning_hooks(config: dict[str, Any]) -> None:
-    """The runner used to add them."""
+def _keep_first_token_apart(model: dict[str, Any]) -> None:
+    """`HubEncoder` took it for a class token in every network, and the heads are that wide."""
+    for part in ('backbone', 'image_backbone'):
+        if (model.get(part) or {}).get('type') == 'HubEncoder':
+            model[part]['class_token'] = True
+
+
+def _name_what_ran_unnamed(config: dict[str, Any], is_pretraining: bool) -> None:
+    """Hooks used to register other hooks, and the plugin replaced MMEngine's model wrapper."""
     hooks = config.setdefault('default_hooks', {})
+    hooks.pop('buffers', None)
+    hooks.setdefault('runtime_info', {'type': 'RuntimeInfoHook'})
+    hooks.setdefault('timer', {'type': 'IterTimerHook'})
+    hooks.setdefault('param_scheduler', {'type': 'ParamSchedulerHook'})
+    hooks.setdefault('lockstep', {'type': 'LockstepHook'})
     if 'max_epochs' in (config.get('train_cfg') or {}):
         hooks.setdefault('sampler_seed', {'type': 'EpochSeedHook'})
-        hooks.setdefault('buffers', {'type': 'SharedBuffersHook'})
-    hooks.setdefault('lockstep', {'type': 'LockstepHook'})
+    if is_pretraining:
+        hooks['setup'] = {'type': 'SetupHook'}
+        config.setdefault('runner_type', 'StockRunnerBuilder')
+        clustering = hooks.get('clustering') or {}
+        if clustering.get('method') != 'kmeans':
+            clustering.pop('num_clusters', None)  # it had no effect, and is now refused
+    wrapper = config.get('model_wrapper_cfg') or {}
+    if wrapper.get('type') in (None, 'CpuDistributedDataParallel', 'MMDistributedDataParallel'):
+        config['model_wrapper_cfg'] = {**wrapper, 'type': 'PortableDataParallel'}
 
 
 def _lift_model(model: dict[str, Any]) -> None:

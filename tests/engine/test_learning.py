@@ -4,7 +4,7 @@ import pytest
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.demo import videos as demo
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.video_config import use_videos
 from mmvi2clr.report.history import read_history
 from tests.drawn import write_collection
 from tests.runs import train
@@ -50,7 +50,7 @@ def final_recall(videos, work_dir, shuffle):
             'default_hooks.clustering': dict(warmup=0, level=1, shuffle_assignments=shuffle),
         }
     )
-    use_videos(cfg, str(videos), str(videos), None)
+    use_videos(cfg, videos, videos)
     return train(cfg).message_hub.get_scalar('val/retrieval/video_R@1').current()
 
 
@@ -69,7 +69,7 @@ def test_the_shipped_recipe_learns_what_random_weights_do_not_see(tmp_path):
     cfg = load_config('vi2clr_tiny')
     options = {'train_cfg.max_epochs': 16, 'randomness.seed': 0, 'work_dir': str(tmp_path / 'run')}
     cfg.merge_from_dict(options)
-    use_videos(cfg, *map(str, lists), None)
+    use_videos(cfg, *lists)
     train(cfg)
     history = read_history(tmp_path / 'run')
     assert history['untrained/video_R@1'][0] < 50 and history['retrieval/video_R@1'][16] > 65
