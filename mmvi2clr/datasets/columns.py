@@ -1,221 +1,194 @@
-"""Which reading of a list is meant, and which columns: by option, by header, else by content."""
+"""Which columns of a table hold what: by flag, else by title, else only if there is no doubt."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice, zip_longest
-from pathlib import Path
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
-from mmvi2clr.datasets.folders import Finder, warn_once
-from mmvi2clr.datasets.tables import FILE_NAME, SAMPLED_ROWS, Reading, readings
+from mmvi2clr.datasets.folders import FILE_NAME, Finder
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
 
-Column = str | int | None
-"""A title, or a number from 1."""
+TIME_UNITS = {
+    's': r'(s|secs?|seconds|ss(_ms|_msec)?)$',
+    'ms': r'(ms|msec|milliseconds)$',
+    'min': r'(min|minutes)$',
+    'frames': r'frames?(_|$)',
+}
+"""Each unit, best first, and the words of a title that state it."""
 
-_TIME = r'(time|clip|segment|t)?_?({})_?(time)?(stamp)?_?(s|secs?|seconds)?'
+TIME_FLAGS = '--start-column and --end-column or --duration-column, and --time-unit if not seconds'
+_TIME = (
+    r'((time|clip|segment|frame|t)_?)?({})(time)?'
+    r'(_(time|timestamp|in|hh|mm|ss?|secs?|seconds|ms|msec|milliseconds|min|minutes|frames?))*'
+)
 _TITLES = {
-    'path': r'(video|clip|file)s?|(video|clip|file|frame|youtube)?_?(path|name|file|dir|id)',
-    'label': r'(label|class|category|action|activity|target)(_?(s|id|name|index))?',
+    'path': r'(video|clip|file)s?|'
+    r'(video|clip|media|frame|youtube)?_?(file)?_?(path|name|file|dir|id)',
+    'label': r'(label|class|category|action|activity|target|behaviou?r|choice|timelinelabel)'
+    r'(_?(s|id|name|index))?',
     'source': r'(source|group)(_?id)?',
-    'start': _TIME.format('start|begin'),
-    'end': _TIME.format('end|stop'),
+    'start': _TIME.format('start|begin|onset|from'),
+    'end': _TIME.format('end|stop|offset|to'),
+    'duration': _TIME.format('duration|dur|length'),
 }
 
 
 class Entry(NamedTuple):
+    """A row of a list. `details` is a hash of its other cells, unless it has times."""
+
     line: int
     name: str
     label: str = ''
     source: str = ''
+    file: str = ''
+    details: int = 0
 
 
-def read_table(file: Path, root: str, path: Column, label: Column) -> 'Table':
-    """Of all readings, the one that finds the most videos. Ids come last: they need a search."""
-    for by_id in (False, True):
-        finder, tables, faults = Finder(root, by_id), [], []
-        for reading in readings(file, finder.find):
-            try:
-                rows = list(islice(reading.rows(), SAMPLED_ROWS))
-                if rows and (len(rows[0][1]) > 1 or reading.kind == 'records'):
-                    tables.append(Table(file, reading, rows, finder, path, label))
-            except InputError as error:
-                faults.append(error)
-        best = max(tables, key=lambda table: table.fit, default=None)
-        if best and (best.finds_videos or (best.holds_files and not best.titles)):
-            break
-    if not best or (faults and not best.finds_videos):
-        raise faults[0] if faults else InputError(f'{file} holds no videos; give a list of them')
-    if best.path_fault:
-        raise InputError(best.path_fault)
-    return best
+def is_title(cell: str) -> bool:
+    return any(re.fullmatch(pattern, _words(cell)) for pattern in _TITLES.values())
 
 
-class Table:
-    """One reading of a list, judged by its first `rows`. A fault says why a column is not known."""
+class Columns:
+    """`places` has the column of each role that the first `rows` of a table show.
+
+    `options` are those of a `Videos`. An unclear label is only noted, in `label_fault`.
+    """
 
     def __init__(
-        self,
-        file: Path,
-        reading: Reading,
-        rows: list[tuple[int, list[str]]],
-        finder: Finder,
-        path: Column,
-        label: Column,
+        self, titles: list[str], rows: list[list[str]], finder: Finder, options: dict[str, Any]
     ) -> None:
-        self.file, self._reading, self._finder = file, reading, finder
-        self._has_header = self._is_header([cells for _, cells in rows], path, label)
-        self.titles = rows[0][1] if self._has_header and reading.kind != 'lines' else []
-        data = [cells for _, cells in rows[self._has_header :]]
-        self._cells = [each[1:] for each in zip_longest(rows[0][1], *data, fillvalue='')]
-        self._where = f'{file}' if self.titles else f'{file}, line {rows[0][0]}'
-        self._roles = {role: at[0] for role in _TITLES if (at := _titled(self.titles, role))}
-        is_titled = self._has_header and bool(self._roles or path or reading.kind == 'lines')
-        self.path_fault = self.label_fault = ''
-        self._roles['path'] = self._place(path) if path else self._choose_path()
-        names = self._cells[self._roles['path']]
-        # Weighed by length, since `a.mp4#t=1` is found wherever `a.mp4#t=1,2` is.
-        found = sum(len(name) for name in names if finder.is_video(name))
-        files = sum(map(_is_file, names))
-        self.finds_videos, self.holds_files = found > 0, 2 * files >= len(names) > 0
-        self._choose_label(label)
-        is_regular = bool(self.titles) or len(set(map(len, data))) == 1
-        has_label = not (label and self.label_fault)
-        self.fit = (is_titled and found > 0, found, has_label, is_titled, files, is_regular)
+        self.titles = titles
+        self.cells = [column[1:] for column in zip_longest(titles, *rows, fillvalue='')]
+        self.label_fault = ''
+        self.unit = options.get('time_unit', 's')
+        self._finder = finder
+        self._options = options
+        self.places = {'path': self._choose_path()}
+        self._choose_times()
+        # Beside '12,5', a time of '1,250' cannot be meant as thousands.
+        self.has_decimal_commas = any(
+            re.fullmatch(r'(0,\d+|\d+,(\d\d?|\d{4,}))', cell) for row in rows for cell in row
+        )
+        if sources := self._titled('source'):
+            self.places['source'] = sources[0]
+        try:
+            self._choose_label()
+        except InputError as error:
+            self.label_fault = str(error)
 
-    def _is_header(self, rows: list[list[str]], *named: Column) -> bool:
-        first = rows[0]
-        if self._reading.kind == 'records' or any(
-            n in first and not n.isdigit() for n in map(str, named)
-        ):
-            return True
-        if any(map(_is_file, first)):
-            return False
-        if self._reading.kind == 'lines':
-            path, *others = ' '.join(first).split() or ['']
-            return bool(_titled([path], 'path')) and len(_titled(others, 'label')) == len(others)
-        has_numbers = any(map(str.isdigit, first))
-        if not has_numbers and any(_titled(first, role) for role in _TITLES):
-            return True
-        is_data = any('/' in cell or self._finder.is_video(cell) for cell in first)
-        has_files = any(_is_file(cell) for row in rows for cell in row)
-        return not is_data and self._reading.kind != ' ' and (has_files or not has_numbers)
+    def _flagged(self, role: str) -> list[int]:
+        column = str(self._options.get(f'{role}_column', ''))
+        if column and column in self.titles:
+            return [self.titles.index(column)]
+        if column.isdecimal() and 1 <= int(column) <= len(self.cells):
+            return [int(column) - 1]
+        if column:
+            known = ', '.join(map(repr, self.titles)) or f'1 to {len(self.cells)}'
+            raise InputError(f'has no column {column!r}; its columns are {known}')
+        return []
+
+    def _titled(self, role: str) -> list[int]:
+        titles = enumerate(map(_words, self.titles))
+        return [at for at, title in titles if re.fullmatch(_TITLES[role], title)]
+
+    def _doubt(self, what: str, places: list[int], flags: str) -> InputError:
+        shown = [*self.titles, *(cells[0] for cells in self.cells[len(self.titles) :])]
+        choices = ' or '.join(f'{at + 1} ({shown[at][:30]!r})' for at in places)
+        return InputError(f'the {what} may be in column {choices}; choose with {flags}')
 
     def _choose_path(self) -> int:
-        if self._reading.kind == 'lines':
-            return 0
-        titled = _titled(self.titles, 'path')
-        merits = []
-        for at, cells in enumerate(self._cells):
-            signs = (
-                any(map(self._finder.is_video, cells)),
-                2 * sum(map(_is_file, cells)) > len(cells),
-            )
-            says_path = at in titled and 'path' in self.titles[at].lower()
-            merits.append((at in titled and signs[0], *signs, at in titled, says_path))
-        first, *rivals = (at for at, merit in enumerate(merits) if merit == max(merits))
-        rivals = [at for at in rivals if self._cells[at] != self._cells[first]]
-        if rivals and merits[first][1] and first not in titled:
-            self.path_fault = self._ask('column of videos', [first, *rivals], '--path-column')
-        return first
+        found = [
+            at for at, cells in enumerate(self.cells) if any(map(self._finder.is_video, cells))
+        ]
+        named = [at for at, cells in enumerate(self.cells) if any(map(FILE_NAME.fullmatch, cells))]
+        titled = self._titled('path')
+        places = self._flagged('path') or found or named or titled[:1] or [0]
+        places = [at for at in places if at in titled] or places
+        if len({tuple(map(self._finder.find, self.cells[at])) for at in places}) > 1:
+            raise self._doubt('video', places, '--path-column')
+        return places[0]
 
-    def _choose_label(self, named: Column) -> None:
-        path = self._roles['path']
-        taken = self._roles.values()
-        others = [at for at, cells in enumerate(self._cells) if any(cells) and at not in taken]
-        if not self.titles and others[:1] == [path + 1] and self._counts_frames(path, len(others)):
-            self._roles['frames'] = others.pop(0)
-        is_row_number = any(
-            at < path and self._cells[at] == tuple(map(str, range(len(self._cells[at]))))
-            for at in others
-        )
-        if named:
-            try:
-                self._roles['label'] = self._place(named)
-            except InputError as error:
-                self.label_fault, self._roles['label'] = str(error), -1
-        elif not self.titles and len(others) < 2 and not is_row_number:
-            self._roles['label'] = others[0] if others else max(taken) + 1
-        elif others and 'label' not in self._roles:
-            self.label_fault = self._ask('label', others, '--label-column')
+    def _choose_times(self) -> None:
+        for self.unit in TIME_UNITS:
+            found = {role: self._time_column(role) for role in ('start', 'end', 'duration')}
+            ending = 'duration' if self._flagged('duration') or not found['end'] else 'end'
+            if found['start'] and found[ending]:
+                self.places |= {'start': found['start'][0], ending: found[ending][0]}
+                return
+        self.unit = self._options.get('time_unit', 's')
+        unused = self._flagged('start') + self._flagged('end') + self._flagged('duration')
+        for at, title in enumerate(map(_words, self.titles)):
+            if re.search(r'(^|_)(start|begin|onset|end|stop)(_|$)', title) and self._is_time(at):
+                unused.append(at)
+        if unused:
+            raise self._doubt('time of a segment', sorted(set(unused)), TIME_FLAGS)
+        if not self.titles and self.places['path'] == 0 and _are_thumos_times(self.cells[1:3]):
+            self.places |= {'start': 1, 'end': 2}
 
-    def _counts_frames(self, path: int, num_others: int) -> bool:
+    def _time_column(self, role: str) -> list[int]:
+        """Those in `self.unit`. A title that states its unit wins over one that does not."""
+        given = self._options.get('time_unit')
+        if flagged := self._flagged(role):
+            return flagged if (given or self._unit_of(flagged[0]) or 's') == self.unit else []
+        places = [at for at in self._titled(role) if self._is_time(at) or not any(self.cells[at])]
+        stated = [at for at in places if self._unit_of(at) == self.unit]
+        plain = [at for at in places if not self._unit_of(at) and (given or 's') == self.unit]
+        if len(plain) > 1 and not stated and role != 'duration':
+            raise self._doubt(role, plain, f'--{role}-column')
+        return stated or plain
+
+    def _unit_of(self, place: int) -> str | None:
+        title = _words(self.titles[place]) if self.titles else ''
+        units = [unit for unit, words in TIME_UNITS.items() if re.search(f'(^|_){words}', title)]
+        return units[0] if units else None
+
+    def _is_time(self, place: int) -> bool:
+        """Dates and words are no times in a video."""
+        cells = [cell for cell in self.cells[place] if re.search(r'\d', cell)]
+        return any(not re.search(r'\d[-/.]\d+[-/.]\d', cell) for cell in cells)
+
+    def _choose_label(self) -> None:
+        taken = self.places.values()
+        others = [at for at, cells in enumerate(self.cells) if any(cells) and at not in taken]
+        titled = [at for at in self._titled('label') if at not in taken]
+        exact = [at for at in titled if _words(self.titles[at]) == 'label']
+        if not self.titles and others[:1] == [1] and self._has_frame_counts(len(others)):
+            self.places['frames'] = others.pop(0)
+        if places := self._flagged('label') or exact or titled:
+            # A class's number beside its name leaves no doubt.
+            rows = set(zip(*(self.cells[at] for at in places), strict=True))
+            if any(len(set(self.cells[at])) < len(rows) for at in places):
+                raise self._doubt('label', places, '--label-column')
+            self.places['label'] = places[0]
+        elif self.titles or len(others) > 1 or any(map(self._is_row_number, others)):
+            if others:
+                raise self._doubt('label', others, '--label-column')
+        else:
+            self.places['label'] = others[0] if others else max(taken) + 1
+
+    def _is_row_number(self, place: int) -> bool:
+        numbers = tuple(map(str, range(len(self.cells[place]))))
+        return place < self.places['path'] and self.cells[place] == numbers
+
+    def _has_frame_counts(self, num_others: int) -> bool:
         """As in MMAction2's raw-frame lists, whose extractors may count one frame fewer."""
-        names, numbers = self._cells[path : path + 2]
-        if any(map(_is_file, names)) or not all(map(str.isdecimal, numbers)):
+        counts = [self._finder.count_frames(name) for name in self.cells[0]]
+        if not (any(counts) and all(map(str.isdecimal, self.cells[1]))):
             return False
-        counts = zip(map(self._finder.count_frames, names), map(int, numbers), strict=True)
-        agree = [number > 1 and count - number in (0, 1) for count, number in counts if count]
-        return num_others > 1 or (bool(agree) and all(agree))
-
-    def _ask(self, what: str, places: list[int], flag: str) -> str:
-        shown = [*self.titles, *(cells[0] for cells in self._cells[len(self.titles) :])]
-        choices = ' or '.join(f'{at + 1} ({shown[at][:30]!r})' for at in places)
-        many = f'more than one {what} is possible, in' if places[1:] else f'the {what} may be in'
-        return f'{self._where}: {many} column {choices}; choose with {flag}'
-
-    def _place(self, column: Column) -> int:
-        if str(column) in self.titles:
-            return self.titles.index(str(column))
-        if str(column).isdecimal() and 1 <= int(str(column)) <= len(self._cells):
-            return int(str(column)) - 1
-        if self._reading.kind == 'lines' and self._has_header:
-            return 0
-        known = ', '.join(map(repr, self.titles)) or f'1 to {len(self._cells)}'
-        raise InputError(f'{self.file}: has no column {column!r}; its columns are {known}')
-
-    def entries(self) -> Iterator[Entry]:
-        self._check_times()
-        path, label, source, start, end = (self._roles.get(role, -1) for role in _TITLES)
-        width = len(self.titles) or max(len(self._cells), label + 1)
-        padding = [''] * (len(self._cells) + 2)
-        for line, cells in islice(self._reading.rows(), self._has_header, None):
-            try:
-                if any(cells[width:]):
-                    if self.titles:
-                        raise InputError('its cells do not match the header; quote the separator')
-                    self.label_fault = f'{self.file}, line {line}: more than one label'
-                cells += padding
-                name = self._address(cells[path], cells[start], cells[end])
-            except InputError as error:
-                raise InputError(f'{self.file}, line {line}: {error}') from None
-            yield Entry(line, name, cells[label], cells[source])
-
-    def _check_times(self) -> None:
-        for role in {'start', 'end'} & self._roles.keys():
-            cells = list(filter(None, self._cells[self._roles[role]]))
-            if cells and all(re.search(r'\d[-/]\d+[-/]\d', cell) for cell in cells):
-                del self._roles[role]  # dates
-        unused = [title for title in self.titles if re.search(r'(?i)(\b|_)(start|end|stop)', title)]
-        if unused and not {'start', 'end'} & self._roles.keys():
-            warn_once(
-                f'{self.file}: whole files are read, since {", ".join(unused)} are not seconds '
-                'into a video. Segments need the columns start and end.'
-            )
-
-    def _address(self, name: str, start: str, end: str) -> str:
-        if not (name.isascii() and '\\' not in name and _is_file(name)):
-            seconds = [f'{float(time):06.0f}' for time in (start, end) if time.isdecimal()]
-            if len(seconds) == 2 and (trimmed := self._finder.find('_'.join([name, *seconds]))):
-                return trimmed
-            name = self._finder.find(name) or self._missing(name)
-        if start or end:
-            return Segment.between(Segment.at(name).path, start, end).address
-        return Segment.at(name).address if '#t=' in name else name
-
-    def _missing(self, name: str) -> str:
-        if re.search('[\udc80-\udcff]', name):
-            raise InputError('not UTF-8 text; save the list as UTF-8')
-        if not name or (self.holds_files and not (_is_file(name) or re.search(r'[/\\]', name))):
-            raise InputError(f'{name[:80]!r} names no video; remove it, or start it with "# "')
-        return name.replace('\\', '/')
+        pairs = zip(counts, map(int, self.cells[1]), strict=True)
+        agree = all(listed > 1 and count - listed in (0, 1) for count, listed in pairs if count)
+        return agree or num_others > 1
 
 
-def _is_file(cell: str) -> bool:
-    return bool(FILE_NAME.fullmatch(cell))
+def _are_thumos_times(columns: list[tuple[str, ...]]) -> bool:
+    """Without titles, only rising pairs of decimal numbers are sure to be times."""
+    cells = [cell.replace(',', '.') for column in columns for cell in column]
+    if len(columns) < 2 or not all(re.fullmatch(r'\d+(\.\d+)?', cell) for cell in cells):
+        return False
+    half = len(cells) // 2
+    rise = all(float(start) < float(end) for start, end in zip(cells, cells[half:], strict=False))
+    return rise and not all(map(str.isdecimal, cells))
 
 
-def _titled(titles: list[str], role: str) -> list[int]:
-    names = (re.sub(r'\W+', '_', title.lower()).strip('_') for title in titles)
-    return [at for at, name in enumerate(names) if re.fullmatch(_TITLES[role], name)]
+def _words(title: str) -> str:
+    """'startTime (s)' is 'start_time_s'."""
+    return '_'.join(re.findall(r'[^\W_]+', re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', title).lower()))

@@ -5,21 +5,34 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from urllib.parse import unquote
 
-from mmvi2clr.video.base import VIDEO_EXTENSIONS, extension
+from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
 from mmvi2clr.video.images import frame_series, is_animated
 from mmvi2clr.video.segments import FRAGMENT
 
 _LITTER = ('.', '__MACOSX', '@eaDir', '$RECYCLE.BIN', 'lost+found')
 _NAMED = 5
+_real_folder = lru_cache(64)(os.path.realpath)
 TRIMMED = re.compile(r'_\d{6}_\d{6}$')  # how Kinetics' tools name the seconds that they cut out
+_EXTENSIONS = '|'.join(sorted(VIDEO_EXTENSIONS | IMAGE_EXTENSIONS))
+FILE_NAME = re.compile(rf'.*\.(?i:{_EXTENSIONS})(?:#t=[-0-9:.npt]*(?:,[-0-9:.]+)?)?')
+_ABSOLUTE = re.compile(r'(\w+:)?/')
+# Label Studio's upload and ELAN's annotation file carry the id of their video.
+_NAMED_AFTER_VIDEO = re.compile(r'^/data/upload/\d+/\w{8}-(.*)\.\w+$|^(?:.*/)?(.*)\.eaf$')
 
 
 @lru_cache(256)
-def warn_once(message: str) -> None:
+def warn_once(message: str, level: int = logging.WARNING) -> None:
     """One command may read a list several times."""
-    logging.getLogger('mmvi2clr').warning(message)
+    logging.getLogger('mmvi2clr').log(level, message)
+
+
+def address_under(root: str, name: str) -> str:
+    if name.startswith('../'):  # From where `root` really is, as the system would go.
+        return os.path.normpath(os.path.join(_real_folder(root), name))
+    return name if name.startswith('/') else f'{root.rstrip("/")}/{name}'
 
 
 def videos_in(folder: str, tell: bool = True) -> list[str]:
@@ -73,35 +86,45 @@ def _walk(
 
 
 class Finder:
-    """Finds a list's names under `root`: as they are, with Windows' slashes, and perhaps as ids."""
+    """Finds a list's names under `root`. With `by_id`, a name may lack its folder and extension."""
 
-    def __init__(self, root: str, by_id: bool) -> None:
+    def __init__(self, root: str, by_id: bool = False) -> None:
         self.root = root
+        self.by_id = by_id
+        self._is_folder = cache(os.path.isdir)
         self._ids: dict[str, str | None] = {}
-        for name in videos_in(root, tell=False) if by_id and os.path.isdir(root) else ():
+        names = videos_in(root, tell=False) if by_id and os.path.isdir(root) else []
+        for name in names:
             stem = os.path.splitext(name)[0]
-            for key in {stem, os.path.basename(stem), os.path.basename(TRIMMED.sub('', stem))}:
-                self._ids[key] = None if key in self._ids else name  # shared, it finds neither
+            base = os.path.basename(stem)
+            for key in {stem, base, TRIMMED.sub('', base), base.removeprefix('v_')}:
+                self._ids[key] = None if key in self._ids else name  # A shared id finds neither.
+
+    def is_elsewhere(self, name: str) -> bool:
+        """Whether it is a URL, or an absolute path whose folder is not on this machine."""
+        return bool(_ABSOLUTE.match(name)) and not self._is_folder(os.path.dirname(name))
 
     def find(self, name: str) -> str | None:
+        """The name as it is on disk. A path from elsewhere is found by its longest tail."""
         path = re.sub(f'{FRAGMENT}$', '', name)
-        for each in (path, path.replace('\\', '/')) if path else ():
-            if (
-                found := self._ids.get(each)
-                or os.path.exists(os.path.join(self.root, each))
-                and each
-            ):
-                return found + name[len(path) :]
-        return None
+        slashed = path.replace('\\', '/')
+        spellings = [path, slashed]
+        if self.is_elsewhere(slashed):
+            tails = [slashed[gap.end() :] for gap in re.finditer(r'/|\?d=', slashed)]
+            spellings += tails + [unquote(tail) for tail in tails]
+        for spelling in filter(None, spellings):
+            if os.path.exists(os.path.join(self.root, spelling)):
+                return spelling + name[len(path) :]
+        found = self._ids.get(_NAMED_AFTER_VIDEO.sub(r'\1\2', slashed))
+        return found and found + name[len(path) :]
 
     def count_frames(self, name: str) -> int:
         """0 unless it is a folder of frames."""
-        try:
-            series = frame_series(os.listdir(os.path.join(self.root, self.find(name) or '\0')))
-        except (OSError, ValueError):
-            return 0
+        folder = os.path.join(self.root, name)
+        series = frame_series(os.listdir(folder)) if os.path.isdir(folder) else {}
         return max(map(len, series.values()), default=0)
 
     def is_video(self, name: str) -> bool:
         path = re.sub(f'{FRAGMENT}$', '', self.find(name) or '')
-        return os.path.isfile(os.path.join(self.root, path)) or self.count_frames(path) > 0
+        is_file = os.path.isfile(os.path.join(self.root, path))
+        return is_file or (path != '' and self.count_frames(path) > 0)

@@ -1,94 +1,89 @@
-"""From a list's labels to class numbers, for what needs them."""
+"""What a label is, for every command, and how labels become class numbers."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
 
 from mmvi2clr.datasets.folders import warn_once
+from mmvi2clr.utils.csv_files import cell_text
 from mmvi2clr.utils.errors import InputError
 
 NO_LABEL = -1
-_WHOLE_NUMBER = re.compile(r'(\+?[0-9]{1,15})(\.0*)?')  # pandas writes 3.0.
-_NUMBERS = re.compile(r'[-+]?[0-9][-+0-9.,;eE\s]*|\[.*\]')
-_PLACEHOLDERS = ('na', 'n/a', 'nan', 'null', '#n/a', '<na>')
+MAX_CLASS_NUMBER = 9999  # Larger numbers, such as barcodes, are names.
+_NUMBERS = re.compile(r'[-+]?[0-9][-+0-9.,;eE\s]*')
+_PACKED = re.compile(
+    r'\[.*\]|\{.*\}|.*\s\d+\.\d+\s\d+\.\d+.*', re.DOTALL
+)  # a list, or Charades' times
 
 
-class Written(NamedTuple):
-    """Labels as a list has them: each video's place in `texts`, and each text's first line."""
-
-    codes: np.ndarray
-    texts: list[str]
-    lines: list[int]
-    fault: str = ''
-    are_names: bool = False
+def label_in(cell: str, is_folder: bool = False) -> str:
+    """The label that a cell or a folder's name holds, in one spelling, or '' for none."""
+    if is_folder:
+        return unicodedata.normalize('NFC', cell)
+    text = unicodedata.normalize('NFC', cell_text(cell))
+    return re.sub(r'^(-?[0-9]+)[.,]0{1,2}$', r'\1', text)  # pandas writes 3 as 3.0.
 
 
-def class_name(text: str) -> str:
-    """One spelling for all Unicode forms, without the mark that keeps a spreadsheet's cell text."""
-    return unicodedata.normalize('NFC', re.sub(r"^'(?=[-=+@'\t\r])", '', text))
+def number_classes(
+    places: dict[str, str], are_names: bool, classes: Sequence[str] | None, partial: bool
+) -> tuple[dict[str, int], list[str] | None]:
+    """Each label's number, and the class names unless the labels are numbers themselves.
 
-
-def number_labels(
-    origin: str, written: Written, classes: Sequence[str] | None, partial: bool = False
-) -> tuple[np.ndarray | None, list[str] | None]:
-    """Each video's class from 0, or None, and the class names unless the labels are numbers.
-
-    Names are numbered in the order of `classes`, or else sorted. With `partial`, a video may
-    have `NO_LABEL`. Raises `InputError`.
+    `places` tells where each label first appears. Names are numbered in the order of `classes`,
+    or else sorted. With `partial`, some videos may have no label. Raises `InputError`.
     """
-    if written.fault:
-        raise InputError(written.fault)
-    lines: dict[str, int] = {}
-    names = [class_name(text) for text in written.texts]
-    for name, line in zip(names, written.lines, strict=True):
-        lines.setdefault(name, line)
+    labels = {label: place for label, place in places.items() if label}
+    if not labels or (set(labels) == {'-1'} and not are_names):  # MMAction2's mark for none
+        return {}, None
+    if '' in places and not partial:
+        raise InputError(f'{places[""]}: no label, though others have one; label all or none')
+    known = [unicodedata.normalize('NFC', name) for name in classes or []]
+    if not (are_names or set(labels) <= set(known)):
+        for label, place in labels.items():
+            if cause := _fault_of(label, labels):
+                raise InputError(f'{place}: {cause}')
+        numbers = {label: int(label) for label in labels if re.fullmatch('[0-9]{1,99}', label)}
+        if numbers and len(numbers) < len(labels):
+            name = next(label for label in labels if label not in numbers)
+            raise InputError(f'{labels[name]}: label {name!r} among numbers; use numbers or names')
+        known_by_code = known and all(map(str.isdecimal, known))
+        if numbers and max(numbers.values()) <= MAX_CLASS_NUMBER and not known_by_code:
+            return numbers, None
+    _warn_of_spellings(labels)
+    numbers = {name: number for number, name in enumerate(known or sorted(labels))}
+    for label, place in labels.items():
+        if label not in numbers:
+            raise InputError(
+                f'{place}: class {label!r} is not a training class; rename or remove it'
+            )
+    return numbers, list(classes or numbers)
 
-    def refuse(label: str, cause: str) -> InputError:
-        return InputError(
-            f'{origin}, line {lines[label]}: {cause}' if lines[label] else f'{origin}: {cause}'
+
+def _fault_of(label: str, labels: dict[str, str]) -> str:
+    parts = re.split(r'\s*[,;|]\s*', label)
+    if _PACKED.fullmatch(label) or (len(parts) > 1 and any(part in labels for part in parts)):
+        return f'{label[:60]!r} holds several labels; give one, or a row to each segment'
+    if label == '-1':
+        return "bad label '-1', which may mean a class or none; rename it, or leave the cell empty"
+    if re.search('[\udc80-\udcff]', label):
+        return 'its label is not UTF-8 text; save the list as UTF-8'
+    if _NUMBERS.fullmatch(label) or all(re.match(r'\d+[\s,;]', each) for each in labels):
+        return (
+            '' if label.isdecimal() else f'bad label {label!r}; give one number from 0, or a name'
         )
-
-    blank = {'', '-1'} if partial or set(lines) == {'-1'} else {''}  # MMAction2's mark for none
-    labels = [label for label in lines if label not in blank]
-    if not labels:
-        return None, None
-    if '' in lines and not partial:
-        raise refuse('', 'no label, though other lines have one; label all videos or none')
-    known = None if classes is None else [unicodedata.normalize('NFC', name) for name in classes]
-    whole = {label: int(match[1]) for label in labels if (match := _WHOLE_NUMBER.fullmatch(label))}
-    are_names = written.are_names or bool(known and set(labels) <= set(known))
-    for label in labels:
-        if re.search('[\udc80-\udcff]', label) and lines[label] and not written.are_names:
-            warn_once(f'{origin}, line {lines[label]}: its label is not UTF-8 text.')
-        if are_names or label in whole:
-            continue
-        if _NUMBERS.fullmatch(label) or all(re.match(r'\d+[\s,;]', each) for each in labels):
-            raise refuse(label, f'bad label {label!r}; give one number from 0, or a class name')
-        if whole:
-            raise refuse(label, f'label {label!r} among numbers; use numbers or names, not both')
-    if whole and not are_names:
-        number_of, classes = whole, None
-    else:
-        _warn_of_spellings(origin, {label: lines[label] for label in labels})
-        classes = sorted(labels) if classes is None else list(classes)
-        number_of = {name: number for number, name in enumerate(known or classes)}
-        for label in (label for label in labels if label not in number_of):
-            raise refuse(label, f'class {label!r} is not a training class; rename or remove it')
-    numbers = np.array([number_of.get(name, NO_LABEL) for name in names], np.int64)
-    return numbers[written.codes], classes
+    return ''
 
 
-def _warn_of_spellings(origin: str, lines: dict[str, int]) -> None:
+def _warn_of_spellings(labels: dict[str, str]) -> None:
     spellings = defaultdict(list)
-    for label, line in lines.items():
-        shown = f'{label!r} (line {line})' if line else repr(label)
-        spellings[re.sub(r'[\s_-]+', '', label.casefold())].append(shown)
-    for key, same in spellings.items():
+    for label, place in labels.items():
+        spellings[re.sub(r'[\s_-]+', '', label.casefold())].append(f'{label!r} ({place})')
+    for same in spellings.values():
         if len(same) > 1:
-            warn_once(f'{origin}: {" and ".join(same)} are two classes. Spell them alike if one.')
-        elif key in _PLACEHOLDERS:
-            warn_once(f'{origin}: {same[0]} is taken for a class. Leave the cell empty for none.')
+            warn_once(f'{" and ".join(same)} are two classes. Spell them alike if they are one.')
+
+
+def number_labels(origin, videos, classes, partial=False):  # type: ignore
+    """Until its users have moved."""
+    return videos.number_labels(classes, partial)

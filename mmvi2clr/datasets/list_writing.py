@@ -1,15 +1,23 @@
 """Writing lists that read back as they were meant."""
 
+import csv
+import io
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mmvi2clr.datasets.lists import VideoList, read_videos
-from mmvi2clr.utils.csv_files import write_table
+from mmvi2clr.datasets.cells import PATH_FIRST, encoding_of
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.records import RECORDS
+from mmvi2clr.datasets.tables import Table, read_table
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.utils.csv_files import path_cell, text_cell, write_table
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.video.segments import Segment, time_text
 
 
 def write_lines(file: Path, lines: Iterable[str]) -> None:
@@ -31,17 +39,56 @@ def write_list(file: Path, entries: Iterable[Sequence[str]]) -> None:
         write_lines(file, (_line(folder, *row[:2]) for row in rows))
 
 
+def extend_list(existing: Videos, draft: Path, entries: Iterable[Sequence[str]]) -> None:
+    """Writes a user's list as it is, and then a row in its layout for each of `entries`."""
+    file = Path(str(existing.paths)).expanduser()
+    root = os.path.abspath(os.path.expanduser(existing.root or file.parent))
+    table = read_table(file, root, existing.options())
+    if table.separator == RECORDS:
+        raise InputError(f'{file}: rows are added only to text tables. Write another file.')
+    encoding = encoding_of(file)
+    text = file.read_bytes().decode(encoding, 'surrogateescape')
+    ending = '\r\n' if '\r\n' in text else '\n'
+    if text and not text.endswith(('\n', '\r')):
+        text += ending
+    text += ''.join(_row_for(table, *entry) + ending for entry in entries)
+    with atomic_write(draft) as stream:
+        stream.write(text.encode(encoding, 'surrogateescape'))
+
+
+def _row_for(table: Table, address: str, label: str = '', source: str = '') -> str:
+    root, places = table.finder.root, table.columns.places
+    segment = Segment.at(address.removeprefix(os.path.join(root, '')))
+    if len(table.titles) < 2 and places['path'] == 0 and table.separator in (PATH_FIRST, '\t'):
+        return _line(root, segment.address, label)
+    values = {
+        'path': path_cell(segment.address),
+        'label': text_cell(label),
+        'source': text_cell(source),
+    }
+    if 'end' in places and table.columns.unit == 's' and not segment.is_whole:
+        values['path'] = path_cell(segment.path)
+        values['start'] = time_text(segment.start)
+        values['end'] = '' if math.isinf(segment.end) else time_text(segment.end)
+    cells = [''] * max(len(table.columns.cells), max(places.values()) + 1)
+    for role, place in places.items():
+        cells[place] = values.get(role, '')
+    row = io.StringIO()
+    separator = ' ' if table.separator == PATH_FIRST else table.separator
+    quoting = csv.QUOTE_ALL if separator == ' ' else csv.QUOTE_MINIMAL
+    csv.writer(row, delimiter=separator, quoting=quoting).writerow(cells)
+    return row.getvalue().removesuffix('\r\n')
+
+
 def entry_of(videos: VideoList, index: int) -> tuple[str, str, str]:
-    """For `write_list`. A segment's file is its source anyway, so that is left out."""
-    source = videos.source(index)
-    is_own = source == os.path.normpath(videos.path(index))
-    return videos.address(index), videos.label(index), '' if is_own else source
+    """A video's address, label and source, for `write_list`."""
+    return videos.address(index), videos.label(index), videos.source(index)
 
 
 def require_no_labels(file: Path) -> None:
     """A list that somebody has filled in is hours of work."""
     with suppress(InputError):
-        if not (file.is_file() and any(read_videos(file).written.texts)):
+        if not (file.is_file() and Videos(file).read().counts()[2]):
             return
     if file.stat().st_size:
         raise InputError(f'{file}: may hold labels. Give it as --labels, and write another file.')
@@ -55,6 +102,7 @@ def check_listable(path: str) -> None:
 
 
 def _line(folder: str, name: str, label: str) -> str:
+    label = text_cell(label)
     odd_label = label and not re.fullmatch(r'\d+|[^\W\d][\w ()\'-]*(?<! )', label)
     odd_name = re.search(r'^([\s"\ufeff[{]|# )|[\s,;]$|[\t|]', name)
     if odd_label or odd_name or os.path.exists(os.path.join(folder, f'{name} {label}')):

@@ -14,23 +14,18 @@ if TYPE_CHECKING:
     from mmvi2clr.datasets.lists import VideoList
 
 
-def source_names(videos: 'VideoList', groups: str | None) -> list[str]:
-    """The match of `groups` in each file name, or else the list's column of sources.
-
-    With neither, a video's file is its source.
-    """
-    paths = [os.path.normpath(videos.path(index)) for index in range(len(videos))]
-    if groups is None:
-        return [videos.source(index) or path for index, path in enumerate(paths)]
-    return matches_in(paths, groups)
+def match_in(path: str, groups: str) -> str:
+    """The part of the file's name that matches `groups`, or ''."""
+    try:
+        match = re.search(groups, os.path.basename(path))
+    except re.error as error:
+        raise InputError(f'--groups {groups!r}: {error}.') from error
+    return match[0] if match else ''
 
 
 def matches_in(paths: list[str], groups: str) -> list[str]:
-    try:
-        matches = [re.search(groups, os.path.basename(path)) for path in paths]
-    except re.error as error:
-        raise InputError(f'--groups {groups!r}: {error}.') from error
-    return [match[0] if match else path for match, path in zip(matches, paths, strict=True)]
+    """Without a match, a file is its own source."""
+    return [match_in(path, groups) or path for path in paths]
 
 
 def numbered(names: Iterable[str]) -> np.ndarray:
@@ -39,7 +34,7 @@ def numbered(names: Iterable[str]) -> np.ndarray:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 
-def told_apart(names: Iterable[str]) -> np.ndarray:
+def source_numbers(names: Iterable[str]) -> np.ndarray:
     """`numbered`, unless all have one name. Such a column, as of 'youtube', names no recordings."""
     sources = numbered(names)
     if len(sources) > 1 and not sources.any():
@@ -48,26 +43,35 @@ def told_apart(names: Iterable[str]) -> np.ndarray:
     return sources
 
 
-def sources_of(videos: 'VideoList', groups: str | None) -> np.ndarray | None:
-    """Each video's source as a number, or None if no two are known to share one."""
-    if groups is None:
-        named = told_apart(source_names(videos, None)) if videos.listed_sources else None
-        return None if named is None or named.max() + 1 == len(videos) else named
-    sources = numbered(source_names(videos, groups))
-    if len(videos) > 1 and not sources.any():
+def shared_sources(names: list[str], groups: str | None) -> np.ndarray | None:
+    """Each video's source as a number, or None if no two share one."""
+    if groups is not None and len(names) > 1 and len(set(names)) == 1:
         raise InputError(f'--groups {groups!r} puts all videos in one group.')
-    if sources.max() + 1 == len(videos):
+    sources = source_numbers(names)
+    if sources.max() + 1 < len(names):
+        return sources
+    if groups is not None:
         raise InputError(
             f'--groups {groups!r} finds no two videos of one source among names such as '
-            f'{os.path.basename(videos.name(0))}.'
+            f'{os.path.basename(names[0])}.'
         )
-    return sources
+    return None
 
 
-def warn_of_shared_sources(train: 'VideoList', val: 'VideoList', groups: str | None = None) -> None:
-    names = [set(source_names(videos, groups or videos.groups)) for videos in (train, val)]
-    if train.origin != val.origin and (shared := names[0] & names[1]) and len(names[0]) > 1:
+def warn_of_shared_sources(train: 'VideoList', val: 'VideoList', groups: None = None) -> None:
+    trained_on = set(train.source_names())
+    shared = trained_on.intersection(val.source_names())
+    if train.origin != val.origin and shared and len(trained_on) > 1:
         warn_once(
             f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
             'That can flatter the scores; `mmvi2clr split` keeps each source on one side.'
         )
+
+
+# Until their users have moved:
+told_apart = source_numbers
+
+
+def source_names(videos: 'VideoList', groups: str | None) -> list[str]:
+    videos.groups = groups or videos.groups
+    return videos.source_names()

@@ -1,126 +1,162 @@
-"""A list file as rows of cells, in each way in which it might be read."""
+"""A list file as entries: its separator, its header, and what each row says."""
 
 import csv
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from statistics import multimode
-from typing import Any, NamedTuple
+from typing import Any
 
+from mmvi2clr.datasets.cells import PATH_FIRST, SAMPLED_ROWS, SEPARATORS, Rows, text_rows
+from mmvi2clr.datasets.columns import Columns, Entry, is_title
+from mmvi2clr.datasets.cutting import timed_address
+from mmvi2clr.datasets.folders import FILE_NAME, Finder
+from mmvi2clr.datasets.records import RECORDS, holds_records, record_rows
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
-
-MAX_LINE_LENGTH = 1 << 17  # the csv module's limit for a cell
-SAMPLED_ROWS = 200
-
-Rows = Iterator[tuple[int, list[str]]]
-"""Each row's line and cells."""
-
-_EXTENSIONS = '|'.join(sorted(VIDEO_EXTENSIONS | IMAGE_EXTENSIONS))
-FILE_NAME = re.compile(rf'.*\.(?i:{_EXTENSIONS})(?:#t=[-0-9:.npt]*(?:,[-0-9:.]+)?)?')
-# A path may hold spaces and commas, so it is the extension or the quotes that show where it ends.
-_LINE = re.compile(rf'(?:"((?:[^"]|"")*)"|({FILE_NAME.pattern}))(?:\s*([,;])\s*|\s+|$)(.*)')
-_GAP = re.compile(r'\s*[,;]\s*|\s+')
+from mmvi2clr.video.segments import Segment
 
 
-class Reading(NamedTuple):
-    """`kind` is 'records', which name their cells, 'lines', or a separator."""
-
-    kind: str
-    rows: Callable[[], Rows]
-
-
-def readings(file: Path, is_there: Callable[[str], object]) -> list[Reading]:
-    """The likelier ones first."""
-    with file.open('rb') as content:
-        start = re.match(rb'PAR1|\s*\[\s*\{|\s*\{\s*"', content.read(256))
-    if start:
-        return [Reading('records', partial(_named_rows, file, start[0].strip()[:1]))]
-    *separated, spaced = (Reading(mark, partial(_separated, file, mark)) for mark in '\t,;| ')
-    return [*separated, Reading('lines', partial(_path_and_rest, file, is_there)), spaced]
-
-
-def lines_of(file: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines that say something, without their padding and empty last cells."""
-    for number, line in enumerate(_text(file), 1):
-        if (line := line.strip().rstrip(',;\t '))[:2] not in ('', '#', '# '):
-            yield number, line
-
-
-def _text(file: Path) -> Iterator[str]:
-    with file.open(encoding='utf-8', errors='surrogateescape', newline='') as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ''), 1):
-            if '\0' in line:
-                raise InputError(f'{file}, line {number}: not UTF-8 text; save the list as UTF-8')
-            if len(line) > MAX_LINE_LENGTH:
-                raise InputError(f'{file}, line {number}: over the limit of {MAX_LINE_LENGTH}')
-            yield line.lstrip('\ufeff')  # Joined files have inner byte-order marks.
-
-
-def _separated(file: Path, mark: str) -> Rows:
-    reader, line = csv.reader(_text(file), delimiter=mark, skipinitialspace=mark != ' '), 1
+def read_table(file: Path, root: str, options: dict[str, Any]) -> 'Table':
+    """The file as split by the separator that shows the most videos. Ids need a search."""
+    separators = [RECORDS] if holds_records(file) else SEPARATORS
+    for by_id in (False, True):
+        finder = Finder(root, by_id)
+        table = max((Table(file, each, finder, options) for each in separators), key=Table.fit)
+        if table.finds_videos or (table.holds_files and not table.titles):
+            break
+    if not (table.sample or table.titles):
+        raise InputError(f'{file} holds no videos; give a list of them')
     try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]) and cells[0][:2] != '# ':
+        table.columns = Columns(table.titles, table.sample, finder, options)
+    except InputError as error:
+        raise InputError(f'{file}: {error}') from None
+    table.columns.has_decimal_commas |= table.separator == ';'
+    return table
+
+
+class Table:
+    """A list split at one separator. Its first rows decide the layout for all."""
+
+    columns: Columns
+
+    def __init__(self, file: Path, separator: str, finder: Finder, options: dict[str, Any]) -> None:
+        self.file = file
+        self.separator = separator
+        self.finder = finder
+        self._flagged = {str(value) for key, value in options.items() if key.endswith('_column')}
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # It is reported later, if this is the right separator.
+            rows.extend(cells for _, cells in islice(self._rows(), SAMPLED_ROWS))
+        num_above, self.titles = self._find_header(rows)
+        self._above = rows[:num_above]  # Joined files repeat them.
+        self.sample = [row for row in rows if row not in self._above]
+        cells = [cell for row in self.sample for cell in row]
+        # By length, since `a.mp4#t=1` is found wherever `a.mp4#t=1,2` is.
+        self.finds_videos = sum(map(len, filter(finder.is_video, cells)))
+        self.holds_files = sum(map(len, filter(FILE_NAME.fullmatch, cells)))
+
+    def fit(self) -> tuple[int, bool, bool, int]:
+        has_header = len(self.titles) > 1
+        is_regular = has_header and all(len(row) == len(self.titles) for row in self.sample)
+        return self.finds_videos, is_regular, has_header, self.holds_files
+
+    def _rows(self) -> Rows:
+        """Without empty rows and comments."""
+        if self.separator == RECORDS:
+            yield from record_rows(self.file)
+            return
+        for line, cells in text_rows(self.file, self.separator, self.finder):
+            is_comment = cells and cells[0].startswith('#') and self._is_comment(cells)
+            if any(cells) and not is_comment:
                 yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f'{file}, line {line}: {error}; check its quotes') from error
 
+    def _is_comment(self, cells: list[str]) -> bool:
+        """A file's name or a column's title may start with # too."""
+        is_alone = self.separator in (PATH_FIRST, ' ') or not any(cells[1:])
+        looks_so = cells[0][1:2] == ' ' or (is_alone and not FILE_NAME.fullmatch(cells[0]))
+        return looks_so and not self.finder.is_video(cells[0])
 
-def _path_and_rest(file: Path, is_there: Callable[[str], object]) -> Rows:
-    """MMAction2's lines: a path that may hold spaces, and then the rest."""
-    fields = None  # after a folder's name, which has no extension to end it
-    for number, line in lines_of(file):
-        if match := _LINE.fullmatch(line):
-            quoted, name, mark, rest = match.groups()
-            name = name or quoted.replace('""', '"')
-            is_row = mark or '\t' in rest or rest[:1] == '"'
-            cells = next(csv.reader([rest], delimiter=mark or '\t')) if is_row else [rest]
-            yield number, [name, *map(str.strip, cells or [''])]
-        elif line[0] != '#' or _after_folder(line, is_there):
-            if fields is None:
-                found = (_after_folder(each, is_there) for _, each in lines_of(file))
-                rests = [rest for _, rest in filter(None, islice(found, SAMPLED_ROWS))]
-                counts = (len(_GAP.split(rest)) if rest else 0 for rest in rests)
-                fields = min(multimode(counts), default=0)
-            gaps = list(_GAP.finditer(line))[-fields:] if fields else []
-            name, rest = (line[: gaps[0].start()], line[gaps[0].end() :]) if gaps else (line, '')
-            if not (rest[:1].isdigit() or is_there(name)):  # class names differ in their words
-                name, rest = _after_folder(line, is_there) or (name, rest)
-            counted = re.fullmatch(r'(\d+)[\s,;]+(\S.*)', rest)  # raw-frame lists give a count
-            yield number, [name, *(counted.groups() if counted else [rest])]
+    def _find_header(self, rows: list[list[str]]) -> tuple[int, list[str]]:
+        """How many rows precede the videos, and the columns' titles, if there are any."""
+        if self.separator == RECORDS or not rows:
+            return 1, rows[0] if rows else []
+        if self.separator == PATH_FIRST:
+            words = [re.split(r'[\s,;]+', ' '.join(row).strip()) for row in rows]
+        else:
+            words = rows
+        known = []
+        for row, cells in zip(rows, words, strict=True):
+            known.append(self._count_titles(cells))
+            if not known[-1] and any(map(self.finder.is_video, row)):
+                break
+        if any(known):
+            header = known.index(max(known))
+            is_heading = not any(words[header][1:]) and any(any(row[1:]) for row in rows[header:])
+            return header + 1, [] if is_heading else words[header]
+        files = [at for at, row in enumerate(rows) if any(map(FILE_NAME.fullmatch, row))]
+        # Ids look like unknown titles, so only the first row may be those.
+        num_above = min(files[0] if files else 1, len(known) - 1)
+        last = list(filter(None, rows[num_above - 1])) if num_above else []
+        is_data = any(cell.isdigit() or '/' in cell for cell in last)
+        if len(last) > 1 and not is_data and self.separator not in (PATH_FIRST, ' '):
+            return num_above, rows[num_above - 1]
+        return num_above if files else 0, []
 
+    def _count_titles(self, cells: list[str]) -> int:
+        if any(cell.isdigit() or FILE_NAME.fullmatch(cell) for cell in cells):
+            return 0
+        count = sum(is_title(cell) or cell in self._flagged for cell in cells)
+        is_sentence = self.separator in (PATH_FIRST, ' ') and 2 * count <= len(cells)
+        return 0 if is_sentence else count
 
-def _after_folder(line: str, is_there: Callable[[str], object]) -> tuple[str, str] | None:
-    """The longest start of the line that exists, and the rest."""
-    gaps = [gap.span() for gap in re.finditer(r'\s*\t\s*' if '\t' in line else _GAP, line)]
-    gaps = [(len(line), len(line)), *reversed(gaps)]
-    return next(((line[:end], line[rest:]) for end, rest in gaps if is_there(line[:end])), None)
+    def entries(self) -> Iterator[Entry]:
+        columns, origin = self.columns, str(self.file)
+        path, label, source = (columns.places.get(role, -1) for role in ('path', 'label', 'source'))
+        width = len(self.titles) or max(len(columns.cells), label + 1)
+        padding = [''] * (width + 1)  # The cell at -1, of a column that is not there, is empty.
+        line = 0
+        try:
+            for line, cells in self._rows():
+                if cells in self._above:
+                    continue
+                if any(cells[width:]):
+                    if self.titles:
+                        raise InputError('its cells do not match the header; quote the separator')
+                    columns.label_fault = f'line {line} has more than one label'
+                cells += padding
+                name = self._locate(cells[path])
+                if 'start' in columns.places:
+                    name = timed_address(name, cells, columns, self.finder)
+                elif '#t=' in name:
+                    name = Segment.at(name).address
+                cells[path] = ''
+                details = 0 if 'start' in columns.places else hash(tuple(filter(None, cells)))
+                yield Entry(line, name, cells[label], cells[source], origin, details)
+        except (InputError, csv.Error, UnicodeError) as error:
+            where = '' if str(error).startswith(origin) else f'{origin}, line {line}: '
+            raise InputError(f'{where}{error}') from None
 
+    def _locate(self, name: str) -> str:
+        is_file = FILE_NAME.fullmatch(name)
+        if is_file and name.isascii() and '\\' not in name and not self.finder.is_elsewhere(name):
+            return name
+        if found := self.finder.find(name):
+            return found
+        if re.search('[\udc80-\udcff]', name):
+            raise InputError('not UTF-8 text; save the list as UTF-8')
+        may_be_folder = self.finder.by_id or not self.holds_files or re.search(r'[/\\]', name)
+        if not (name and (is_file or may_be_folder)):
+            raise InputError(f'{name[:80]!r} names no video; remove it, or start it with "# "')
+        return name.replace('\\', '/')
 
-def _named_rows(file: Path, kind: bytes) -> Rows:
-    try:
-        titles = list({title: None for _, record in _records(file, kind) for title in record})
-        yield 0, titles
-        for line, record in _records(file, kind):
-            values = map(record.get, titles)
-            yield line, ['' if value is None or value != value else str(value) for value in values]
-    except (ValueError, TypeError, AttributeError) as error:
-        raise InputError(f'{file}: is not a table with a record for each video: {error}') from error
-
-
-def _records(file: Path, kind: bytes) -> Iterable[tuple[int, dict[str, Any]]]:
-    if kind == b'[':
-        return enumerate(json.loads(file.read_bytes()), 1)
-    if kind == b'{':
-        return ((number, json.loads(line)) for number, line in lines_of(file))
-    from pyarrow.parquet import ParquetFile
-
-    table = ParquetFile(file)
-    titles = [column.name for column in table.schema_arrow if 'binary' not in str(column.type)]
-    batches = (batch.to_pylist() for batch in table.iter_batches(columns=titles))
-    return enumerate(chain.from_iterable(batches), 1)
+    def describe(self) -> str:
+        """Such as "path in 'video', label in column 2"."""
+        places = self.columns.places.items()
+        if self.titles:
+            parts = [f'{role} in {self.titles[at]!r}' for role, at in places]
+        else:
+            filled = [at for at, cells in enumerate(self.columns.cells) if any(cells)]
+            parts = [f'{role} in column {at + 1}' for role, at in places if at in filled]
+        unit = f' (times in {self.columns.unit})' if 'start' in self.columns.places else ''
+        return ', '.join(parts) + unit

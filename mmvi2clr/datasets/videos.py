@@ -7,7 +7,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from mmvi2clr.config.kinds import Positive
-from mmvi2clr.datasets.lists import VideoList, read_paths
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.reading import read_paths
+from mmvi2clr.datasets.columns import TIME_UNITS
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
@@ -31,6 +33,10 @@ class Videos:
         path_column: A table's column of videos, by its title or by its number from 1.
         label_column: Its column of labels.
         groups: A regular expression for the part of a file name that names its recording.
+        start_column: A table's column of the times at which segments start.
+        end_column: Its column of their ends.
+        duration_column: Its column of their lengths, in place of their ends.
+        time_unit: 's', 'ms', 'min' or 'frames'. By default, what the titles say, or seconds.
 
     Example:
         >>> Videos('labels.csv', root='recordings', label_column='species').read().names()
@@ -46,10 +52,16 @@ class Videos:
     path_column: str | int | None = None
     label_column: str | int | None = None
     groups: str | None = None
+    start_column: str | int | None = None
+    end_column: str | int | None = None
+    duration_column: str | int | None = None
+    time_unit: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, 'paths', _as_plain_values(self.paths))
         object.__setattr__(self, 'root', os.fspath(self.root) if self.root else None)
+        if self.time_unit not in (None, *TIME_UNITS):
+            raise InputError(f'The time unit is {self.time_unit!r}; give {", ".join(TIME_UNITS)}.')
         if self.hop is not None and self.window is None:
             raise InputError('A hop needs a window: give --window too.')
         for seconds in (self.window, self.hop):

@@ -11,6 +11,7 @@ from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.video.segments import Segment
 
 _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
+_MARKS_FOR_NONE = ('na', 'n/a', 'nan', 'null', '#n/a', '<na>', '-', '--', '\u2013', '\u2014', '?')
 _PATH_COLUMNS = ('video', 'duplicate_of')
 
 
@@ -18,7 +19,7 @@ def write_table(path: str | Path, columns: Mapping[str, Iterable]) -> None:
     """No text becomes a formula: a path gets `./` in front, and other text an apostrophe."""
     table = io.StringIO()
     cells = (
-        [_as_text(cell, title in _PATH_COLUMNS) for cell in column]
+        [_safe_cell(cell, title in _PATH_COLUMNS) for cell in column]
         for title, column in columns.items()
     )
     csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows([columns, *zip(*cells, strict=True)])
@@ -39,9 +40,27 @@ def segment_columns(
     return columns
 
 
-def _as_text(cell: object, is_path: bool) -> object:
+def cell_text(cell: str) -> str:
+    """What a cell says: nothing if it is a mark such as NA, and the text after a text mark."""
+    if cell.casefold() in _MARKS_FOR_NONE:
+        return ''
+    return cell[1:] if cell.startswith("'") and _needs_text_mark(cell[1:]) else cell
+
+
+def text_cell(text: str) -> str:
+    """The inverse of `cell_text`, with the apostrophe that keeps a spreadsheet's cell text."""
+    return f"'{text}" if _needs_text_mark(text) else text
+
+
+def path_cell(path: str) -> str:
+    return os.path.join(os.curdir, path) if path.startswith(_FORMULA_STARTS) else path
+
+
+def _needs_text_mark(text: str) -> bool:
+    return text.startswith((*_FORMULA_STARTS, "'")) or text.casefold() in _MARKS_FOR_NONE
+
+
+def _safe_cell(cell: object, is_path: bool) -> object:
     if not isinstance(cell, str):
         return cell
-    if is_path:
-        return os.path.join(os.curdir, cell) if cell.startswith(_FORMULA_STARTS) else cell
-    return f"'{cell}" if cell.startswith((*_FORMULA_STARTS[:6], "'")) else cell
+    return path_cell(cell) if is_path else text_cell(cell)

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mmvi2clr.datasets import Videos
+from mmvi2clr.datasets.cells import MAX_LINE_LENGTH
 from mmvi2clr.datasets.list_writing import write_list
-from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.datasets.tables import MAX_LINE_LENGTH
 from mmvi2clr.utils.errors import InputError
 
 A, B = 'run/my clip 1.mp4', 'ходьба/歩く, 2.AVI'
@@ -23,9 +23,9 @@ def touch(folder, *names):
         (folder / name).touch()
 
 
-def read(folder, text, **options):
+def read(folder, text, classes=None, **options):
     (folder / 'list.txt').write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_videos(folder / 'list.txt', **options)
+    return Videos(folder / 'list.txt', **options).read(classes)
 
 
 def table(videos):
@@ -48,6 +48,8 @@ def folder(tmp_path):
         f'{A},3,,\n"{B}",0,,\n,,,\n',
         f'"{A}";"3"\n"{B}";"0"\n',
         f'{A} 3.0\n{B} 0.0\n',
+        f'{A} 3\r\n{B} 0\r\n'.encode('utf-16'),
+        f'My videos\n{A} 3\n{B} 0\n',
         f'path label\n{A} 3\n{B} 0\n',
         f'Video\tLabel\n{A}\t3\n{B}\t0\n',
         f',label,split,video_path\n0,3,train,{A}\n1,0,train,"{B}"\n',
@@ -101,14 +103,16 @@ def test_class_names_take_the_training_order(folder):
         (f'{A} 3\n{B} walk\n', 'line 2: .*among numbers'),
         (f'{A} 3\n{B} -1\n', 'line 2: bad label'),
         (f'{A} 3\n{B} 1.5\n', 'line 2: bad label'),
-        (f'{A} 3 4\n{B} 1 2\n', 'line 1: bad label'),
+        (f'{A} 3 4\n{B} 1 2\n', 'column 2 .* or 3 .*--label-column'),
         (f'{A} 3 train\n{B} 1 val\n', 'line 1: bad label'),
-        (f'{A},run,train\n', 'line 1: .*more than one label'),
-        (f'{A}\trun\ttrain\n', 'line 1: .*more than one label'),
-        (f'My videos\n{A}\n', 'line 1: .*names no video'),
+        (f'{A},run,train\n', 'column 2 .* or 3 .*--label-column'),
+        (f'{A}\trun\ttrain\n', 'column 2 .* or 3 .*--label-column'),
+        (f'{A}\nMy videos\n', 'line 2: .*names no video'),
         (f'path,label\n{A},3\nTotal,3\n', 'line 3: .*names no video'),
         (f'id,path,label\n1,{A},3\n2,{B},0\n', 'line 3: .*do not match the header'),
-        (f'{A} 3\n'.encode('utf-16'), 'line 1: not UTF-8'),
+        (f'{A} 3\n\0\0', 'line 2: not UTF-8'),
+        (f'{A} 3\n'.encode() + b'a.mp4 caf\xe9', 'line 2: .*not UTF-8'),
+        (f'id,path,label\n1,{A},"run\n2,b.mp4,sit\n', 'quote in line 2 is not closed'),
         (f'{A} 3\ncafé.mp4 0\n'.encode('cp1252'), 'line 2: not UTF-8'),
         pytest.param(f'{A}\n{"x" * MAX_LINE_LENGTH}.mp4', 'line 2: over the limit', id='long'),
         ('\n \n', 'holds no videos'),
@@ -129,33 +133,33 @@ def test_a_wrong_root_is_refused_but_missing_files_are_not(folder):
 
 
 def test_repeats_are_reported_and_kept_once(folder, caplog):
-    videos = read(folder, f'{A} 1\n{A} 1\n{B} 2\n./{A} 1\n{folder / B} 5\n')
+    videos = read(folder, f'{A} 1\n{A} 1\n{B} 2\n./{A} 1\n{folder / B} 2\n')
     assert table(videos) == ([A, B], [1, 2])
-    assert f'3 repeated entries ({A}, lines 1 and 2). 1 had another label' in caplog.text
+    assert f'3 repeated entries count once, as {A}' in caplog.text
 
 
 def test_a_folder_with_a_subfolder_for_each_class(tmp_path):
     litter = ['run/._a.mp4', '.trash/a.mp4', '__MACOSX/run/a.mp4', 'run/a.jpg', 'notes.txt']
     touch(tmp_path, A, B, 'run/frames/1.jpg', 'run/frames/2.jpg', *litter)
     (tmp_path / 'run' / 'loop').symlink_to(tmp_path)
-    videos = read_videos(tmp_path)
+    videos = Videos(tmp_path).read()
     assert table(videos) == (['run/frames', A, B], [0, 0, 1])
     assert videos.classes == ['run', 'ходьба']
-    assert read_videos(tmp_path, classes=['ходьба', 'x', 'run']).labels.tolist() == [2, 2, 0]
+    assert Videos(tmp_path).read(['ходьба', 'x', 'run']).labels.tolist() == [2, 2, 0]
 
 
 @pytest.mark.parametrize('names', [['a.mp4', 'run/b.mp4'], ['train/run/a.mp4', 'val/run/b.mp4']])
 def test_other_layouts_have_no_labels(tmp_path, names):
     touch(tmp_path, *names)
-    assert table(read_videos(tmp_path)) == (names, None)
+    assert table(Videos(tmp_path).read()) == (names, None)
 
 
 def test_memory_is_a_few_buffers(folder):
     count = 10_000
     (folder / 'list.txt').write_text(f'{A} 0\n' + ''.join(f'{n}.mp4 1\n' for n in range(count)))
-    read_videos(folder / 'list.txt')
+    Videos(folder / 'list.txt').read()
     tracemalloc.start()
-    videos = read_videos(folder / 'list.txt')
+    videos = Videos(folder / 'list.txt').read()
     objects = len(tracemalloc.take_snapshot().traces)
     tracemalloc.stop()
     assert len(videos) == count + 1 and objects < count / 3
@@ -195,7 +199,7 @@ def test_written_lists_read_back(names, label):
     with tempfile.TemporaryDirectory() as folder:
         touch(Path(folder), *names)
         write_list(Path(folder, 'list.txt'), [(os.path.join(folder, n), label) for n in names])
-        videos = read_videos(Path(folder, 'list.txt'))
+        videos = Videos(Path(folder, 'list.txt')).read()
         assert (videos.names(), videos.classes) == (names, [label] if label else None)
 
 

@@ -3,12 +3,13 @@
 import csv
 import json
 import random
+import re
 
 import pandas as pd
 import pytest
 
+from mmvi2clr.datasets import Videos
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.utils.errors import InputError
 from tests.datasets.test_lists import read, touch
 
@@ -79,7 +80,7 @@ def test_where_two_readings_remain_a_flag_decides(folder, mark):
 def test_labels_fail_only_what_needs_them(folder, text):
     videos = read(folder, text)
     assert VideoClips(videos.origin, CLIP).videos.names() == ABC
-    with pytest.raises(InputError, match='line'):
+    with pytest.raises(InputError, match='line|--label-column'):
         labels_in(videos)
 
 
@@ -99,12 +100,10 @@ def test_frame_counts_are_no_labels(folder, text, labels):
 def test_unicode_forms_are_one_class_and_other_spellings_are_named(folder, caplog):
     assert read(folder, 'a.mp4 caf\u00e9\nb.mp4 cafe\u0301\nc.mp4 tea\n').classes == ['café', 'tea']
     assert not caplog.text
-    assert (
-        len(read(folder, 'video,label\na.mp4,Caf\u00e9\nb.mp4,cafe\u0301\nc.mp4,NA\n').classes) == 3
-    )
-    assert "'Café' (line 2) and 'café' (line 3)" in caplog.text and "'NA' (line 4)" in caplog.text
-    assert read(folder, 'a.mp4 push up\nb.mp4 Push_Up\nc.mp4 null\n').classes
-    assert "'push up' (line 1) and 'Push_Up' (line 2)" in caplog.text
+    assert len(read(folder, 'video,label\na.mp4,Caf\u00e9\nb.mp4,cafe\u0301\n').classes) == 2
+    assert re.search(r"'Café' .*line 2\) and 'café' .*line 3", caplog.text)
+    assert read(folder, 'a.mp4 push up\nb.mp4 Push_Up\n').classes
+    assert re.search(r"'push up' .*line 1\) and 'Push_Up' .*line 2", caplog.text)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +116,7 @@ def test_unicode_forms_are_one_class_and_other_spellings_are_named(folder, caplo
 )
 def test_folders_that_are_splits_are_no_classes(tmp_path, names, has_classes, caplog):
     touch(tmp_path, *(f'{name}/a.mp4' for name in names))
-    assert read_videos(tmp_path).classes == (names if has_classes else None)
+    assert Videos(tmp_path).read().classes == (names if has_classes else None)
     assert ('are splits' in caplog.text) != has_classes
 
 
@@ -168,7 +167,7 @@ def test_random_tables_read_back_exactly_or_are_refused(tmp_path):
         touch(tmp_path / str(seed), *names)
         file = tmp_path / str(seed) / 'table'
         has_header = write_somehow(file, columns, draw)
-        videos = read_videos(file)
+        videos = Videos(file).read()
         assert videos.names() == names, file.read_bytes()
         try:
             assert labels_in(videos) == labels, file.read_bytes()
