@@ -3,7 +3,7 @@ BIN := .venv/bin
 # decord has no wheel for ARM.
 DECORD ?= $(if $(filter x86_64,$(shell uname -m)),yes,no)
 
-.PHONY: install demo test test-quick lint docs gpu-check
+.PHONY: install demo test test-quick lint reference docs gpu-check
 
 install: .venv/.installed
 
@@ -30,7 +30,11 @@ test-quick: install
 		tests/evaluation tests/clustering/test_clusters.py tests/datasets/test_lists.py \
 		tests/engine/test_seams.py tests/engine/test_clustering_hook.py
 
+reference: install
+	$(BIN)/python tools/reference.py
+
 docs: install
+	$(BIN)/python tools/reference.py --check
 	$(BIN)/mkdocs build --quiet --strict
 
 lint: install

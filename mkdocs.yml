@@ -1,21 +1,8 @@
 site_name: mmvi2clr
 theme: {name: readthedocs, highlightjs: false}
 use_directory_urls: false  # so that the site opens from the disk
-hooks: [tools/reference.py]
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            docstring_style: null
-            heading_level: 3
-            merge_init_into_class: true
-            separate_signature: true
-            show_root_full_path: false
-            show_root_heading: true
-            show_signature_annotations: true
-            show_source: false
+hooks: [tools/mkdocs_hooks.py]
+markdown_extensions: [tables, fenced_code]
 validation: {anchors: warn, omitted_files: warn}
 nav:
   - index.md

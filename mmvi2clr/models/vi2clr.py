@@ -119,8 +119,6 @@ class Vi2CLR(BaseModel):
             self.image_backbone.requires_grad_(False)
         self._speed_up(compile_backbones)
         self.train()
-        self.settled, self.image_settings = self.completed_config, parts['image_backbone']  # BRIDGE
-        self.video_share = self.fusion.video_share  # BRIDGE
 
     def _build_heads(self, head: dict, fusion: dict) -> dict[str, int]:
         """Returns the width of each stream that `encode` gives."""
