@@ -12,18 +12,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     # ruff: noqa: F401
     from mmvi2clr.apis.cluster import Sorting, cluster
+    from mmvi2clr.apis.configs import configs
     from mmvi2clr.apis.embed import embed
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
     from mmvi2clr.apis.lists import lists
-    from mmvi2clr.apis.predict import predict
+    from mmvi2clr.apis.predict import Predictions, predict
+    from mmvi2clr.apis.prepare import prepare
+    from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
+    from mmvi2clr.apis.scan import scan
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.timeline import Timeline, timeline
     from mmvi2clr.apis.train import test, train
     from mmvi2clr.collection.embeddings import Embeddings
+    from mmvi2clr.collection.outcome import Outcome
     from mmvi2clr.collection.predictions import Predictions
+    from mmvi2clr.collection.search import Hit
     from mmvi2clr.datasets.videos import Videos
     from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 
@@ -31,16 +37,23 @@ _MODULES = {
     'Embeddings': 'collection.embeddings',
     'Predictions': 'collection.predictions',
     'Pretrained': 'models.pretrained',
+    'Hit': 'collection.search',
+    'Outcome': 'collection.outcome',
+    'Predictions': 'apis.predict',
+    'Pretrained': 'apis.pretrained',
     'Sorting': 'apis.cluster',
     'Timeline': 'apis.timeline',
     'Videos': 'datasets.videos',
     'cluster': 'apis.cluster',
+    'configs': 'apis.configs',
     'embed': 'apis.embed',
     'evaluate': 'apis.evaluate',
     'export': 'apis.export',
     'lists': 'apis.lists',
     'load_pretrained': 'models.pretrained',
     'predict': 'apis.predict',
+    'prepare': 'apis.prepare',
+    'scan': 'apis.scan',
     'search': 'apis.search',
     'split': 'apis.split',
     'suggest': 'apis.suggest',

@@ -1,103 +1,101 @@
-"""Sorting a collection into clusters, with its typical videos and its near-duplicates."""
+"""The twin of `mmvi2clr cluster`."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import torch
-from mmengine.device import get_device
-
-from mmvi2clr.clustering import finch, first_neighbors, merge_to_k
-from mmvi2clr.clustering.duplicates import Duplicate, duplicates, narrowed
-from mmvi2clr.clustering.typical import ranked_members, typicality
-from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.evaluation.leaks import NEAR_DUPLICATE
-from mmvi2clr.report.gallery import Clustered
-from mmvi2clr.report.page import write_gallery
-from mmvi2clr.utils.csv_files import segment_columns, write_table
+from mmvi2clr.apis.inputs import load_or_embed
+from mmvi2clr.collection.cluster import (
+    Clusters,
+    find_clusters,
+    write_clusters,
+    write_duplicates,
+    write_page,
+    write_typical,
+)
+from mmvi2clr.collection.embeddings import Embeddings, is_stored
+from mmvi2clr.collection.given_labels import labels_for
+from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import all_or_none
+from mmvi2clr.utils.files import all_or_none, check_writable
+
+if TYPE_CHECKING:
+    from mmvi2clr.models.pretrained import Model
 
 
-@dataclass(frozen=True)
-class Sorting:
-    """`clusters[name][i]` is the cluster of `embeddings.paths[i]`, and `typical[name][c]` is the
-    row of cluster c's most typical video. Names are 'level_0' (the finest), 'level_1', … and 'k'.
+class Sorting(Clusters):
+    """What `cluster` found. The levels are 'level_0' (the finest), 'level_1', … and perhaps 'k'.
+
+    Args:
+        embeddings: The N rows that were sorted.
+        clusters: For each level, the (N,) cluster of each row.
+        typical: For each level, the row of each cluster's most typical video.
+        duplicates: The near-duplicates, each as the row of a `copy`, that of its `original`, and
+            their `similarity`.
+
+    Example:
+        >>> sorting = cluster('embeddings.npz', k=20)
+        >>> sorting.embeddings.paths[sorting.clusters['k'] == 3]
+        >>> sorting.save('sorted')
     """
-
-    embeddings: Embeddings
-    clusters: dict[str, np.ndarray]
-    typical: dict[str, np.ndarray]
-    duplicates: list[Duplicate]
 
     def save(self, folder: str | Path, labels: list[str] | None = None) -> None:
         """Writes clusters.csv, typical.csv, duplicates.csv and gallery.html: all, or none.
 
-        The gallery starts from `labels`, one for each row, with '' for none.
+        Args:
+            folder: Where the files go.
+            labels: The gallery starts from these. There is one for each row, with '' for none.
         """
         with all_or_none(Path(folder)) as staging:
-            self._write_tables(staging)
-            self._write_gallery(staging, labels)
-
-    def _write_tables(self, folder: Path) -> None:
-        segments, has_times = self.embeddings.segments, self.embeddings.has_times
-
-        def videos(rows: Iterable[int], title: str = 'video') -> dict[str, list]:
-            return segment_columns([segments[row] for row in rows], has_times, title)
-
-        levels = {name: labels.tolist() for name, labels in self.clusters.items()}
-        write_table(folder / 'clusters.csv', videos(range(len(segments))) | levels)
-        typical = []
-        for name, labels in reversed(self.clusters.items()):
-            sizes = np.bincount(labels)
-            for number in np.argsort(-sizes, kind='stable').tolist():
-                typical.append((self.typical[name][number], name, number, int(sizes[number])))
-        rows, *columns = zip(*typical, strict=True)
-        figures = dict(zip(('level', 'cluster', 'size'), columns, strict=True))
-        write_table(folder / 'typical.csv', videos(rows) | figures)
-        pairs = videos(pair.copy for pair in self.duplicates)
-        pairs |= videos((pair.original for pair in self.duplicates), 'duplicate_of')
-        pairs['similarity'] = [round(pair.similarity, 4) for pair in self.duplicates]
-        write_table(folder / 'duplicates.csv', pairs)
-
-    def _write_gallery(self, folder: Path, given: list[str] | None) -> None:
-        k = len(self.typical['k']) if 'k' in self.typical else None
-        # Only the levels finer than the k clusters lie inside them.
-        nested = [
-            labels
-            for name, labels in self.clusters.items()
-            if k is None or name == 'k' or len(self.typical[name]) > k
-        ]
-        addresses = [segment.address for segment in self.embeddings.segments]
-        features = narrowed(self.embeddings.unit_rows())
-        clustered = Clustered.of(addresses, torch.tensor(np.stack(nested)), features, given)
-        write_gallery(
-            clustered, folder / 'gallery.html', self.embeddings.skipped, k, self.duplicates
-        )
+            write_clusters(self, staging / 'clusters.csv')
+            write_typical(self, staging / 'typical.csv')
+            write_duplicates(self, staging / 'duplicates.csv')
+            write_page(self, staging / 'gallery.html', labels)
 
 
 def cluster(
-    embeddings: Embeddings, *, k: int | None = None, duplicate_similarity: float = NEAR_DUPLICATE
+    model: 'Model | Embeddings | None',
+    videos: VideosLike | None = None,
+    output: str | Path | None = None,
+    *,
+    k: int | None = None,
+    labels: VideosLike | None = None,
+    duplicate_similarity: float = 0.99,
+    num_clips: int = 4,
+    num_workers: int | None = None,
+    config: str | Path | None = None,
 ) -> Sorting:
-    """FINCH's hierarchy of the videos, and exactly `k` clusters too if asked."""
-    if k is not None and not 1 <= k <= len(embeddings.paths):
-        raise InputError(f'{len(embeddings.paths)} readable videos cannot make {k} clusters.')
+    """Sorts videos into FINCH's hierarchy of clusters (Sarfraz et al., CVPR 2019).
+
+    Args:
+        model: An encoder, as for `embed`. Embeddings, or their .npz file, stand in for both the
+            encoder and the videos.
+        videos: The videos to embed and sort.
+        output: A folder for the files of `Sorting.save`, and for embeddings.npz.
+        k: Also sorts the videos into exactly this many clusters.
+        labels: Labelled videos, for the gallery to start from.
+        duplicate_similarity: Videos that are at least this alike are near-duplicates.
+        num_clips: As for `embed`.
+        num_workers: As for `embed`.
+        config: As for `embed`.
+
+    Example:
+        >>> cluster('hf-hub:facebook/dinov2-small', 'videos', 'sorted', k=20)
+        >>> cluster('sorted/embeddings.npz', k=50).clusters['k']
+    """
     if not 0 < duplicate_similarity <= 1:
         raise InputError(f'The duplicate similarity is {duplicate_similarity}; give 0 to 1.')
-    full = embeddings.unit_rows()
-    features = narrowed(full)
-    on_device = features.to(get_device())
-    partitions = finch(on_device)
-    levels = {f'level_{level}': labels.cpu() for level, labels in enumerate(partitions)}
-    if k is not None:
-        levels['k'] = merge_to_k(on_device, partitions, k).cpu()
-    typical = {}
-    for name, labels in levels.items():
-        members, starts = ranked_members(labels, typicality(features, labels))
-        typical[name] = members[starts[:-1]].numpy()
-    copies = duplicates(full, first_neighbors(on_device).cpu(), duplicate_similarity)
-    segments = embeddings.segments
-    copies = [pair for pair in copies if not segments[pair.copy].overlaps(segments[pair.original])]
-    clusters = {name: labels.numpy() for name, labels in levels.items()}
-    return Sorting(embeddings, clusters, typical, copies)
+    named = [path for each in (videos, labels) if each for path, _ in Videos.of(each).named_paths()]
+    if output is not None:
+        for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
+            check_writable(Path(output, name), named)
+    labelled = None if labels is None else Videos.of(labels).read()
+    embeddings = load_or_embed(
+        model, videos, num_clusters=k, num_clips=num_clips, num_workers=num_workers, config=config
+    )
+    sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
+    if output is not None:
+        with all_or_none(Path(output)) as staging:
+            sorting.save(staging, None if labelled is None else labels_for(embeddings, [labelled]))
+            if videos is not None and not is_stored(named[0]):
+                embeddings.save(staging / 'embeddings.npz')  # another k then needs no decoding
+    return sorting

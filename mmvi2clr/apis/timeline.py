@@ -1,33 +1,37 @@
-"""Splitting recordings into their activities, without labels."""
+"""The twin of `mmvi2clr timeline`."""
 
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
-from mmvi2clr.clustering.duplicates import narrowed
-from mmvi2clr.clustering.temporal import activities_across
-from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.apis.inputs import load_or_embed
+from mmvi2clr.collection.embeddings import Embeddings, is_stored
+from mmvi2clr.collection.timeline import Activity, find_activities
+from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.report.timeline import write_chapters, write_strips
 from mmvi2clr.utils.csv_files import write_table
-from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import all_or_none
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.files import all_or_none, check_writable
 
+if TYPE_CHECKING:
+    from mmvi2clr.models.pretrained import Model
 
-class Activity(NamedTuple):
-    video: str
-    start: float
-    end: float
-    cluster: int
+_WINDOW = 2.0
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """`activities` are by recording and in time. `clusters` are by row of `embeddings`."""
+    """The activities that `timeline` found.
+
+    Args:
+        embeddings: The N windows.
+        clusters: (N,) the cluster of each window.
+        activities: Each stretch's `video`, `start`, `end` and `cluster`, by recording and in time.
+
+    Example:
+        >>> timeline('windows.npz', k=4).save('timeline')
+    """
 
     embeddings: Embeddings
     clusters: np.ndarray
@@ -35,52 +39,64 @@ class Timeline:
 
     def save(self, folder: str | Path) -> None:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
-        by_video = groupby(self.activities, lambda activity: activity.video)
-        spans = {video: [each[1:] for each in same] for video, same in by_video}
+        spans: dict[str, list[tuple[float, float, int]]] = {}
+        for video, start, end, cluster in self.activities:
+            spans.setdefault(video, []).append((start, end, cluster))
+        columns = {
+            title: [getattr(activity, title) for activity in self.activities]
+            for title in Activity._fields
+        }
         with all_or_none(Path(folder)) as staging:
-            columns = zip(*self.activities, strict=True)
-            write_table(staging / 'timeline.csv', dict(zip(Activity._fields, columns, strict=True)))
+            write_table(staging / 'timeline.csv', columns)
             write_chapters(spans, staging)
             write_strips(spans, staging / 'timeline.html', self.embeddings.skipped)
 
 
-def timeline(embeddings: Embeddings, *, k: int | None = None) -> Timeline:
-    """Of windows from `embed(..., window=S)`. `k` is the number of activities in all recordings."""
-    if not np.isfinite(embeddings.ends).all():
-        raise InputError('A timeline needs windows. Embed the recordings with --window SECONDS.')
-    segments = embeddings.segments
-    in_time = sorted(set(zip(segments, range(len(segments)), strict=True)))
-    if k is not None and not 1 <= k <= len(segments):
-        raise InputError(f'{len(segments)} readable windows cannot make {k} clusters.')
-    recordings = [
-        torch.tensor([row for _, row in same]) for _, same in groupby(in_time, lambda x: x[0].path)
-    ]
-    middles = torch.from_numpy((embeddings.starts + embeddings.ends) / 2)
-    # Standardised over a few recordings, their longest activity would be mere noise.
-    features = narrowed(torch.from_numpy(embeddings.joint))
-    clusters = activities_across(features, middles, recordings, k).numpy()
-    activities = [
-        activity
-        for rows in recordings
-        for activity in _joined([segments[row] for row in rows.tolist()], clusters[rows.numpy()])
-    ]
-    return Timeline(embeddings, clusters, activities)
+def timeline(
+    model: 'Model | Embeddings | None',
+    videos: VideosLike | None = None,
+    output: str | Path | None = None,
+    *,
+    k: int | None = None,
+    num_clips: int = 4,
+    num_workers: int | None = None,
+    config: str | Path | None = None,
+) -> Timeline:
+    """Splits recordings into activities, by temporally weighted FINCH (Sarfraz et al., CVPR 2021).
 
+    Args:
+        model: An encoder, as for `embed`. The embeddings of windows, or their .npz file, stand in
+            for both the encoder and the videos.
+        videos: The recordings. They are cut into windows of 2 s, unless a `Videos` has a `window`.
+        output: A folder for the files of `Timeline.save`, and for embeddings.npz.
+        k: The number of activities in all recordings. By default it is estimated.
+        num_clips: As for `embed`.
+        num_workers: As for `embed`.
+        config: As for `embed`.
 
-def _joined(windows: list[Segment], clusters: np.ndarray) -> list[Activity]:
-    """Neighbours meet half-way. A gap wider than the usual one, as of a lost window, stays."""
-    gaps = [later.start - earlier.end for earlier, later in zip(windows, windows[1:], strict=False)]
-    widest = max(0, float(np.median(gaps or 0))) + 1e-3
-    found = [Activity(*windows[0], int(clusters[0]))]
-    for window, cluster, gap in zip(windows[1:], clusters[1:].tolist(), gaps, strict=True):
-        last = found[-1]
-        if gap > widest:
-            found.append(Activity(*window, cluster))
-        elif cluster == last.cluster:
-            found[-1] = last._replace(end=max(last.end, window.end))
-        elif last.start < (border := round(window.start - gap / 2, 6)) < window.end:
-            found[-1:] = (
-                last._replace(end=border),
-                Activity(window.path, border, window.end, cluster),
-            )
-    return found
+    Example:
+        >>> timeline('run', 'recordings', 'timeline', k=4).activities[0]
+        Activity(video='/data/recordings/monday.mp4', start=0.0, end=4.0, cluster=0)
+    """
+    named = [] if videos is None else [path for path, _ in Videos.of(videos).named_paths()]
+    are_stored = all(map(is_stored, named))
+    if output is not None:
+        check_writable(Path(output, 'timeline.csv'), named)
+        if not are_stored:
+            check_writable(Path(output, 'embeddings.npz'), named)
+    embeddings = load_or_embed(
+        model,
+        videos,
+        num_clusters=k,
+        default_window=_WINDOW,
+        num_clips=num_clips,
+        num_workers=num_workers,
+        config=config,
+    )
+    result = Timeline(embeddings, *find_activities(embeddings, k))
+    if output is not None:
+        with all_or_none(Path(output)) as staging:
+            result.save(staging)
+            if not are_stored:
+                embeddings.save(staging / 'embeddings.npz')  # for `search`, or another k
+    return result

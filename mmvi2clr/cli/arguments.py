@@ -8,12 +8,8 @@ from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmvi2clr.utils.errors import InputError
-
 if TYPE_CHECKING:
     from mmvi2clr.datasets.videos import Videos
-
-_LIST_FLAGS = ('window', 'hop', 'path_column', 'label_column', 'groups')
 
 
 class _ConfigOptions(argparse.Action):
@@ -83,11 +79,10 @@ def videos_from(
     args: argparse.Namespace, paths: str | Path | Sequence[str | Path], root: str | None = None
 ) -> 'Videos':
     """The videos at `paths`, to be read as the command's flags say."""
-    from mmvi2clr.datasets.videos import Videos
+    from mmvi2clr.datasets.videos import READING_OPTIONS, Videos
 
-    flags = vars(args)
-    options = {name: flags[name] for name in _LIST_FLAGS if flags.get(name) is not None}
-    return Videos(paths, root or flags.get('video_root'), **options)
+    options = {name: getattr(args, name, None) for name in READING_OPTIONS}
+    return Videos(paths, root or getattr(args, 'video_root', None), **options)
 
 
 def labels_from(args: argparse.Namespace) -> 'Videos | None':
@@ -129,7 +124,9 @@ def add_embedding_options(parser: argparse.ArgumentParser, window: str = 'whole 
     add_video_root(parser)
     add_list_options(parser, window)
     parser.add_argument('--clips', type=positive, default=4, help='averaged per video (default: 4)')
-    parser.add_argument('--workers', type=int, help='decoding processes (default: by the CPUs)')
+    parser.add_argument(
+        '--workers', type=not_negative, help='decoding processes (default: by the CPUs)'
+    )
     parser.add_argument('--config', help='a config that imports your own components')
 
 
@@ -171,17 +168,6 @@ def share(text: str) -> float:
     if not 0 < float(text) <= 1:
         raise argparse.ArgumentTypeError(f'{text} is not above 0 and at most 1')
     return float(text)
-
-
-def stored_embeddings(path: str, args: argparse.Namespace) -> Any:
-    """The file's `Embeddings`, or None if `path` names videos."""
-    if not path.endswith('.npz'):
-        return None
-    if args.window or args.hop:
-        raise InputError(f'{path}: its rows are already cut. Give --window to `embed`.')
-    from mmvi2clr.apis import Embeddings
-
-    return Embeddings.load(path)
 
 
 def logging_to_stderr() -> AbstractContextManager:

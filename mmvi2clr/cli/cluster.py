@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from mmvi2clr.cli import arguments
-from mmvi2clr.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,31 +21,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    is_stored = args.source.endswith('.npz')
-    if not is_stored and args.checkpoint is None:
-        raise InputError(f'{args.source}: give a checkpoint and videos, or a .npz from `embed`.')
-    from mmvi2clr.apis import embed
-    from mmvi2clr.apis.cluster import cluster
-    from mmvi2clr.apis.few_labels import labels_for
-    from mmvi2clr.datasets.lists import read_videos
-    from mmvi2clr.utils.files import all_or_none, check_writable
+    from mmvi2clr.apis import cluster
 
-    for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
-        check_writable(args.output / name, [args.source, *(args.labels or ())])
-    labelled = [
-        read_videos(each, args.video_root, **arguments.listing(args)) for each in args.labels or ()
-    ]
-    if not (embeddings := arguments.stored_embeddings(args.source, args)):
-        if args.k:
-            count = len(read_videos(args.source, args.video_root, **arguments.listing(args)))
-            if args.k > count:
-                raise InputError(f'{args.source}: {count} videos cannot make {args.k} clusters.')
-        embeddings = embed(args.checkpoint, args.source, **arguments.embedding_options(args))
-    sorting = cluster(embeddings, k=args.k, duplicate_similarity=args.duplicate_similarity)
-    with all_or_none(args.output) as staging:
-        sorting.save(staging, labels_for(embeddings, labelled) if labelled else None)
-        if not is_stored:
-            embeddings.save(staging / 'embeddings.npz')  # another k then needs no decoding
+    sorting = cluster(
+        args.checkpoint,
+        arguments.videos_from(args, args.source),
+        args.output,
+        k=args.k,
+        labels=arguments.labels_from(args),
+        duplicate_similarity=args.duplicate_similarity,
+        **arguments.encoder_options(args),
+    )
+    embeddings = sorting.embeddings
     counts = ', '.join(f'{len(rows)} ({name})' for name, rows in sorting.typical.items())
     print(
         f'Sorted {len(embeddings.paths)} videos, and skipped {len(embeddings.skipped)}.\n'

@@ -1,11 +1,6 @@
 """List the shipped configs, show where one is, or copy them all."""
 
 import argparse
-import shutil
-from pathlib import Path
-
-from mmvi2clr.config.files import SHIPPED, find_config, shipped_configs
-from mmvi2clr.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,16 +10,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mmvi2clr.apis import configs
+
+    found = configs(args.name, copy=args.copy)
     if args.name:
-        print(find_config(args.name).resolve())
+        print(*found.values())
     elif args.copy:
-        if Path(args.copy).exists():
-            raise InputError(f'{args.copy}: exists already. Name a new folder.')
-        shutil.copytree(SHIPPED, args.copy, ignore=shutil.ignore_patterns('__*'))
-        print(f'Copied {len(shipped_configs())} configs to {args.copy}.')
+        print(f'Copied {len(found)} configs to {args.copy}.')
     else:
-        configs = shipped_configs()
-        width = max(map(len, configs))
-        for name, path in sorted(configs.items(), key=lambda item: (len(item[1].parts), item[1])):
+        width = max(map(len, found))
+        for name, path in found.items():
             first_line = path.read_text(encoding='utf-8').partition('\n')[0]
-            print(f'{name:{width}}  {first_line[2:] if first_line.startswith("# ") else ""}')
+            summary = first_line.removeprefix('# ') if first_line.startswith('# ') else ''
+            print(f'{name:{width}}  {summary}')

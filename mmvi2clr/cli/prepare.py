@@ -26,7 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.collection.prepare import prepare
+    from mmvi2clr.apis import prepare
 
-    options = (args.short_side, args.crf, args.workers, args.timeout)
-    print(prepare(args.source, args.out, args.video_root, *options, **arguments.listing(args)))
+    outcome = prepare(
+        arguments.videos_from(args, args.source),
+        args.out,
+        short_side=args.short_side,
+        crf=args.crf,
+        num_workers=args.workers,
+        timeout=args.timeout,
+    )
+    print(outcome)

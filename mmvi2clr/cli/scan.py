@@ -37,15 +37,7 @@ def add_collection_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.collection.scan import scan
+    from mmvi2clr.apis import scan
 
-    print(
-        scan(
-            args.source,
-            args.out,
-            args.video_root,
-            args.workers,
-            args.timeout,
-            **arguments.listing(args),
-        )
-    )
+    videos = arguments.videos_from(args, args.source)
+    print(scan(videos, args.out, num_workers=args.workers, timeout=args.timeout))

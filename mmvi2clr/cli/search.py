@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 
 from mmvi2clr.cli import arguments
@@ -21,16 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.apis.search import search
+    from mmvi2clr.apis import search
 
-    source = arguments.stored_embeddings(args.source, args) or args.source
+    videos = arguments.videos_from(args, args.source)
+    options = arguments.encoder_options(args)
     with arguments.logging_to_stderr():
-        hits = search(
-            args.checkpoint, source, args.query, top=args.top, **arguments.embedding_options(args)
-        )
-    if args.json:
-        print(json.dumps([hit._asdict() for hit in hits], indent=2))
-        return
+        hits = search(args.checkpoint, videos, args.query, top=args.top, **options)
+    records = []
+    lines = []
     for hit in hits:
-        times = f'\t{hit.start:.2f}\t{hit.end:.2f}' if 'start' in hit._asdict() else ''
-        print(f'{hit.similarity:.3f}\t{os.fsencode(hit.path).decode(errors="replace")}{times}')
+        record: dict[str, object] = {'path': hit.path, 'similarity': hit.similarity}
+        line = f'{hit.similarity:.3f}\t{hit.path}'
+        if not hit.segment.is_whole:
+            record |= {'start': hit.start, 'end': None if math.isinf(hit.end) else hit.end}
+            line += f'\t{hit.start:.2f}\t{hit.end:.2f}'
+        records.append(record)
+        lines.append(os.fsencode(line).decode(errors='replace'))
+    print(json.dumps(records, indent=2) if args.json else '\n'.join(lines))

@@ -14,7 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '-o', '--output', required=True, type=Path, metavar='LIST', help='a .csv has cells to fill'
     )
-    parser.add_argument('--seed', type=int, default=0, help='of the clustering (default: 0)')
+    parser.add_argument(
+        '--seed', type=arguments.not_negative, default=0, help='of the clustering (default: 0)'
+    )
     arguments.add_labels(parser, 'what is labelled already')
     arguments.add_groups(parser, 'each file is one')
     arguments.add_video_root(parser)
@@ -23,12 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import suggest
-    from mmvi2clr.datasets.list_writing import require_no_labels, write_list
-    from mmvi2clr.utils.files import check_writable
 
-    check_writable(args.output, [args.embeddings, *(args.labels or ())])
-    require_no_labels(args.output)
-    options = {name: getattr(args, name) for name in ('labels', 'groups', 'seed', 'video_root')}
-    chosen = suggest(args.embeddings, args.n, **options, **arguments.listing(args))
-    write_list(args.output, ((address, '') for address in chosen))
+    labels = arguments.labels_from(args)
+    chosen = suggest(
+        args.embeddings, args.n, args.output, labels=labels, groups=args.groups, seed=args.seed
+    )
     print(f'{args.output} lists {len(chosen)} videos. Put a label after each, and run `predict`.')

@@ -1,1 +1,1 @@
-"""Work on a whole collection before training: checking, shrinking and listing it."""
+"""The work behind the commands that take a whole collection of videos, or its embeddings."""

@@ -143,6 +143,8 @@ class Embeddings:
     @classmethod
     def joined(cls, parts: Sequence['Embeddings']) -> 'Embeddings':
         """The rows of all `parts` in turn. One network must have made them all."""
+        if len(parts) == 1:
+            return parts[0]
         widths = {(part.video.shape[1], part.image.shape[1]) for part in parts}
         records = [part.made_by for part in parts if part.made_by]
         if len(widths) > 1 or any(record != records[0] for record in records):

@@ -17,6 +17,19 @@ _NAMED_IN_SUMMARY = 10
 
 @dataclass(frozen=True)
 class Outcome:
+    """How the videos fared in `scan` or `prepare`.
+
+    Args:
+        good: The number of videos in `list_file`.
+        bad: The others, each with its `path` and its `reason`.
+        list_file: The list of the good videos, with their labels.
+        reasons_file: The bad videos and their reasons, parted by tabs.
+
+    Example:
+        >>> [(each.path, each.reason) for each in scan('videos').bad]
+        [('/data/videos/empty.mp4', 'it is empty')]
+    """
+
     good: int
     bad: list[UnreadableVideo]
     list_file: Path
@@ -44,7 +57,8 @@ def process_all(
     if videos.written.fault:
         warn_once(f'{list_file} will have no labels. {videos.written.fault}.')
     list_file.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after hours.
-    good, bad = [], []
+    good = []
+    bad = []
     results = in_parallel(job, range(len(videos)), workers)
     for result in track(results, what, len(videos)):
         if isinstance(result, UnreadableVideo):

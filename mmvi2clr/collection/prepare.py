@@ -3,55 +3,39 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 from mmvi2clr.collection.outcome import Outcome, process_all
 from mmvi2clr.datasets.list_writing import entry_of, write_lines
-from mmvi2clr.datasets.lists import ListOptions, read_videos
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.durations import duration_of
-from mmvi2clr.video.process import DEFAULT_TIMEOUT, run
+from mmvi2clr.video.process import run
 from mmvi2clr.video.segments import Segment, time_text
-from mmvi2clr.video.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smaller
+from mmvi2clr.video.writing import write_smaller
 
 FORMAT_VERSION = 1
 
 
-def prepare(
-    collection: Path,
-    out: Path,
-    root: Path | None = None,
-    short_side: int = DEFAULT_SHORT_SIDE,
-    crf: int = DEFAULT_CRF,
-    workers: int | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    **listing: Any,
+def prepare_videos(
+    source: Videos,
+    list_file: Path,
+    reasons_file: Path,
+    short_side: int,
+    crf: int,
+    num_workers: int | None,
+    timeout: float,
 ) -> Outcome:
-    """Writes the videos under `out/videos`, and a list named after `collection`.
-
-    A video that an earlier call finished is skipped, unless its original has changed since. A
-    listed segment becomes a file of its own. Windows are not copied: the list cuts the copies.
-    """
-    if short_side < 2:
-        raise InputError(f'the short side is {short_side}; give at least 2 pixels')
-    if not 1 <= crf <= 51:
-        raise InputError(f'the CRF is {crf}; give 1 (best) to 51 (smallest)')
-    how = ListOptions(**listing)
-    videos = read_videos(
-        collection, root, path_column=how.path_column, label_column=how.label_column
-    )
-    if collection.is_dir() and out.resolve().is_relative_to(collection.resolve()):
-        raise InputError(f'{out} is inside {collection}, which would then hold each video twice')
+    """Writes the copies under `videos/`, beside `list_file`."""
+    out = list_file.parent
+    videos = source.replace(window=None, hop=None).read()  # the new list cuts the copies
     names = [_prepared_name(name) for name in videos.names()]
     _check_distinct(videos.names(), names)
     settings = {'root': os.path.realpath(videos.root), 'short_side': short_side, 'crf': crf}
     _claim(out, {'format_version': FORMAT_VERSION} | settings)
-    stem = 'videos' if collection.is_dir() else Path(Segment.at(str(collection)).path).stem
-    if (out / f'{stem}.txt').resolve() == collection.resolve():
-        raise InputError(f'{collection} would be overwritten; move it out of {out}')
 
     def convert(index: int) -> list[tuple[str, str, str]]:
-        (address, label, origin), original = entry_of(videos, index), videos.path(index)
+        address, label, recording = entry_of(videos, index)
+        original = videos.path(index)
         target = os.path.abspath(out / 'videos' / names[index])
         # The copy takes its original's time last of all, which marks it as finished and current.
         time = _modified(original)
@@ -59,14 +43,14 @@ def prepare(
             run(write_smaller, address, target, short_side, crf, timeout=timeout, decoder='pyav')
             os.utime(target, (time or 0, time or 0))
         parts = [Segment(target)]
-        if how.window:
-            parts = parts[0].windows(duration_of(target), how.window, how.hop or how.window)
-        origin = origin or ('' if address == original else original)
-        return [(part.address, label, origin) for part in parts]
+        if source.window:
+            hop = source.hop or source.window
+            parts = Segment(target).windows(duration_of(target), source.window, hop)
+        if not recording and address != original:
+            recording = original  # a segment's copy no longer shows which file it was cut from
+        return [(part.address, label, recording) for part in parts]
 
-    return process_all(
-        videos, convert, 'Preparing', out / f'{stem}.txt', out / f'{stem}.bad.tsv', workers
-    )
+    return process_all(videos, convert, 'Preparing', list_file, reasons_file, num_workers)
 
 
 def _modified(path: str) -> int | None:
@@ -78,9 +62,10 @@ def _modified(path: str) -> int | None:
 
 def _prepared_name(name: str) -> str:
     """A relative name that cannot lead out of the output folder."""
-    name, start, end = segment = Segment.at(name)
+    segment = Segment.at(name)
     if not segment.is_whole:
-        name = f'{name.removesuffix(".mp4")}_{time_text(start)}-{time_text(end)}s'
+        times = f'{time_text(segment.start)}-{time_text(segment.end)}s'
+        name = f'{segment.path.removesuffix(".mp4")}_{times}'
     parts = ['_up' if part == '..' else part for part in name.split('/') if part not in ('', '.')]
     name = '/'.join(parts)
     return name if name.endswith('.mp4') else f'{name}.mp4'

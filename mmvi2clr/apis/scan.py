@@ -1,0 +1,35 @@
+"""The twin of `mmvi2clr scan`."""
+
+from pathlib import Path
+
+from mmvi2clr.collection.outcome import Outcome
+from mmvi2clr.collection.scan import scan_videos
+from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.utils.files import check_writable
+from mmvi2clr.video.process import DEFAULT_TIMEOUT
+
+
+def scan(
+    videos: VideosLike,
+    output: str | Path = 'scan',
+    *,
+    num_workers: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Outcome:
+    """Decodes every frame of every video, and lists the good videos and the bad ones.
+
+    Args:
+        videos: The videos to check.
+        output: A folder for clean.txt, the list of good videos, and bad.tsv.
+        num_workers: The number of decoder processes. By default there is one for each core.
+        timeout: A video is bad once its decoder has made no progress for this many seconds.
+
+    Example:
+        >>> scan('videos', 'checked').list_file
+        PosixPath('checked/clean.txt')
+    """
+    videos = Videos.of(videos)
+    listed = videos.read()
+    list_file = Path(output, 'clean.txt')
+    check_writable(list_file, videos.files())
+    return scan_videos(listed, list_file, Path(output, 'bad.tsv'), num_workers, timeout)
