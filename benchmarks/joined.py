@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets import Videos
 
 FPS, SIZE = 25, (160, 120)
 
@@ -51,7 +51,7 @@ def join(path: Path, videos: list[tuple[str, str]]) -> list[str]:
 def activity_recordings(lists: list[str], folder: Path, count: int) -> dict[str, list[str]]:
     """Each has 4 to 8 activities, of 1 to 16 videos of one class. No video is used twice."""
     random, unused = np.random.default_rng(0), defaultdict(list)
-    for videos in map(read_videos, lists):
+    for videos in (Videos(each).read() for each in lists):
         for row in random.permutation(len(videos)):
             unused[Path(videos.path(row)).parent.name].append(videos.path(row))
     recordings = {}

@@ -15,7 +15,7 @@ from joined import FPS, activity_recordings, encode, frames_of
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
-from mmvi2clr.apis import Embeddings, cluster, embed, load_pretrained, search, timeline
+from mmvi2clr.apis import Embeddings, Videos, cluster, embed, load_pretrained, search, timeline
 
 WINDOW = 2
 
@@ -72,7 +72,7 @@ def main() -> None:
     truths = activity_recordings(args.lists, args.folder, args.recordings)
     print(f'{len(truths)} recordings, {sum(map(len, truths.values())) / FPS / 60:.1f} minutes')
     model = load_pretrained(args.model)
-    parts = {path: embed(model, path, window=WINDOW, num_workers=0) for path in truths}
+    parts = {path: embed(model, Videos(path, window=WINDOW), num_workers=0) for path in truths}
     windows = Embeddings.joined(list(parts.values()))
     windows.save(args.folder / '.windows.npz')
     each = [timeline_scores(part, {path: truths[path]}) for path, part in parts.items()]

@@ -15,7 +15,7 @@ from mmvi2clr.apis import load_pretrained
 from mmvi2clr.benchmark.scores import DataSet, score
 from mmvi2clr.cli import main as mmvi2clr
 from mmvi2clr.config.files import load_config
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets import Videos
 
 
 def main() -> None:
@@ -29,10 +29,10 @@ def main() -> None:
     parser.add_argument('--seeds', nargs='+', default=['0', '1', '2'])
     args = parser.parse_args()
 
-    shuffled = np.random.default_rng(0).permutation(read_videos(args.videos).addresses())
+    shuffled = np.random.default_rng(0).permutation(Videos(args.videos).read().addresses())
     for number, some in enumerate(np.array_split(shuffled, 10)):
         join(args.folder / 'recordings' / f'{number}.mp4', [(video, '') for video in some])
-    windows = len(read_videos(args.folder / 'recordings', window=float(args.window)))
+    windows = len(Videos(args.folder / 'recordings', window=float(args.window)).read())
     usual = load_config(args.config).train_cfg.max_epochs
     epochs = args.epochs or round(usual * len(shuffled) / windows)
     print(f'{windows} windows, for {epochs} epochs')

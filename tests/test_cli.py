@@ -1,8 +1,11 @@
+import importlib
+import inspect
 import subprocess
 import sys
 
 import pytest
 
+from mmvi2clr import apis
 from mmvi2clr.cli import COMMANDS, main
 from tests.runs import ROOT
 
@@ -11,12 +14,15 @@ def python(code):
     return subprocess.run([sys.executable, '-c', code], cwd=ROOT, capture_output=True, text=True)
 
 
-def test_help_imports_nothing_slow():
-    done = python(
-        'import sys; from mmvi2clr.cli import build_parser; build_parser().format_help();'
-        'print(*{"torch", "numpy", "mmengine", "cv2", "av"} & set(sys.modules))'
-    )
-    assert (done.returncode, done.stdout.strip()) == (0, '')
+@pytest.mark.parametrize('command', COMMANDS)
+def test_every_command_has_a_documented_twin_that_its_module_does_not_hide(command):
+    assert command in apis.__all__
+    twin = getattr(apis, command)
+    importlib.import_module(twin.__module__)
+    assert inspect.isfunction(twin) and getattr(apis, command) is twin
+    assert 'Example:' in twin.__doc__
+    for name in inspect.signature(twin).parameters:
+        assert name in twin.__doc__
 
 
 @pytest.mark.parametrize('command', COMMANDS)

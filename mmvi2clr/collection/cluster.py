@@ -11,8 +11,7 @@ from mmvi2clr.clustering import finch, first_neighbors, merge_to_k
 from mmvi2clr.clustering.duplicates import Duplicate, duplicates, narrowed
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.report.gallery import Clustered
-from mmvi2clr.report.page import write_gallery
+from mmvi2clr.report.gallery import Clustered, write_gallery
 from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
 

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from mmvi2clr.apis import Embeddings
-from mmvi2clr.apis.cluster import cluster
+from mmvi2clr.apis import Embeddings, cluster
 from mmvi2clr.cli import main
 from tests.report.pages import data_of
 

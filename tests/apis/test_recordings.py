@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from mmvi2clr.apis import Embeddings, cluster, embed, predict, search, timeline
+from mmvi2clr.apis import Embeddings, Videos, cluster, embed, predict, search, timeline
 from mmvi2clr.cli import main
 from mmvi2clr.clustering.temporal import temporal_finch
 from mmvi2clr.utils.errors import InputError
@@ -64,7 +64,7 @@ def test_the_manuals_commands_give_a_timeline_and_moments(recordings, teacher, m
 
 
 def test_a_copy_of_a_moment_is_found_and_hits_never_overlap(recordings, teacher, tmp_path, capsys):
-    stored = embed(teacher, recordings, window=2, hop=1)
+    stored = embed(teacher, Videos(recordings, window=2, hop=1))
     assert stored.paths[0] == str(recordings / 'monday.mp4')
     assert (stored.starts[:3].tolist(), stored.ends[:3].tolist()) == ([0, 1, 2], [2, 3, 4])
     stored.save(tmp_path / 'stored.npz')
@@ -81,7 +81,9 @@ def test_a_copy_of_a_moment_is_found_and_hits_never_overlap(recordings, teacher,
 
 
 def test_tables_gain_times_and_overlapping_windows_are_no_duplicates(recordings, teacher, tmp_path):
-    sorting = cluster(embed(teacher, recordings, window=4, hop=0.5), duplicate_similarity=0.9)
+    sorting = cluster(
+        embed(teacher, Videos(recordings, window=4, hop=0.5)), duplicate_similarity=0.9
+    )
     sorting.save(tmp_path)
     assert [row['end'] for row in table(tmp_path / 'clusters.csv')[:2]] == ['4.0', '4.5']
     copies = table(tmp_path / 'duplicates.csv')

@@ -4,9 +4,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from mmvi2clr.apis import embed, load_pretrained
-from mmvi2clr.apis.cluster import cluster
-from mmvi2clr.apis.search import search
+from mmvi2clr.apis import cluster, embed, load_pretrained, search
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.utils.errors import InputError

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from mmvi2clr.apis import Videos, prepare, scan
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.video.containers import inspect
 from tests.video.numbered import encode, numbers, write_broken
 
@@ -33,7 +33,7 @@ def test_scan_parts_the_good_from_the_bad(source, tmp_path, capsys):
     lines = [f'{name} junk' for name in broken] + ['run/a b.mp4 run', 'walk/c.avi walk']
     (source / 'all.txt').write_text('\n'.join(lines))
     assert command('scan', source / 'all.txt', '--out', tmp_path / 'out', '--workers', 2) == 0
-    clean = read_videos(tmp_path / 'out/clean.txt')
+    clean = Videos(tmp_path / 'out/clean.txt').read()
     assert clean.names() == [str(source / 'run/a b.mp4'), str(source / 'walk/c.avi')]
     assert clean.classes == ['run', 'walk']
     reasons = reasons_in(tmp_path / 'out/bad.tsv')
@@ -53,10 +53,10 @@ def test_prepare_keeps_every_frame_and_resumes(source, tmp_path):
     (source / 'run/empty.mp4').touch()
     originals = {path: path.read_bytes() for path in source.rglob('*.*')}
     out = tmp_path / 'out'
-    prepare = ('prepare', source, out, '--short-side', 48, '--workers', 1)
-    assert command(*prepare) == 0
+    words = ('prepare', source, out, '--short-side', 48, '--workers', 1)
+    assert command(*words) == 0
     assert {path: path.read_bytes() for path in source.rglob('*.*')} == originals
-    videos = read_videos(out / 'videos.txt')
+    videos = Videos(out / 'videos.txt').read()
     assert videos.names() == ['videos/run/a b.mp4', 'videos/walk/c.avi.mp4']
     assert videos.classes == ['run', 'walk']
     assert list(reasons_in(out / 'videos.bad.tsv')) == ['empty.mp4']
@@ -67,15 +67,24 @@ def test_prepare_keeps_every_frame_and_resumes(source, tmp_path):
     finished = os.stat(videos.path(0))
     encode(source / 'walk/c.avi', 'mpeg4', length=9)
     os.utime(source / 'walk/c.avi', (1000, 1000))
-    assert command(*prepare) == 0
+    assert command(*words) == 0
     assert os.stat(videos.path(0)).st_ctime_ns == finished.st_ctime_ns
     assert inspect(videos.path(1)).length == 9
+
+
+def test_the_twins_take_a_dict_of_labels(source, tmp_path):
+    labels = {source / 'run/a b.mp4': 'slow', source / 'walk/c.avi': 'fast'}
+    for twin in (scan, prepare):
+        outcome = twin(labels, tmp_path / twin.__name__, num_workers=1)
+        listed = Videos(outcome.list_file).read()
+        assert (outcome.good, outcome.bad) == (2, [])
+        assert [listed.label(row) for row in range(2)] == ['slow', 'fast']
 
 
 def test_prepare_writes_only_inside_its_folder(source, tmp_path):
     (source / 'run/up.txt').write_text(f'../walk/c.avi\n{source}/run/a b.mp4\n')
     assert command('prepare', source / 'run/up.txt', tmp_path / 'out', '--workers', 1) == 0
-    videos = read_videos(tmp_path / 'out/up.txt')
+    videos = Videos(tmp_path / 'out/up.txt').read()
     assert len(videos) == 2
     assert all(Path(videos.path(n)).resolve().is_relative_to(tmp_path / 'out') for n in (0, 1))
 
@@ -107,12 +116,12 @@ def test_published_splits(dataset, counts, classes, real_data, tmp_path):
         first = tmp_path / next(iter(labels_in(tmp_path / f'{part}.txt')))
         first.parent.mkdir(exist_ok=True)
         first.touch()
-        videos = read_videos(tmp_path / f'{part}.txt')
+        videos = Videos(tmp_path / f'{part}.txt').read()
         assert len(videos) == count and set(videos.labels) == set(range(classes))
         assert [names[n] for n in videos.labels] == [n.split('/')[0] for n in videos.names()]
         if dataset == 'ucf101':
             published = 'trainlist01.txt' if part == 'train' else 'testlist01.txt'
-            direct = read_videos(real_data / 'lists/ucf101' / published, root=tmp_path)
+            direct = Videos(real_data / 'lists/ucf101' / published, root=tmp_path).read()
             assert (direct.names(), list(direct.labels)) == (videos.names(), list(videos.labels))
 
 
