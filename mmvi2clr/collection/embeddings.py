@@ -13,6 +13,7 @@ import numpy as np
 
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.migrate import lift_embeddings
 from mmvi2clr.video.segments import Segment
 
 FORMAT_VERSION = 1
@@ -127,11 +128,14 @@ class Embeddings:
                 if 'features' in file:
                     return _made_elsewhere(file, Path(path))
                 require_known_format(path, int(file['format_version']), FORMAT_VERSION)
-                arrays = {name: file[name] for name in _ROWS if name in file}
-                share = float(file.get('video_share', EQUAL_SHARE))
-                skipped = dict(file['skipped'].tolist())
-                made_by = json.loads(str(file.get('made_by', '{}')))
-                return cls(**arrays, skipped=skipped, video_share=share, made_by=made_by)
+                arrays = lift_embeddings(file)
+            rows: Any = {name: arrays[name] for name in _ROWS}
+            return cls(
+                **rows,
+                skipped=dict(arrays['skipped'].tolist()),
+                video_share=float(arrays['video_share']),
+                made_by=json.loads(str(arrays['made_by'])),
+            )
         except InputError:
             raise
         except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:

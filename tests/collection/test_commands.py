@@ -6,8 +6,7 @@ import pytest
 from mmvi2clr.apis import Videos, prepare, scan
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.video.containers import inspect
-from tests.video.numbered import encode, numbers, write_broken
+from tests.video.numbered import encode, numbers, plain_h264, write_broken
 
 
 def command(*words):
@@ -61,7 +60,7 @@ def test_prepare_keeps_every_frame_and_resumes(source, tmp_path):
     assert videos.classes == ['run', 'walk']
     assert list(reasons_in(out / 'videos.bad.tsv')) == ['empty.mp4']
     for index, size in enumerate([(64, 48), (32, 24)]):
-        assert inspect(videos.path(index)).size == size
+        assert plain_h264(videos.path(index)).size == size
         assert numbers(read_frames(videos.path(index), range(30))) == list(range(30))
 
     finished = os.stat(videos.path(0))
@@ -69,7 +68,7 @@ def test_prepare_keeps_every_frame_and_resumes(source, tmp_path):
     os.utime(source / 'walk/c.avi', (1000, 1000))
     assert command(*words) == 0
     assert os.stat(videos.path(0)).st_ctime_ns == finished.st_ctime_ns
-    assert inspect(videos.path(1)).length == 9
+    assert plain_h264(videos.path(1)).length == 9
 
 
 def test_the_twins_take_a_dict_of_labels(source, tmp_path):
