@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
     from mmvi2clr.apis.lists import lists
-    from mmvi2clr.apis.predict import Predictions, predict
+    from mmvi2clr.apis.predict import predict
     from mmvi2clr.apis.prepare import prepare
-    from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
     from mmvi2clr.apis.scan import scan
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
@@ -35,12 +34,10 @@ if TYPE_CHECKING:
 
 _MODULES = {
     'Embeddings': 'collection.embeddings',
-    'Predictions': 'collection.predictions',
-    'Pretrained': 'models.pretrained',
     'Hit': 'collection.search',
     'Outcome': 'collection.outcome',
-    'Predictions': 'apis.predict',
-    'Pretrained': 'apis.pretrained',
+    'Predictions': 'collection.predictions',
+    'Pretrained': 'models.pretrained',
     'Sorting': 'apis.cluster',
     'Timeline': 'apis.timeline',
     'Videos': 'datasets.videos',

@@ -13,7 +13,7 @@ from mmvi2clr.collection.cluster import (
     write_typical,
 )
 from mmvi2clr.collection.embeddings import Embeddings, is_stored
-from mmvi2clr.collection.given_labels import labels_for
+from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import all_or_none, check_writable
@@ -55,8 +55,8 @@ class Sorting(Clusters):
 def cluster(
     model: 'Model | Embeddings | None',
     videos: VideosLike | None = None,
-    output: str | Path | None = None,
     *,
+    output: str | Path | None = None,
     k: int | None = None,
     labels: VideosLike | None = None,
     duplicate_similarity: float = 0.99,
@@ -79,7 +79,7 @@ def cluster(
         config: As for `embed`.
 
     Example:
-        >>> cluster('hf-hub:facebook/dinov2-small', 'videos', 'sorted', k=20)
+        >>> cluster('hf-hub:facebook/dinov2-small', 'videos', output='sorted', k=20)
         >>> cluster('sorted/embeddings.npz', k=50).clusters['k']
     """
     if not 0 < duplicate_similarity <= 1:
@@ -95,7 +95,7 @@ def cluster(
     sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
     if output is not None:
         with all_or_none(Path(output)) as staging:
-            sorting.save(staging, None if labelled is None else labels_for(embeddings, [labelled]))
+            sorting.save(staging, None if labelled is None else labels_for(embeddings, labelled))
             if videos is not None and not is_stored(named[0]):
                 embeddings.save(staging / 'embeddings.npz')  # another k then needs no decoding
     return sorting

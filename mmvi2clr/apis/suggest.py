@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.collection.given_labels import labels_for
+from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.collection.suggest import choose_rows
 from mmvi2clr.datasets.list_writing import require_no_labels, write_list
 from mmvi2clr.datasets.sources import matches_in, numbered
@@ -17,8 +17,8 @@ from mmvi2clr.utils.files import check_writable
 def suggest(
     embeddings: Embeddings | str | Path,
     count: int = 40,
-    output: str | Path | None = None,
     *,
+    output: str | Path | None = None,
     labels: VideosLike | None = None,
     groups: str | None = None,
     seed: int = 0,
@@ -49,7 +49,7 @@ def suggest(
         check_writable(output, inputs)
         require_no_labels(Path(output))
     embeddings = Embeddings.of(embeddings)
-    given = labels_for(embeddings, [] if labels is None else [Videos.of(labels).read()])
+    given = labels_for(embeddings, None if labels is None else Videos.of(labels).read())
     is_taken = np.array(given) != ''
     if not 1 <= count <= (~is_taken).sum():
         raise InputError(f'{(~is_taken).sum()} videos have no label, so {count} cannot be chosen.')

@@ -55,8 +55,8 @@ class Timeline:
 def timeline(
     model: 'Model | Embeddings | None',
     videos: VideosLike | None = None,
-    output: str | Path | None = None,
     *,
+    output: str | Path | None = None,
     k: int | None = None,
     num_clips: int = 4,
     num_workers: int | None = None,
@@ -75,7 +75,7 @@ def timeline(
         config: As for `embed`.
 
     Example:
-        >>> timeline('run', 'recordings', 'timeline', k=4).activities[0]
+        >>> timeline('run', 'recordings', output='timeline', k=4).activities[0]
         Activity(video='/data/recordings/monday.mp4', start=0.0, end=4.0, cluster=0)
     """
     named = [] if videos is None else [path for path, _ in Videos.of(videos).named_paths()]

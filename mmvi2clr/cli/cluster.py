@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     sorting = cluster(
         args.checkpoint,
         arguments.videos_from(args, args.source),
-        args.output,
+        output=args.output,
         k=args.k,
         labels=arguments.labels_from(args),
         duplicate_similarity=args.duplicate_similarity,

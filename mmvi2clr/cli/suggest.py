@@ -28,6 +28,11 @@ def run(args: argparse.Namespace) -> None:
 
     labels = arguments.labels_from(args)
     chosen = suggest(
-        args.embeddings, args.n, args.output, labels=labels, groups=args.groups, seed=args.seed
+        args.embeddings,
+        args.n,
+        output=args.output,
+        labels=labels,
+        groups=args.groups,
+        seed=args.seed,
     )
     print(f'{args.output} lists {len(chosen)} videos. Put a label after each, and run `predict`.')

@@ -23,7 +23,9 @@ def run(args: argparse.Namespace) -> None:
 
     model = args.checkpoint if args.recordings else None
     recordings = arguments.videos_from(args, args.recordings or args.checkpoint)
-    result = timeline(model, recordings, args.output, k=args.k, **arguments.encoder_options(args))
+    result = timeline(
+        model, recordings, output=args.output, k=args.k, **arguments.encoder_options(args)
+    )
     print(
         f'{len(set(result.embeddings.paths))} recordings have {len(result.activities)} stretches '
         f'of {result.clusters.max() + 1} activities. Skipped: {len(result.embeddings.skipped)}.\n'

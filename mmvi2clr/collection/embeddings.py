@@ -14,6 +14,7 @@ import numpy as np
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.utils.migrate import lift_embeddings
+from mmvi2clr.utils.provenance import what_differs
 from mmvi2clr.video.segments import Segment
 
 FORMAT_VERSION = 1
@@ -151,7 +152,7 @@ class Embeddings:
             return parts[0]
         widths = {(part.video.shape[1], part.image.shape[1]) for part in parts}
         records = [part.made_by for part in parts if part.made_by]
-        if len(widths) > 1 or any(record != records[0] for record in records):
+        if len(widths) > 1 or any(what_differs(record, records[0]) for record in records):
             raise InputError('These features come from different networks. Embed all with one.')
         arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ROWS}
         skipped = {path: why for part in parts for path, why in part.skipped.items()}

@@ -11,8 +11,10 @@ import numpy as np
 from mmvi2clr.collection.copies import find_copies
 from mmvi2clr.collection.embed import embed_addresses
 from mmvi2clr.collection.embeddings import ENCODERS, Embeddings
+from mmvi2clr.engine.provenance import record_of
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.provenance import what_differs
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, extension
 from mmvi2clr.video.durations import duration_of
 from mmvi2clr.video.images import is_animated
@@ -75,10 +77,20 @@ def find_hits(
 
 
 def check_origin(stored: Embeddings, pretrained: Pretrained, num_clips: int) -> None:
-    """Another network's features would give confident nonsense, so one video is embedded again."""
+    """Another network's features would give confident nonsense.
+
+    Features that carry no record of what made them are checked by embedding one video again.
+    """
     remedy = 'Give the checkpoint and the --clips that made them, or embed the videos again.'
     if any(getattr(stored, each).shape[1] != pretrained.widths[each] for each in ENCODERS):
         raise InputError(f'The stored features are those of another network. {remedy}')
+    if stored.made_by:
+        if part := what_differs(stored.made_by, record_of(pretrained, num_clips)):
+            raise InputError(
+                f'This model gives other features than those stored: they differ in their {part}. '
+                f'{remedy}'
+            )
+        return
     address = stored.segments[0].address
     try:
         again, _ = embed_addresses(pretrained, [address], address, num_clips=num_clips)

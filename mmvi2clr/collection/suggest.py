@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.extmath import randomized_svd
 
 from mmvi2clr.collection.embeddings import Embeddings, unit_length
-from mmvi2clr.collection.probe import Probe
+from mmvi2clr.collection.few_labels import Probe
 
 _DIRECTIONS = 32
 _SAMPLE = 10_000  # rows that give the directions, and that k-means takes whole

@@ -31,7 +31,7 @@ def test_a_smaller_copy_is_the_first_hit_and_the_only_duplicate(
     for file in files:
         shutil.copy(file, tmp_path)
     original, copy = str(tmp_path / files[5].name), str(tmp_path / 'z_copy.mp4')
-    run(write_smaller, original, copy, short_side, 24, timeout=60)
+    run(write_smaller, original, copy, short_side, 24, timeout=60, decoder='pyav')
 
     capsys.readouterr()
     assert main(['search', checkpoint, str(tmp_path), original, '--top', '3', '--json']) == 0
@@ -57,8 +57,13 @@ def test_a_still_finds_its_video_by_the_image_encoder_alone(checkpoint, videos, 
         assert best.path == path and best.similarity > 0.99
 
 
-def test_features_of_another_checkpoint_are_refused(finished_run, checkpoint, videos):
-    stored = embed(f'{finished_run.work_dir}/epoch_1.pth', videos / 'spin')
+@pytest.mark.parametrize('has_record', [True, False])
+def test_features_of_another_image_encoder_are_refused(checkpoint, videos, has_record):
+    other = load_pretrained(checkpoint)
+    next(other.model.image_backbone.parameters()).data.neg_()
+    stored = embed(other, videos / 'spin')
+    if not has_record:
+        stored.made_by.clear()
     with pytest.raises(InputError, match='other features than those stored'):
         search(checkpoint, stored, videos / 'sway/sway_000.mp4')
 
