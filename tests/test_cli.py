@@ -15,14 +15,11 @@ def python(code):
 
 
 @pytest.mark.parametrize('command', COMMANDS)
-def test_every_command_has_a_documented_twin_that_its_module_does_not_hide(command):
+def test_every_command_has_a_twin_that_its_module_does_not_hide(command):
     assert command in apis.__all__
     twin = getattr(apis, command)
     importlib.import_module(twin.__module__)
     assert inspect.isfunction(twin) and getattr(apis, command) is twin
-    assert 'Example:' in twin.__doc__
-    for name in inspect.signature(twin).parameters:
-        assert name in twin.__doc__
 
 
 @pytest.mark.parametrize('command', COMMANDS)

@@ -74,9 +74,7 @@ def cluster(
         k: Also sorts the videos into exactly this many clusters.
         labels: Labelled videos, for the gallery to start from.
         duplicate_similarity: Videos that are at least this alike are near-duplicates.
-        num_clips: As for `embed`.
-        num_workers: As for `embed`.
-        config: As for `embed`.
+        num_clips, num_workers, config: As for `embed`.
 
     Example:
         >>> cluster('hf-hub:facebook/dinov2-small', 'videos', output='sorted', k=20)

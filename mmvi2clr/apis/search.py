@@ -29,9 +29,7 @@ def search(
         videos: Where to search: videos, or their embeddings by this encoder, or a .npz of those.
         query: A video, `FILE#t=START,END` or an image. The image encoder alone compares an image.
         top: How many hits are wanted.
-        num_clips: As for `embed`.
-        num_workers: As for `embed`.
-        config: As for `embed`.
+        num_clips, num_workers, config: As for `embed`.
 
     Returns:
         The hits, best first. None overlaps the query, or another hit.

@@ -70,9 +70,7 @@ def timeline(
         videos: The recordings. They are cut into windows of 2 s, unless a `Videos` has a `window`.
         output: A folder for the files of `Timeline.save`, and for embeddings.npz.
         k: The number of activities in all recordings. By default it is estimated.
-        num_clips: As for `embed`.
-        num_workers: As for `embed`.
-        config: As for `embed`.
+        num_clips, num_workers, config: As for `embed`.
 
     Example:
         >>> timeline('run', 'recordings', output='timeline', k=4).activities[0]

@@ -62,10 +62,17 @@ def add_list_options(parser: argparse.ArgumentParser, window: str = 'whole files
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
-    for role in ('path', 'label'):
+    for role in ('path', 'label', 'start', 'end', 'duration'):
         parser.add_argument(
-            f'--{role}-column', metavar='COLUMN', help=f"a table's {role}s: a title, or from 1"
+            f'--{role}-column',
+            metavar='COLUMN',
+            help=f"a table's column of {role}s, by its title or its number from 1",
         )
+    parser.add_argument(
+        '--time-unit',
+        choices=['s', 'ms', 'min', 'frames'],
+        help="of a table's times (default: by their titles, or else s)",
+    )
 
 
 def listing(args: argparse.Namespace) -> dict[str, Any]:

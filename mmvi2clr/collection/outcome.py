@@ -54,8 +54,8 @@ def process_all(
     """Lists the entries that `job(index)` returns, or the reason in its `UnreadableVideo`."""
     for index in range(len(videos)):
         check_listable(videos.path(index))
-    if videos.written.fault:
-        warn_once(f'{list_file} will have no labels. {videos.written.fault}.')
+    if videos.label_fault:
+        warn_once(f'{list_file} will have no labels. {videos.label_fault}.')
     list_file.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after hours.
     good = []
     bad = []
