@@ -25,7 +25,7 @@ def test_the_demo_samples_a_large_folder(videos, tmp_path, monkeypatch, capsys, 
     assert (
         main(['demo', '--videos', str(source), '--work-dir', str(tmp_path), '--epochs', '1']) == 0
     )
-    printed, gallery = capsys.readouterr().out, data_of(tmp_path / 'report.html')['gallery']
-    assert 'draws 3 of' in printed and ('Retrieval needs labels' in printed) != labelled
+    printed, gallery = capsys.readouterr(), data_of(tmp_path / 'report.html')['gallery']
+    assert 'draws 3 of' in printed.err and ('Retrieval needs labels' in printed.out) != labelled
     assert gallery['labelled'] == labelled
     assert sum('picture' in video for video in gallery['videos']) == 3

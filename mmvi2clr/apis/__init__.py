@@ -11,14 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     # ruff: noqa: F401
+    from mmvi2clr.apis.benchmark import Benchmark, benchmark
     from mmvi2clr.apis.cluster import Sorting, cluster
     from mmvi2clr.apis.configs import configs
+    from mmvi2clr.apis.demo import Demo, demo
     from mmvi2clr.apis.embed import embed
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
     from mmvi2clr.apis.lists import lists
     from mmvi2clr.apis.predict import predict
     from mmvi2clr.apis.prepare import prepare
+    from mmvi2clr.apis.report import Report, report
     from mmvi2clr.apis.scan import scan
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
@@ -33,16 +36,21 @@ if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 
 _MODULES = {
+    'Benchmark': 'apis.benchmark',
+    'Demo': 'apis.demo',
     'Embeddings': 'collection.embeddings',
     'Hit': 'collection.search',
     'Outcome': 'collection.outcome',
     'Predictions': 'collection.predictions',
     'Pretrained': 'models.pretrained',
+    'Report': 'apis.report',
     'Sorting': 'apis.cluster',
     'Timeline': 'apis.timeline',
     'Videos': 'datasets.videos',
+    'benchmark': 'apis.benchmark',
     'cluster': 'apis.cluster',
     'configs': 'apis.configs',
+    'demo': 'apis.demo',
     'embed': 'apis.embed',
     'evaluate': 'apis.evaluate',
     'export': 'apis.export',
@@ -50,6 +58,7 @@ _MODULES = {
     'load_pretrained': 'models.pretrained',
     'predict': 'apis.predict',
     'prepare': 'apis.prepare',
+    'report': 'apis.report',
     'scan': 'apis.scan',
     'search': 'apis.search',
     'split': 'apis.split',

@@ -1,1 +1,1 @@
-"""Comparing pretraining configs over seeds on a labelled data_set."""
+"""Comparing pretraining configs, over seeds and data sets, on videos that they never saw."""

@@ -21,12 +21,17 @@ class Difference(NamedTuple):
 
 
 def paired(pairs: Sequence[tuple[str, str]], sources: np.ndarray, seed: int) -> Difference:
-    """`pairs` holds both configs' hits for each seed."""
-    marks = np.array([[list(hits) for hits in pair] for pair in pairs])
-    both = (marks != UNREAD).all(1)
-    lead = both * ((marks[:, 0] == '1') * 100.0 - (marks[:, 1] == '1') * 100.0)
-    leads, counts = (np.bincount(sources, each.sum(0)) for each in (lead, both))
-    leads, counts = leads[counts > 0], counts[counts > 0]
+    """`pairs` holds both configs' hits for each seed, and `sources` each query's source."""
+    leads = np.zeros(sources.max() + 1)
+    counts = np.zeros(sources.max() + 1)
+    for pair in pairs:
+        ours, theirs = (np.array(list(marks)) for marks in pair)
+        both_read = (ours != UNREAD) & (theirs != UNREAD)
+        lead = 100 * ours[both_read].astype(int) - 100 * theirs[both_read].astype(int)
+        np.add.at(leads, sources[both_read], lead)
+        np.add.at(counts, sources[both_read], 1)
+    leads = leads[counts > 0]
+    counts = counts[counts > 0]
     return Difference(leads.sum() / counts.sum(), resampled_means(leads, counts, seed))
 
 

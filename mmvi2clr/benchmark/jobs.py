@@ -1,5 +1,6 @@
 """One pretraining and its scores, in a process of its own, kept in a folder of its own."""
 
+import copy
 import json
 import os
 import time
@@ -16,26 +17,30 @@ from mmengine.hooks import Hook
 from mmengine.registry import DATASETS, MODELS
 from mmengine.runner import Runner
 
-from mmvi2clr.apis.evaluate import random_twin
-from mmvi2clr.apis.pretrained import Pretrained, load_pretrained
-from mmvi2clr.benchmark.scores import CLIPS, DataSet, score
+import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.benchmark.data_set import DataSet
+from mmvi2clr.benchmark.records import RESULT, SETTINGS, read_record, write_record
+from mmvi2clr.benchmark.scores import CLIPS, purity_of, score_network
 from mmvi2clr.clustering import level_of
+from mmvi2clr.config.cfg_options import apply_options
+from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
-from mmvi2clr.engine.launch import train
-from mmvi2clr.engine.options import drop_validation, use_list_options, use_videos
-from mmvi2clr.engine.overrides import apply_options
-from mmvi2clr.utils.checkpoint import KEY, as_plain_data, read_checkpoint
-from mmvi2clr.utils.errors import InputError, TrainingError, require_known_format
-from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.work_dir import latest_checkpoint
-
-FORMAT_VERSION = 1
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.untrained import random_twin
+from mmvi2clr.engine.video_config import drop_validation, use_videos
+from mmvi2clr.models.pretrained import Pretrained, load_pretrained
+from mmvi2clr.utils.checkpoint import KEY, as_plain_data, pack_names, read_checkpoint
+from mmvi2clr.utils.errors import InputError, TrainingError
+from mmvi2clr.utils.work_dir import checkpoint_file, latest_checkpoint
 
 
 @dataclass(frozen=True)
 class Job:
-    """`config` with `options` and `seed`. If not `trained`, only its initial weights are scored,
-    and without a seed `config` names a public encoder."""
+    """`config` with `options` and `seed`, as the row `name` of the tables.
+
+    If it is not `trained`, its initial weights are scored. Without a seed, `config` names a public
+    encoder.
+    """
 
     name: str
     config: str
@@ -46,75 +51,84 @@ class Job:
     trained: bool = True
 
     def load(self) -> Config:
-        cfg = load_config(self.config)
+        """A row that an earlier release began keeps its config, for the shipped ones change."""
+        begun = [read_record(file) for file in self.folder.parent.glob(f'*/{SETTINGS}')]
+        kept = [settings['config'] for settings in begun if settings.get('is_kept')]
+        cfg = Config(kept[0]) if kept else load_config(self.config)
         if not is_pretraining(cfg):
             raise InputError(f'{self.config}: not a pretraining config.')
-        apply_options(cfg, {**self.options, 'randomness.seed': self.seed or 0})
+        apply_options(cfg, {**self.options, 'randomness.seed': self.seed})
         drop_validation(cfg)
-        use_videos(cfg, self.data_set.videos, None, self.data_set.video_root)
-        use_list_options(cfg, self.data_set.listing)
+        use_videos(cfg, self.data_set.videos.replace(groups=None))
         return cfg
 
     def claim_folder(self) -> None:
         """Refuses to continue, or to report, what other settings began."""
-        settings = (
-            {'encoder': self.config} if self.seed is None else _as_json(self.load().to_dict())
-        )
-        file = self.folder / 'settings.json'
-        if not file.exists():
-            _write(file, settings)
-        elif _read(file) != settings:
+        if self.seed is None:
+            return  # Its folder is named after it, and its result knows its videos.
+        config = json.loads(json.dumps(as_plain_data(self.load().to_dict())))
+        stored = read_record(self.folder / SETTINGS)
+        if not stored:
+            write_record(self.folder / SETTINGS, {'config': config})
+        elif _without_paths(stored['config']) != _without_paths(config) or self._has_other_videos():
             raise InputError(
                 f'{self.folder} holds a run with another config or other videos. '
                 'Choose another output folder, or delete that one.'
             )
 
+    def _has_other_videos(self) -> bool:
+        checkpoint = None if self.result() else latest_checkpoint(self.folder)
+        if checkpoint is None:
+            return False
+        trained_on = read_checkpoint(checkpoint)[KEY]['videos']
+        return trained_on != pack_names(self.data_set.training_list.names())
+
     def result(self) -> dict[str, Any] | None:
-        file = self.folder / 'result.json'
-        result = _read(file) if file.exists() else {}
-        is_current = result.get('collection') == self.data_set.as_recorded() and 'hits' in result
-        return result if is_current else None
+        """None unless it has been scored on these very videos and labels."""
+        result = read_record(self.folder / RESULT)
+        return result if result.get('data') == self.data_set.digest() else None
 
     def execute(self, threads: int) -> None:
         with ProcessPoolExecutor(1, get_context('spawn')) as process:
             try:
                 process.submit(self._train_and_score, threads).result()
             except BrokenProcessPool as error:
-                raise TrainingError(
-                    f'{self.folder}: the run was killed; see output.log.'
-                ) from error
+                message = f'{self.folder}: the run was killed; see output.log.'
+                raise TrainingError(message) from error
 
     def _train_and_score(self, threads: int) -> None:
         _send_output_to(self.folder / 'output.log')
         torch.set_num_threads(threads)
-        clock = _Clock()
+        result: dict[str, Any] = {'data': self.data_set.digest(), 'seconds': 0, 'link_purity': None}
         if self.seed is None:
-            scored = score(load_pretrained(self.config), self.data_set)
+            pretrained = load_pretrained(self.config)
         elif self.trained:
-            cfg = self.load()
-            cfg.merge_from_dict({'work_dir': str(self.folder), 'resume': True})
-            train(cfg, [clock])
-            checkpoint = str(latest_checkpoint(self.folder))
-            pretrained = load_pretrained(checkpoint)
-            level = cfg.default_hooks.get('clustering', {}).get('level', 0)
-            clusters = level_of(read_checkpoint(checkpoint)[KEY]['partitions'], level)
-            scored = score(pretrained, self.data_set, clusters)
+            result |= self._train()
+            pretrained = load_pretrained(self.folder)
         else:
-            scored = self._score_untrained(self.load(), self.seed)
-        result = {'collection': self.data_set.as_recorded(), 'seconds': clock.seconds, **scored}
-        _write(self.folder / 'result.json', result)
+            pretrained = self._untrained(self.seed)
+        write_record(self.folder / RESULT, result | score_network(pretrained, self.data_set))
 
-    def _score_untrained(self, cfg: Config, seed: int) -> dict[str, Any]:
-        model = MODELS.build(cfg.model)
-        config = cfg.to_dict()
-        config['model'].update(model.settled)
-        untrained = Pretrained(model, config)
+    def _train(self) -> dict[str, Any]:
+        cfg = self.load()
+        cfg.update(work_dir=str(self.folder), resume=True)
+        clock = _Clock()
+        run_training(cfg, [clock])
+        partitions = read_checkpoint(checkpoint_file(self.folder))[KEY]['partitions']
+        level = cfg.default_hooks.get('clustering', {}).get('level', 0)
+        purity = purity_of(level_of(partitions, level), self.data_set)
+        return {'seconds': clock.seconds, 'link_purity': purity}
+
+    def _untrained(self, seed: int) -> Pretrained:
+        config = self.load().to_dict()
+        model = MODELS.build(config['model'])
+        config['model'].update(model.completed_config)
+        specs = {stream: EncoderSpec.from_config(config, stream) for stream in SCOPES}
         dataset = {**config['train_dataloader']['dataset'], 'cache_gb': 0}
-        dataset['clip'] = {**untrained.clip, 'num_clips': CLIPS}
+        dataset['clip'] = {**specs['video'].clip, 'num_clips': CLIPS}
         # A frozen encoder's weights are its initial ones.
         frozen = model.image_weights if model.stills else None
-        twin = random_twin(untrained, DATASETS.build(dataset), seed, frozen)
-        return score(Pretrained(twin, config), self.data_set)
+        return random_twin(Pretrained(model, specs, config), DATASETS.build(dataset), seed, frozen)
 
 
 class _Clock(Hook):
@@ -128,27 +142,21 @@ class _Clock(Hook):
         self.seconds = runner.message_hub.get_info('training_seconds', 0.0)
 
     def after_train_epoch(self, runner: Runner) -> None:
-        before, self._last = self._last, time.monotonic()
-        self.seconds += self._last - before
+        now = time.monotonic()
+        self.seconds += now - self._last
+        self._last = now
         runner.message_hub.update_info('training_seconds', self.seconds)
 
 
 def _send_output_to(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open('a') as log:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
 
 
-def _as_json(value: Any) -> Any:
-    return json.loads(json.dumps(as_plain_data(value)))
-
-
-def _write(path: Path, content: dict[str, Any]) -> None:
-    with atomic_write(path) as file:
-        file.write(json.dumps({'format_version': FORMAT_VERSION, **content}, indent=1).encode())
-
-
-def _read(path: Path) -> dict[str, Any]:
-    content = json.loads(path.read_bytes())
-    require_known_format(path, content.pop('format_version'), FORMAT_VERSION)
-    return content
+def _without_paths(config: dict[str, Any]) -> dict[str, Any]:
+    """So that the videos may move."""
+    config = copy.deepcopy(config)
+    config['train_dataloader']['dataset'].update(ann_file=None, data_prefix=None)
+    return config

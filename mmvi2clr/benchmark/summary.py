@@ -8,20 +8,36 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.differences import Difference, averaged, paired
-from mmvi2clr.models.bank import STREAMS
+from mmvi2clr.evaluation.scores import STREAMS
 from mmvi2clr.utils.files import atomic_write
 
-Results = dict[str, dict[int | None, dict[str, Any]]]
-"""By config and seed, each result.json. A frozen encoder has the one seed None."""
+Seeds = dict[int | None, dict[str, Any]]
+"""Each seed's result.json. A public encoder has the one seed None."""
 
+Results = dict[str, Seeds]  # by config
 Column = tuple[str, str]  # a stream, and a score
 _NONE = '–'
 
 
+def tables(results: dict[str, Results], data_sets: dict[str, DataSet], first: str) -> str:
+    """Markdown: the scores on each data set, and the lead of the config `first`."""
+    parts = []
+    for name, configs in results.items():
+        data_set = data_sets[name]
+        kind = 'unseen videos' if data_set.val_videos else 'videos that were pretrained on'
+        title = f'{data_set.scored.num_queries:,} {kind}'
+        parts.append(f'## {name}: {title}\n' if name else f'## {title}\n')
+        parts.append(table(configs))
+    if differences := _difference_table(results, data_sets, first):
+        parts += ['## Differences, with 95% intervals\n', differences]
+    return '\n'.join(parts)
+
+
 def table(results: Results) -> str:
     """Markdown, with the mean and the sample standard deviation over seeds."""
-    columns = _columns(results, 'scores')
+    columns = _columns(results)
     rows = [['Config', 'Seeds', *map(_title, columns), 'Link purity', 'Minutes']]
     for config, seeds in results.items():
         cells = [_spread(_values(seeds, column)) for column in columns]
@@ -31,45 +47,50 @@ def table(results: Results) -> str:
     return _markdown(rows)
 
 
-def difference_table(first: str, sets: dict[str, tuple[Results, np.ndarray]]) -> str:
-    """How far `first` is ahead of each other config, given each data set's results and sources."""
-    found: dict[str, dict[str, dict[Column, Difference]]] = defaultdict(dict)
-    for number, (name, (results, sources)) in enumerate(sets.items()):
-        for config, theirs in results.items():
-            if config != first and (lead := _lead(results.get(first, {}), theirs, sources, number)):
-                found[config][name] = lead
-    if not found:
+def _difference_table(
+    results: dict[str, Results], data_sets: dict[str, DataSet], first: str
+) -> str:
+    """How far `first` is ahead of each other config, on each data set and in their mean."""
+    leads: dict[str, dict[str, dict[Column, Difference]]] = defaultdict(dict)
+    for number, (name, configs) in enumerate(results.items()):
+        scored = data_sets[name].scored
+        sources = scored.sources[: scored.num_queries]
+        for config, theirs in configs.items():
+            if config != first and (lead := _lead(configs.get(first, {}), theirs, sources, number)):
+                leads[config][name or 'all'] = lead
+    if not leads:
         return ''
-    columns = list(dict.fromkeys(c for r, _ in sets.values() for c in _columns(r, 'hits')))
+    columns = _columns(*results.values())
     rows = [[f'{first} minus', 'Data', *map(_title, columns)]]
-    for config, leads in found.items():
-        lines = list(leads.items())
-        if len(lines) == len(sets) > 1:
-            means = {c: averaged([lead[c] for _, lead in lines]) for c in lines[0][1]}
+    for config, by_data_set in leads.items():
+        lines = list(by_data_set.items())
+        if len(lines) > 1 and len(lines) == len(data_sets):
+            every = list(by_data_set.values())
+            means = {column: averaged([lead[column] for lead in every]) for column in every[0]}
             lines.append(('mean', means))
-        rows += [[config, name, *(str(by.get(c, _NONE)) for c in columns)] for name, by in lines]
+        for name, lead in lines:
+            rows.append([config, name, *(str(lead.get(column, _NONE)) for column in columns)])
     return _markdown(rows)
 
 
-def _lead(ours: dict, theirs: dict, sources: np.ndarray, seed: int) -> dict[Column, Difference]:
-    pairs = [
-        (result['hits'], other['hits'])
-        for run_seed, result in ours.items()
-        if (other := theirs.get(run_seed) or theirs.get(None))
-    ]
-    lead = {}
-    for stream, scores in pairs[0][0].items() if pairs else ():
-        # A public encoder is the rival of all three streams.
-        rival = stream if stream in pairs[0][1] else next(iter(pairs[0][1]))
-        for name in scores:
-            hits = [(first[stream][name], second[rival][name]) for first, second in pairs]
-            lead[stream, name] = paired(hits, sources, seed)
-    return lead
+def _lead(ours: Seeds, theirs: Seeds, sources: np.ndarray, seed: int) -> dict[Column, Difference]:
+    """Each seed is compared with the same seed, or with the one result of a public encoder."""
+    pairs: dict[Column, list[tuple[str, str]]] = defaultdict(list)
+    for run_seed, result in ours.items():
+        other = theirs.get(run_seed) or theirs.get(None)
+        if other is None:
+            continue
+        for stream, hits in result['hits'].items():
+            # A public encoder has one stream, which is the rival of all three.
+            rival = other['hits'].get(stream) or next(iter(other['hits'].values()))
+            for name in hits:
+                pairs[stream, name].append((hits[name], rival[name]))
+    return {column: paired(each, sources, seed) for column, each in pairs.items()}
 
 
 def plot(sets: dict[str, Results], path: Path) -> None:
     """A bar for each mean, and a dot for each seed."""
-    names = list(dict.fromkeys(n for each in sets.values() for _, n in _columns(each, 'scores')))
+    names = list(dict.fromkeys(name for _, name in _columns(*sets.values())))
     rows = {
         f'{name}: {config}' if len(sets) > 1 else config: seeds
         for name, results in sets.items()
@@ -90,12 +111,18 @@ def plot(sets: dict[str, Results], path: Path) -> None:
         figure.savefig(file, format='png', dpi=120)
 
 
-def _columns(results: Results, part: str) -> list[Column]:
-    every = [result[part] for seeds in results.values() for result in seeds.values()]
-    return list(dict.fromkeys((s, n) for s in STREAMS for each in every for n in each.get(s, ())))
+def _columns(*every: Results) -> list[Column]:
+    """Those that any run has, by stream."""
+    found: list[Column] = []
+    for results in every:
+        for seeds in results.values():
+            for result in seeds.values():
+                for stream, scores in result['scores'].items():
+                    found += [(stream, name) for name in scores]
+    return sorted(dict.fromkeys(found), key=lambda column: STREAMS.index(column[0]))
 
 
-def _values(seeds: dict, column: Column) -> list[float]:
+def _values(seeds: Seeds, column: Column) -> list[float]:
     scores = (result['scores'].get(column[0], {}) for result in seeds.values())
     return [each[column[1]] for each in scores if column[1] in each]
 
@@ -107,7 +134,9 @@ def _title(column: Column) -> str:
 def _spread(values: list[float]) -> str:
     if not values:
         return _NONE
-    return f'{mean(values):.1f}' + (f' ± {stdev(values):.1f}' if len(values) > 1 else '')
+    if len(values) == 1:
+        return f'{values[0]:.1f}'
+    return f'{mean(values):.1f} ± {stdev(values):.1f}'
 
 
 def _markdown(rows: list[list[str]]) -> str:

@@ -18,7 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.demo.run import run_demo
+    from mmvi2clr.apis import demo
 
-    run_demo(args.videos, args.work_dir, args.epochs, **arguments.listing(args))
+    videos = arguments.videos_from(args, args.videos) if args.videos else None
+    result = demo(videos, work_dir=args.work_dir, epochs=args.epochs)
+    if result.retrieval:
+        chance = '' if result.chance is None else f' (chance is {result.chance:.0f})'
+        print(f'Retrieval R@1 in percent{chance}:')
+    else:
+        print('Retrieval needs labels: give a folder with a subfolder per class to see it.')
+    for encoder, (before, after) in result.retrieval.items():
+        print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
+    print(f'Checkpoint: {result.report.checkpoint}')
+    print(f'Verdict: {result.report.verdict.headline}')
+    print(f'Report: {result.report.page}')

@@ -16,9 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.report.run_report import write_report
+    from mmvi2clr.apis import report
 
-    output = args.output or args.work_dir / 'report.html'
-    verdict = write_report(args.work_dir, output, args.videos, args.video_root)
-    print(f'{verdict.headline}. {verdict.reasons[0]}\nReport: {output}')
+    written = report(args.work_dir, args.output, videos=args.videos, video_root=args.video_root)
+    print(f'{written.verdict.headline}. {written.verdict.reasons[0]}')
+    print(f'Report: {written.page}')

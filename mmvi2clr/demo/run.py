@@ -1,7 +1,9 @@
-"""A few minutes of pretraining, with retrieval before and after, and the report."""
+"""A few minutes of pretraining, with retrieval before and after."""
 
+import logging
+import math
+import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from mmengine.hooks import Hook
@@ -9,84 +11,84 @@ from mmengine.runner import Runner
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.lists import read_videos
-from mmvi2clr.demo.videos import PATTERNS, write_collection
-from mmvi2clr.engine.launch import train
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.demo.videos import write_collection
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 from mmvi2clr.report.history import read_history
-from mmvi2clr.report.run_report import write_report
 from mmvi2clr.utils.errors import InputError
 
-_TRAIN_PER_CLASS, _VAL_PER_CLASS = 48, 25
+_TRAIN_PER_CLASS = 48
+_VAL_PER_CLASS = 25
 _MOST_VIDEOS = 400
 _SAMPLES = 8_000  # clips to train on
 _MAX_EPOCHS = 100
+_VALIDATIONS = 4
+
+logger = logging.getLogger('mmvi2clr')
 
 
-def run_demo(videos: str | None, work_dir: Path, epochs: int | None = None, **listing: Any) -> None:
-    cfg = load_config('vi2clr_tiny')
+def pretrain_briefly(videos: Videos | None, work_dir: Path, epochs: int | None) -> None:
+    """Draws videos if there are none."""
+    queries: Videos | None
     if videos is None:
-        collection = write_collection(work_dir / 'drawn/train', _TRAIN_PER_CLASS, seed=0)
-        queries: Path | None = write_collection(work_dir / 'drawn/val', _VAL_PER_CLASS, seed=1)
+        videos = Videos(write_collection(work_dir / 'drawn/train', _TRAIN_PER_CLASS, seed=0))
+        queries = Videos(write_collection(work_dir / 'drawn/val', _VAL_PER_CLASS, seed=1))
     else:
-        collection = queries = _few_enough(videos, work_dir, listing)
-    listed = read_videos(collection)
-    try:
-        queries = None if listed.labels is None else queries
-    except InputError as error:
-        print(f'The labels are not used: {error}')
-        queries = None
+        videos = _few_enough(videos, work_dir)
+        queries = videos if _has_labels(videos.read()) else None
+    count = len(videos.read())
+    epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // count)
 
-    epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // len(listed))
-    batch_size = max(2, min(cfg.train_dataloader.batch_size, len(listed)))
+    cfg = load_config('vi2clr_tiny')
     cfg.merge_from_dict(
         {
             'work_dir': str(work_dir),
             'randomness.seed': 0,
-            'train_cfg': {'max_epochs': epochs, 'val_interval': -(-epochs // 4)},
-            'train_dataloader.batch_size': batch_size,
+            'train_cfg': {'max_epochs': epochs, 'val_interval': math.ceil(epochs / _VALIDATIONS)},
+            'train_dataloader.batch_size': max(2, min(cfg.train_dataloader.batch_size, count)),
             'log_level': 'WARNING',
         }
     )
-    use_videos(cfg, str(collection), None if queries is None else str(queries), None)
-    print(f'Pretraining on {len(listed)} videos for {epochs} epochs, without their labels.')
-    train(cfg, hooks=[_Progress()])
-
-    _print_retrieval(work_dir, generated=videos is None)
-    verdict = write_report(work_dir, work_dir / 'report.html')
-    print(f'Checkpoint: {work_dir / f"epoch_{epochs}.pth"}')
-    print(f'Verdict: {verdict.headline}')
-    print(f'Report: {work_dir / "report.html"}')
+    use_videos(cfg, videos, queries)
+    logger.info(f'Pretraining on {count} videos for {epochs} epochs, without their labels.')
+    run_training(cfg, [_Progress()])
 
 
-def _few_enough(collection: str, work_dir: Path, listing: dict[str, Any]) -> Path:
-    videos = read_videos(collection, **listing)
-    if len(videos) > _MOST_VIDEOS:
-        print(f'The demo draws {_MOST_VIDEOS} of {len(videos)} videos; `mmvi2clr train` uses all.')
-    elif not listing:
-        return Path(collection)
-    rows = np.sort(np.random.default_rng(0).permutation(len(videos))[:_MOST_VIDEOS])
-    sample = work_dir / 'sample.txt'
-    write_list(sample, (entry_of(videos, row) for row in rows))
-    return sample
-
-
-def _print_retrieval(work_dir: Path, generated: bool) -> None:
-    history = read_history(work_dir)
-    if not history['retrieval/video_R@1']:
-        print('Retrieval needs labels: give a folder with a subfolder per class to see it.')
-        return
-    chance = f' (chance is {100 / len(PATTERNS):.0f})' if generated else ''
-    print(f'Retrieval R@1 in percent{chance}:')
+def retrieval_before_and_after(work_dir: Path) -> dict[str, tuple[float, float]]:
+    history = read_history(work_dir).on_like_clips()
+    found = {}
     for encoder in ('video', 'image'):
-        before, *_, after = history[f'retrieval/{encoder}_R@1'].values()
-        before = history[f'untrained/{encoder}_R@1'].get(0, before)
-        print(f'  {encoder} encoder: {before:.1f} before, {after:.1f} after')
+        if scores := history[f'retrieval/{encoder}_R@1']:
+            found[encoder] = (scores[min(scores)], scores[max(scores)])
+    return found
+
+
+def _few_enough(videos: Videos, work_dir: Path) -> Videos:
+    listed = videos.read()
+    if len(listed) <= _MOST_VIDEOS:
+        return videos
+    logger.info(f'The demo draws {_MOST_VIDEOS} of {len(listed)} videos; `train` uses all.')
+    rows = np.sort(np.random.default_rng(0).permutation(len(listed))[:_MOST_VIDEOS])
+    sample = work_dir / 'sample.txt'
+    write_list(sample, (entry_of(listed, row) for row in rows))
+    return Videos(sample)
+
+
+def _has_labels(listed: VideoList) -> bool:
+    try:
+        return listed.labels is not None
+    except InputError as error:
+        logger.warning(f'The labels are not used: {error}')
+        return False
 
 
 class _Progress(Hook):
+    """Shows the loss ten times in a run, whose own log is kept quiet."""
+
     def after_train_epoch(self, runner: Runner) -> None:
         done = runner.epoch + 1
         if done % max(1, runner.max_epochs // 10) == 0:
             loss = runner.message_hub.get_scalar('train/loss').mean(len(runner.train_dataloader))
-            print(f'  epoch {done}/{runner.max_epochs}, loss {loss:.2f}', flush=True)
+            print(f'  epoch {done}/{runner.max_epochs}, loss {loss:.2f}', file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -165,25 +164,3 @@ def resampled_means(sums: np.ndarray, counts: np.ndarray, seed: int = 0) -> np.n
     random = np.random.default_rng(seed)
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
     return np.array([sums[drawn].sum(0) / counts[drawn].sum() for drawn in draws])
-
-
-class Labelled(NamedTuple):
-    """Until the benchmark calls `score`."""
-
-    labels: Tensor
-    sources: Tensor
-    is_query: Tensor
-
-
-def retrieval_hits(
-    features: Tensor, rows: Labelled, ks: Sequence[int], rescale: bool = True
-) -> dict[str, np.ndarray]:
-    return _retrieval_hits(features, *rows, ks, rescale)
-
-
-def linear_hits(features: Tensor, rows: Labelled) -> np.ndarray:
-    return _probe_hits(features.numpy(), *(column.numpy() for column in rows))
-
-
-def all_hits(features: Tensor, rows: Labelled, rescale: bool = True) -> dict[str, np.ndarray]:
-    return {name: each.hits for name, each in score(features, *rows, rescale=rescale).items()}

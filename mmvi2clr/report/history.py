@@ -42,6 +42,20 @@ class History:
         """How many videos validation scored."""
         return round(self.latest('retrieval/').get('queries', 0))
 
+    def on_like_clips(self) -> 'History':
+        """The motion view flatters an untrained network. So once a run's clips are plain, its
+        scores at epoch 0 become those of the untrained network on plain clips."""
+        last = max(self['retrieval/video_R@1'], default=0)
+        if self['motion/background'].get(last, 1) < 1 or not self['untrained/video_R@1']:
+            return self
+        series = dict(self.series)
+        for name, score in self.latest('untrained/').items():
+            series[f'retrieval/{name}'] = dict(
+                sorted({**self[f'retrieval/{name}'], 0: score}.items())
+            )
+        series['motion/background'] = {0: 1, **self['motion/background']}
+        return History(series, self.started)
+
     def latest(self, prefix: str) -> dict[str, float]:
         return {
             name.removeprefix(prefix): values[max(values)]

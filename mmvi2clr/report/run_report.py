@@ -2,7 +2,6 @@
 
 import math
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,12 @@ from mmvi2clr.report.gallery import gallery_data
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.training_views import training_views
 from mmvi2clr.report.verdict import Verdict, judge
-from mmvi2clr.report.work_dir import Run, read_run, training_videos
-from mmvi2clr.utils.files import check_writable
-from mmvi2clr.utils.work_dir import files_of_run
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.report.work_dir import Run
 
 _TRAINING_VIEWS = 6
 
 
-def write_report(
-    work_dir: Path, output: Path, videos: str | None = None, video_root: str | None = None
-) -> Verdict:
-    run = read_run(work_dir, videos, video_root)
-    check_writable(output, _inputs(work_dir, run, videos))
+def write_report(run: Run, output: Path, title: str) -> Verdict:
     max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
     verdict = judge(run.history, max_epochs)
     gallery = run.clustered and gallery_data(run.clustered)
@@ -38,33 +30,28 @@ def write_report(
     }
     context = {'run': run, 'verdict': verdict, 'max_epochs': max_epochs}
     context['commands'] = next_commands(run) if verdict.state == 'learning' else []
-    write_page('report.html', output, work_dir.resolve().name, data, run.skipped, **context)
+    write_page('report.html', output, title, data, run.skipped, **context)
     return verdict
+
+
+def recommended_checkpoint(run: Run) -> Path | None:
+    # Only the last checkpoints have seen plain clips, however an earlier one scored.
+    if run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1:
+        return run.best['path']
+    return run.checkpoint
 
 
 def next_commands(run: Run) -> list[str]:
     """What to do with a run that has learned."""
-    # Only the last checkpoints have seen plain clips, however an earlier one scored.
-    is_usable = run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1
-    checkpoint = run.best['path'] if run.best and is_usable else run.checkpoint
-    if not checkpoint:
+    checkpoint = recommended_checkpoint(run)
+    if not (checkpoint and run.videos):
         return []
     model = shlex.quote(str(checkpoint))
-    videos = shlex.quote(training_videos(run.config)['ann_file'])
+    videos = shlex.quote(run.videos.paths) if isinstance(run.videos.paths, str) else 'VIDEOS'
     return [
         f'mmvi2clr cluster {model} {videos} -o sorted',
         f'mmvi2clr train finetune_videos --videos LABELLED --cfg-options load_from={model}',
     ]
-
-
-def _inputs(work_dir: Path, run: Run, videos: str | None) -> Iterator[str | Path | None]:
-    for path in files_of_run(work_dir):
-        yield from path.rglob('*') if path.is_dir() else [path] * (path.name != 'report.html')
-    yield videos
-    yield training_videos(run.config).get('ann_file')
-    if run.clustered:
-        addresses = map(run.clustered.address, range(len(run.clustered.names)))
-        yield from (Segment.at(address).path for address in addresses)
 
 
 def _views(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:

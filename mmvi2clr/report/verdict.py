@@ -44,23 +44,10 @@ def judge(history: History, max_epochs: int | None = None) -> Verdict:
             f'No sign of collapse: the spread is {figures["spread"]:.2f} of at most 1, and the '
             f'largest cluster holds {figures["max_size"]:,.0f} of {figures["videos"]:,.0f} videos.'
         )
-    verdict = _by_retrieval(_from_like_clips(history), max_epochs)
+    verdict = _by_retrieval(history.on_like_clips(), max_epochs)
     if verdict.state == 'unknown' and (flat := _flat_loss(history)):
         verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
     return Verdict(verdict.state, verdict.headline, verdict.reasons + health)
-
-
-def _from_like_clips(history: History) -> History:
-    """The motion view flatters an untrained network. Once the clips are plain, the run is judged
-    against its scores on those."""
-    last = max(history['retrieval/video_R@1'], default=0)
-    if history['motion/background'].get(last, 1) < 1 or not history['untrained/video_R@1']:
-        return history
-    series = dict(history.series)
-    for name, score in history.latest('untrained/').items():
-        series[f'retrieval/{name}'] = {**history[f'retrieval/{name}'], 0: score}
-    series['motion/background'] = {0: 1, **history['motion/background']}
-    return History(series)
 
 
 def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:

@@ -13,12 +13,14 @@ from torch import Tensor
 
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.config.files import inner_datasets
-from mmvi2clr.datasets.lists import VideoList, list_options, read_videos, videos_of
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
 from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.history import History, read_history
 from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
 from mmvi2clr.utils.errors import InputError, require_known_format
+from mmvi2clr.utils.migrate import lift_embeddings
 from mmvi2clr.utils.work_dir import BEST, SKIPPED_FILE, latest_checkpoint
 from mmvi2clr.video.segments import segments_in
 
@@ -35,9 +37,10 @@ class Run:
     notes: list[str] = field(default_factory=list)
     checkpoint: Path | None = None
     best: dict[str, Any] | None = None  # the `path`, `epoch`, `metric` and `score` of best.pth
+    videos: Videos | None = None
 
 
-def read_run(work_dir: Path, videos: str | None = None, video_root: str | None = None) -> Run:
+def read_run(work_dir: Path, videos: Videos | None = None, video_root: str | None = None) -> Run:
     """`videos` and `video_root` say where the training videos are, if they have moved."""
     if not work_dir.is_dir():
         raise InputError(f'{work_dir}: no such folder. Give the work directory of a run.')
@@ -45,13 +48,12 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
     with suppress(InputError, KeyError):
         run.best = {'path': work_dir / BEST, **read_checkpoint(work_dir / BEST)[KEY]['best']}
     if checkpoint := _own_checkpoint(work_dir, run):
-        run.config, run.clustered_at = checkpoint[KEY]['config'], checkpoint['meta']['epoch']
+        run.config = checkpoint[KEY]['config']
         run.checkpoint = latest_checkpoint(work_dir)
-        if run.history['retrieval/video_R@1'] and not run.history.num_queries:
-            with suppress(InputError):  # Release 1 did not log their number.
-                listed = videos_of(run.config['val_dataloader']['dataset'])
-                run.history.series['retrieval/queries'] = {0: len(listed)}
-        run.clustered = _from_checkpoint(checkpoint[KEY], videos, video_root)
+        run.videos = _training_videos(run.config, videos, video_root)
+        run.clustered = _from_checkpoint(checkpoint[KEY], run.videos, must_exist=videos is not None)
+        run.clustered_at = checkpoint['meta']['epoch']
+        _count_queries(run)
     elif epochs := _clustered_epochs(work_dir, run.history):
         run.clustered_at = max(epochs)
         run.clustered = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
@@ -67,9 +69,20 @@ def read_run(work_dir: Path, videos: str | None = None, video_root: str | None =
     return run
 
 
-def training_videos(config: dict[str, Any]) -> dict[str, Any]:
-    """The part of a config that names them."""
-    return inner_datasets(config.get('train_dataloader', {}).get('dataset', {}))[0]
+def _training_videos(config: dict[str, Any], given: Videos | None, root: str | None) -> Videos:
+    """As the run read them, but from where the user says that they are now."""
+    stored = Videos.from_dataset(inner_datasets(config['train_dataloader']['dataset'])[0])
+    if given is None:
+        return stored.replace(root=root or stored.root)
+    return stored.replace(paths=given.paths, root=root or given.root, **given.options())
+
+
+def _count_queries(run: Run) -> None:
+    """The verdict needs the number of validation videos, which a run's log may lack."""
+    if run.history['retrieval/video_R@1'] and not run.history.num_queries:
+        with suppress(InputError):
+            listed = Videos.from_dataset(run.config['val_dataloader']['dataset']).read()
+            run.history.series['retrieval/queries'] = {0: len(listed)}
 
 
 def clustered_features(state: dict[str, Any]) -> Tensor:
@@ -90,34 +103,33 @@ def _own_checkpoint(work_dir: Path, run: Run) -> dict[str, Any] | None:
     return checkpoint if is_ours and 'partitions' in checkpoint.get(KEY, {}) else None
 
 
-def _from_checkpoint(
-    state: dict[str, Any], videos: str | None, video_root: str | None
-) -> Clustered:
-    dataset = training_videos(state['config'])
-    source = Path(dataset['ann_file'])
-    root = video_root or (dataset.get('data_prefix') or {}).get('video') or None
-    listed = read_videos(videos, video_root, **list_options(dataset)) if videos else None
-    if listed is None:
-        try:
-            listed = read_videos(source, root, **list_options(dataset))
-        except (InputError, OSError):  # the page says that the previews are missing
-            root = root or str(source.parent if source.suffix else source)
+def _from_checkpoint(state: dict[str, Any], videos: Videos, must_exist: bool) -> Clustered:
     rows = (state['partitions'][0] != LEFT_OUT).nonzero()[:, 0]
     all_names = state['videos'].split('\0')
     names = [all_names[row] for row in rows.tolist()]
-    return Clustered(
-        root=str(root if listed is None else listed.root),
-        names=names,
-        partitions=state['partitions'][:, rows],
-        features=torch.nn.functional.normalize(clustered_features(state)[rows].float()),
-        labels=None if listed is None else _labels_by_name(listed, names),
-    )
+    try:
+        listed = videos.read()
+    except (InputError, OSError):
+        if must_exist:
+            raise
+        # The page will say that the previews are missing.
+        source = Path(videos.named_paths()[0][0])
+        root = videos.root or (source.parent if source.suffix else source)
+        labels = None
+    else:
+        root = listed.root
+        labels = _labels_by_name(listed, names)
+    features = torch.nn.functional.normalize(clustered_features(state)[rows].float())
+    return Clustered(str(root), names, state['partitions'][:, rows], features, labels)
 
 
 def _labels_by_name(listed: VideoList, names: list[str]) -> list[str] | None:
-    label_of = {name: listed.label(row) for row, name in enumerate(listed.names())}
+    try:
+        label_of = dict(zip(listed.names(), listed.label_names(), strict=True))
+    except InputError:  # Pretraining takes a list whose labels cannot be read.
+        return None
     labels = [label_of.get(name, '') for name in names]
-    return labels if set(labels) - {'', '-1'} else None
+    return labels if any(labels) else None
 
 
 def _clustered_epochs(work_dir: Path, history: History) -> list[int]:
@@ -129,8 +141,9 @@ def _clustered_epochs(work_dir: Path, history: History) -> list[int]:
 def _from_cluster_file(path: Path) -> Clustered:
     try:
         with np.load(path) as file:
-            version, partitions = file['format_version'], file['partitions']
-            segments = segments_in(file['paths'], file.get('starts'), file.get('ends'))
+            arrays = lift_embeddings(file)
+        version, partitions = arrays['format_version'], arrays['partitions']
+        segments = segments_in(arrays['paths'], arrays['starts'], arrays['ends'])
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f'{path}: damaged, or not a file of clusters.') from error
     require_known_format(path, version, CLUSTER_FORMAT_VERSION)

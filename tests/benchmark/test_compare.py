@@ -1,84 +1,140 @@
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
-import torch
 
-from mmvi2clr.apis import embed
+from mmvi2clr import apis
+from mmvi2clr.benchmark import jobs
+from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.differences import averaged, paired
-from mmvi2clr.benchmark.jobs import Job
-from mmvi2clr.benchmark.scores import DataSet
 from mmvi2clr.benchmark.summary import table
 from mmvi2clr.cli import main
-from mmvi2clr.evaluation.scores import Labelled, all_hits
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.evaluation import score
 from tests.runs import MICRO, StopAfter, load
+
+ONE_EPOCH = {**MICRO, 'train_cfg.max_epochs': 1}
 
 
 def benchmark(videos, folder, *extra, epochs=2):
     options = [f'{key}={value}' for key, value in {**MICRO, 'train_cfg.max_epochs': epochs}.items()]
-    arguments = ['--videos', str(videos), '-o', str(folder), '--seeds', '4', '--groups', r'\d+']
-    return main(['benchmark', 'vi2clr_tiny', *arguments, *extra, '--cfg-options', *options])
+    arguments = ['--videos', videos, '-o', folder, '--seeds', '4', *extra]
+    return main(['benchmark', 'vi2clr_tiny', *map(str, arguments), '--cfg-options', *options])
+
+
+def listed(file, paths):
+    """With the class folder as the label, and the number in the name as the source."""
+    file.parent.mkdir(exist_ok=True)
+    rows = (f'{path},{path.parent.name},{path.stem[-1]}\n' for path in sorted(paths))
+    file.write_text('path,label,source\n' + ''.join(rows))
+    return file
+
+
+@pytest.fixture
+def lists(videos, tmp_path):
+    return (
+        listed(tmp_path / 'lists/train.csv', videos.glob('*/*[!0].mp4')),
+        listed(tmp_path / 'lists/val.csv', videos.glob('*/*0.mp4')),
+    )
 
 
 @pytest.fixture
 def in_process(monkeypatch):
     """Spares each run the ten seconds that a new process spends importing."""
-    monkeypatch.setattr(Job, 'execute', Job._train_and_score)
-    monkeypatch.setattr('mmvi2clr.benchmark.jobs._send_output_to', lambda path: None)
+    monkeypatch.setattr(jobs.Job, 'execute', jobs.Job._train_and_score)
+    monkeypatch.setattr(jobs, '_send_output_to', lambda path: None)
 
 
-def test_a_stopped_benchmark_continues_and_scores_the_final_weights(
-    videos, tmp_path, monkeypatch, capsys, in_process
+def test_a_stopped_benchmark_continues_and_scores_unseen_videos_with_the_final_weights(
+    lists, videos, tmp_path, monkeypatch, capsys, in_process
 ):
-    from mmvi2clr.benchmark.jobs import train
-
+    train, val = lists
+    run_training = jobs.run_training
     with monkeypatch.context() as patch:
-        patch.setattr('mmvi2clr.benchmark.jobs.train', lambda c, h: train(c, [*h, StopAfter(1)]))
-        assert benchmark(videos, tmp_path) == 1
+        patch.setattr(jobs, 'run_training', lambda c, h: run_training(c, [*h, StopAfter(1)]))
+        assert benchmark(train, tmp_path, '--val-videos', val) == 1
     assert '1 of 2 runs failed' in capsys.readouterr().err
     run = tmp_path / 'vi2clr_tiny/seed_4'
     written = os.stat(run / 'epoch_1.pth').st_mtime_ns
 
-    assert benchmark(videos, tmp_path) == 0
+    assert benchmark(train, tmp_path, '--val-videos', val) == 0
     assert '1 of 2 runs to do' in capsys.readouterr().err
     assert os.stat(run / 'epoch_1.pth').st_mtime_ns == written
     result = json.loads((run / 'result.json').read_text())
-    assert (
-        result['seconds']
-        > load(run / 'epoch_1.pth')['message_hub']['runtime_info']['training_seconds']
-    )
-    embeddings = embed(run / 'epoch_2.pth', videos, num_workers=0)
-    labels, groups = (
-        torch.from_numpy(
-            np.unique([path[part] for path in embeddings.paths], return_inverse=True)[1]
-        )
-        for part in (slice(-8), slice(-7, None))
-    )
-    hits = all_hits(torch.from_numpy(embeddings.video), Labelled(labels, groups, labels >= 0))
-    expected = {'cross-group R@1': 100 * hits['R@1'].mean(), 'linear': 100 * hits['linear'].mean()}
+    first_epoch = load(run / 'epoch_1.pth')['message_hub']['runtime_info']['training_seconds']
+    assert result['seconds'] > first_epoch
+
+    embeddings = apis.embed(run / 'epoch_2.pth', videos, num_workers=0)
+    labels = np.unique([path[:-8] for path in embeddings.paths], return_inverse=True)[1]
+    sources = np.array([int(path[-5]) for path in embeddings.paths])
+    expected = score(embeddings.video, labels, sources, sources == 0, ks=[1])
     assert result['scores']['video'] == expected
-    assert (
-        f'| vi2clr_tiny | 1 | {expected["cross-group R@1"]:.1f} |'
-        in (tmp_path / 'table.md').read_text()
-    )
+    assert len(result['hits']['video']['R@1']) == 4
+    text = (tmp_path / 'table.md').read_text()
+    assert '## 4 unseen videos' in text and f'| vi2clr_tiny | 1 | {expected["R@1"]:.1f} |' in text
     assert (tmp_path / 'plot.png').read_bytes().startswith(b'\x89PNG')
 
-    assert benchmark(videos, tmp_path, epochs=3) == 1
+    assert benchmark(train, tmp_path, '--val-videos', val, epochs=3) == 1
     assert 'holds a run with another config' in capsys.readouterr().err
+    fewer = listed(train, videos.glob('*/*[12].mp4'))
+    assert benchmark(fewer, tmp_path, '--val-videos', val) == 1
+    assert 'or other videos' in capsys.readouterr().err
 
 
-def test_a_run_executes_in_its_own_process(videos, tmp_path):
-    collection = DataSet(str(videos), str(videos), None, r'\d+')
-    run = Job('random', 'vi2clr_tiny', MICRO, 0, collection, tmp_path, trained=False)
+def test_without_validation_videos_whole_sources_are_held_out_of_pretraining(
+    videos, tmp_path, in_process
+):
+    assert benchmark(videos, tmp_path, '--groups', r'\d+', '--no-random-weights', epochs=1) == 0
+    assert not list(tmp_path.rglob('random_weights'))
+    run = tmp_path / 'held_out/vi2clr_tiny/seed_4'
+    trained_on = load(run / 'epoch_1.pth')['mmvi2clr']['videos'].split('\0')
+    queries = Videos(tmp_path / 'held_out/val.csv').read().names()
+    assert len(trained_on) + len(queries) == 13
+    assert not {name[-5] for name in trained_on} & {name[-5] for name in queries}
+    hits = json.loads((run / 'result.json').read_text())['hits']
+    assert len(hits['joint']['linear']) == len(queries)
+
+
+def test_a_folder_of_release_2_keeps_its_config_and_is_only_scored_again(
+    lists, tmp_path, monkeypatch, capsys, in_process
+):
+    train, val = lists
+    assert benchmark(train, tmp_path / 'new', '--val-videos', val, '--no-random-weights') == 0
+    folder = shutil.move(tmp_path / 'new', tmp_path / 'old')
+    run = folder / 'vi2clr_tiny/seed_4'
+    config = json.loads((run / 'settings.json').read_text())['config']
+    (run / 'settings.json').write_text(json.dumps({**config, 'format_version': 1}))
+    (run / 'result.json').write_text('{"format_version": 1, "collection": {}, "hits": {}}')
+    monkeypatch.setattr(jobs, 'load_config', None)  # today's file is not looked at
+    written = os.stat(run / 'epoch_2.pth').st_mtime_ns
+
+    assert benchmark(train, folder, '--val-videos', val, '--no-random-weights') == 0
+    assert '## 4 unseen videos' in capsys.readouterr().out
+    assert benchmark(train, folder, '--no-random-weights') == 0
+    assert '## 9 videos that were pretrained on' in capsys.readouterr().out
+    assert os.stat(run / 'epoch_2.pth').st_mtime_ns == written
+
+
+def test_a_run_executes_in_its_own_process(lists, tmp_path):
+    data_set = DataSet(*map(Videos, lists))
+    run = jobs.Job('random', 'vi2clr_tiny', MICRO, 0, data_set, tmp_path / 'a/b', trained=False)
     run.execute(threads=1)
-    scores = run.result()['scores']['video']
-    assert 0 < scores['R@1'] == scores['cross-group R@1'] < 100  # no query finds its own source
+    result = run.result()
+    assert result['scores']['video']['R@1'] == 25 * result['hits']['video']['R@1'].count('1')
 
 
-@pytest.mark.parametrize('groups,message', [('mp4', 'in one group'), ('(', 'unterminated')])
-def test_bad_groups_are_refused_before_any_training(videos, tmp_path, capsys, groups, message):
-    assert benchmark(videos, tmp_path, '--groups', groups) == 1
+@pytest.mark.parametrize(
+    'options,message',
+    [
+        (['--groups', 'mp4'], 'in one group'),
+        (['--groups', '('], 'unterminated'),
+        (['--val-videos', None], 'Only unseen videos may be scored'),
+    ],
+)
+def test_bad_lists_are_refused_before_any_training(videos, tmp_path, capsys, options, message):
+    assert benchmark(videos, tmp_path, options[0], options[1] or videos) == 1
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
@@ -110,26 +166,26 @@ def test_a_difference_is_paired_and_leaves_out_what_one_side_could_not_read():
     assert str(paired([('10-', '101'), ('011', '01-')], np.arange(3), 0)) == '+0.0 (+0.0 to +0.0)'
 
 
-def test_several_data_sets_and_a_frozen_encoder(videos, teacher, tmp_path, monkeypatch, in_process):
-    monkeypatch.setattr('huggingface_hub.snapshot_download', lambda *_, **__: str(teacher))
-    other = tmp_path / 'other/list.csv'
-    other.parent.mkdir()
-    rows = (f'{path},{path.parent.name},{path.stem[-1]}\n' for path in sorted(videos.glob('*/*')))
-    other.write_text('path,label,source\n' + ''.join(rows))
-    options = [f'{key}={value}' for key, value in {**MICRO, 'train_cfg.max_epochs': 1}.items()]
-    sets = ['--videos', str(videos), '--videos', str(other), '--seeds', '0', '-o', str(tmp_path)]
-    assert main(['benchmark', 'vi2clr_tiny', 'hf-hub:a/b', *sets, '--cfg-options', *options]) == 0
-
-    def result(*parts):
-        return json.loads(tmp_path.joinpath(*parts, 'result.json').read_text())
-
+def test_several_data_sets_and_a_frozen_encoder(
+    lists, videos, teacher, tmp_path, monkeypatch, in_process
+):
+    monkeypatch.setattr('mmvi2clr.models.hub.snapshot_download', lambda *_, **__: str(teacher))
+    compared = apis.benchmark(
+        ['vi2clr_tiny', 'hf-hub:a/b'],
+        *lists,
+        more_data_sets=[(videos, None)],
+        output=tmp_path / 'out',
+        seeds=[0],
+        random_weights=False,
+        cfg_options=ONE_EPOCH,
+    )
     leads = []
-    for name in (videos.name, 'other'):
-        ours, frozen = result(name, 'vi2clr_tiny/seed_0'), result(name, 'frozen/a/b')
+    for name in (videos.name, 'lists'):
+        ours = compared.results[name]['vi2clr_tiny'][0]
+        frozen = compared.results[name]['hf-hub:a/b'][None]
         assert list(ours['scores']) == ['video', 'image', 'joint'] and ours['link_purity'] >= 0
         assert list(frozen['scores']) == ['image']
-        scores = ours['scores']['video'], frozen['scores']['image']
-        leads.append(scores[0]['cross-group R@1'] - scores[1]['cross-group R@1'])
-    text = (tmp_path / 'table.md').read_text()
-    assert f'| hf-hub:a/b | other | {leads[1]:+.1f} (' in text
-    assert f'| hf-hub:a/b | mean | {np.mean(leads):+.1f} (' in text
+        leads.append(ours['scores']['video']['R@1'] - frozen['scores']['image']['R@1'])
+    assert compared.table == (tmp_path / 'out/table.md').read_text()
+    assert f'| hf-hub:a/b | lists | {leads[1]:+.1f} (' in compared.table
+    assert f'| hf-hub:a/b | mean | {np.mean(leads):+.1f} (' in compared.table

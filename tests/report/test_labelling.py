@@ -6,7 +6,7 @@ import torch
 
 from mmvi2clr.apis import Embeddings, cluster
 from mmvi2clr.cli import main
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.report import gallery
 from mmvi2clr.report import run_report as pages
 from mmvi2clr.report.verdict import judge
@@ -64,7 +64,7 @@ def test_labels_survive_a_reload_and_train_a_classifier(finished_run, videos, op
         assert page.inner_text('#tally').startswith('9 videos')
         page.reload()
         assert page.inner_text('#tally').startswith('9 videos labelled, with 3 names')
-        listed = read_videos(download(page, tmp_path / 'labels.csv'))
+        listed = Videos(download(page, tmp_path / 'labels.csv')).read()
     assert not any(row['label'][0] == '=' for row in table(listed.origin))
     label_of = {listed.address(row): listed.label(row) for row in range(len(listed))}
     assert label_of.pop(odd_path) == names[2]

@@ -1,0 +1,51 @@
+"""A few minutes of pretraining, and its report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmvi2clr.apis.report import Report, report
+from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.demo.run import pretrain_briefly, retrieval_before_and_after
+from mmvi2clr.demo.videos import PATTERNS
+
+
+@dataclass(frozen=True)
+class Demo:
+    """How the demo's run went.
+
+    Args:
+        retrieval: R@1 in percent before and after training, for 'video' and for 'image'. It is
+            empty if the videos have no labels.
+        chance: What guessing scores on the drawn videos, or None for your own.
+        report: The page, the verdict and the checkpoint.
+
+    Example:
+        >>> before, after = demo().retrieval['video']
+    """
+
+    retrieval: dict[str, tuple[float, float]]
+    chance: float | None
+    report: Report
+
+
+def demo(
+    videos: VideosLike | None = None,
+    *,
+    work_dir: str | Path = 'work_dirs/demo',
+    epochs: int | None = None,
+) -> Demo:
+    """Pretrains a tiny network for a few minutes, and writes its report.
+
+    Args:
+        videos: Your videos, of which at most 400 are used. By default some are drawn.
+        work_dir: For all that it writes.
+        epochs: By default, as many as take a few minutes on a laptop.
+
+    Example:
+        >>> demo('videos', epochs=5).report.page
+        PosixPath('work_dirs/demo/report.html')
+    """
+    work_dir = Path(work_dir)
+    pretrain_briefly(None if videos is None else Videos.of(videos), work_dir, epochs)
+    chance = 100 / len(PATTERNS) if videos is None else None
+    return Demo(retrieval_before_and_after(work_dir), chance, report(work_dir))

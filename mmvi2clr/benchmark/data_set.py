@@ -1,0 +1,80 @@
+"""The labelled videos of a benchmark: those to pretrain on, and those to score."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mmvi2clr.collection.split import split_rows
+from mmvi2clr.datasets.labelled import ScoredVideos, labels_of
+from mmvi2clr.datasets.list_writing import entry_of, write_list
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.utils.errors import InputError
+
+_UCF101_GROUPS = r'^v_.+_g\d+'
+_HELD_OUT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`val_videos` query `videos`. Without them, `videos` query each other."""
+
+    videos: Videos
+    val_videos: Videos | None
+
+    @cached_property
+    def training_list(self) -> VideoList:
+        return _read_with_sources(self.videos)
+
+    @cached_property
+    def scored(self) -> ScoredVideos:
+        """The queries, and then the training videos."""
+        if self.val_videos is None:
+            return ScoredVideos(self.training_list, None)
+        return ScoredVideos(_read_with_sources(self.val_videos), self.training_list)
+
+    def check(self) -> None:
+        """Raises now what scoring would raise after the first run, or should never allow."""
+        queries = self.scored.addresses[: self.scored.num_queries]
+        if len(set(self.training_list.source_names())) == 1:
+            raise InputError(f'{self.videos}: --groups or its sources put all videos in one group.')
+        trained_on = set(map(os.path.realpath, self.training_list.addresses()))
+        seen = [address for address in queries if os.path.realpath(address) in trained_on]
+        if seen and self.val_videos:
+            raise InputError(
+                f'{self.val_videos}: {len(seen)} of its videos, such as {seen[0]}, are also in '
+                f'{self.videos}. Only unseen videos may be scored, so take them out of one list.'
+            )
+
+    def digest(self) -> str:
+        """Of all that the scores depend on in the lists. It stays the same if the videos move."""
+        scored = self.scored
+        names = [os.path.basename(address) for address in scored.addresses]
+        content = (names, scored.labels.tolist(), scored.sources.tolist(), scored.num_queries)
+        return hashlib.sha256(repr(content).encode()).hexdigest()
+
+
+def hold_out(videos: Videos, folder: Path) -> DataSet:
+    """Sets a quarter of each class aside, by whole sources, and lists both parts in `folder`."""
+    with_sources = _read_with_sources(videos)
+    labels_of(with_sources)
+    parts = split_rows(with_sources, _HELD_OUT_SHARE, 0, None, 0.99)
+    listed = videos.replace(groups=None).read()  # so that `groups` does not reach pretraining
+    for name in ('train', 'val'):
+        write_list(folder / f'{name}.csv', [entry_of(listed, row) for row in parts[name]])
+    return DataSet(
+        Videos(folder / 'train.csv', groups=videos.groups),
+        Videos(folder / 'val.csv', groups=videos.groups),
+    )
+
+
+def _read_with_sources(videos: Videos) -> VideoList:
+    """UCF101's names give the sources, unless `groups` or the list does."""
+    listed = videos.read()
+    is_ucf101 = re.match(_UCF101_GROUPS, os.path.basename(listed.path(0)))
+    if is_ucf101 and listed.sources is None:
+        return videos.replace(groups=_UCF101_GROUPS).read()
+    return listed
