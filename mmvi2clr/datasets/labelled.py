@@ -15,9 +15,8 @@ from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
-from mmvi2clr.datasets.labels import number_labels
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import told_apart, warn_of_shared_sources
+from mmvi2clr.datasets.sources import source_numbers, warn_of_shared_sources
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
@@ -45,7 +44,7 @@ class ScoredVideos:
             self.addresses += [gallery.address(row) for row in rows]
             self.labels = np.concatenate([query_labels, gallery_labels[rows]])
             sources += [gallery_sources[row] for row in rows]
-        self.sources = told_apart(sources)
+        self.sources = source_numbers(sources)
 
 
 @DATASETS.register_module()
@@ -116,7 +115,7 @@ class RetrievalClips(Dataset):
 def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:
     """Both sides' labels in one numbering, even if one lacks a class."""
     train_labels = labels_of(train)
-    val_labels, classes = number_labels(val.origin, val.written, train.classes)
+    val_labels, classes = val.number_labels(train.classes)
     if val_labels is None:
         val_labels = labels_of(val)
     if (train.classes is None) != (classes is None):
