@@ -18,8 +18,8 @@ from measure import hardware
 from mmengine.hooks import Hook
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine import launch
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 
 
 class EpochEnds(Hook):
@@ -42,8 +42,8 @@ def epoch_seconds(cfg: Any, args: argparse.Namespace) -> tuple[float, Any]:
             'default_hooks.clustering.warmup': 0,
         }
         cfg.merge_from_dict(options)
-        use_videos(cfg, args.videos, None, None)
-        runner = launch.train(cfg, [ends := EpochEnds()])
+        use_videos(cfg, args.videos)
+        runner = run_training(cfg, [ends := EpochEnds()])
     return median(np.diff(ends.times)), runner
 
 

@@ -58,8 +58,8 @@ def main() -> None:
         'as shipped': (videos, clusters, {}),
         'a quarter of the videos': (videos // 4, min(clusters, videos // 4), {}),
         'in the warm-up': (videos, clusters, {'default_hooks.clustering.warmup': 0.5}),
-        'max_centers=4096': (videos, clusters, {'model.center_loss.max_centers': 4096}),
-        'all videos as negatives': (videos, clusters, {'model.num_negatives': videos}),
+        'max_centers=4096': (videos, clusters, {'model.losses.center.max_centers': 4096}),
+        'all videos as negatives': (videos, clusters, {'model.negatives.count': videos}),
     }
     device = 'cuda' if torch.cuda.is_available() else 'cpu'
     print(f'{hardware(device)}; {videos:,} videos, {clusters:,} clusters, batch {BATCH}')
