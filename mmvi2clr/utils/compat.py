@@ -159,21 +159,3 @@ def keep_scores_in_fp32(head: Any) -> None:
 
 def _as_fp32(module: Any, inputs: Any, scores: Any) -> Any:
     return scores.float() if hasattr(scores, 'float') else scores
-
-
-def download_snapshot(name: str, patterns: list[str]) -> str:
-    """huggingface_hub 2.8 passes over its own copy if the Hub names a commit and fails to list it.
-
-    A run would then stop for weights that it has. Retired by one that uses the copy.
-    """
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    try:
-        return snapshot_download(name, allow_patterns=patterns)
-    except LocalEntryNotFoundError:
-        return snapshot_download(name, allow_patterns=patterns, local_files_only=True)
-
-
-def let_mmengine_do_without_gpus() -> None:
-    pass

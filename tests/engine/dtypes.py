@@ -22,4 +22,5 @@ class DtypeWitness(Hook):
             module.register_forward_hook(note)
 
     def before_save_checkpoint(self, runner, checkpoint):
-        checkpoint['mmvi2clr']['dtypes'] = {name: sorted(self.seen[name]) for name in self.seen}
+        ours = checkpoint.setdefault('mmvi2clr', {})
+        ours['dtypes'] = {name: sorted(self.seen[name]) for name in self.seen}

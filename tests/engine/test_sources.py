@@ -4,6 +4,7 @@ import pytest
 
 from mmvi2clr.apis import evaluate
 from mmvi2clr.datasets.dataset import VideoClips
+from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.engine.video_config import set_video_options
 from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
@@ -50,5 +51,6 @@ def test_training_gets_the_sources_and_scores_leave_a_videos_own_out(copies, tmp
     assert runner.model.clustering.sources.tolist() == [n // 3 for n in range(12)]
     assert runner.message_hub.get_scalar('val/retrieval/video_R@1').current() == 0
     for groups, recall in ((None, 100), ('^[a-z]+', 0)):
-        result = evaluate(tmp_path / 'epoch_1.pth', copies, copies, groups=groups, num_workers=0)
+        grouped = Videos(copies, groups=groups)
+        result = evaluate(tmp_path / 'epoch_1.pth', grouped, grouped, num_workers=0)
         assert result['video']['pretrained']['R@1'] == recall

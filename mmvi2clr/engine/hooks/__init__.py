@@ -17,4 +17,3 @@ __all__ = [
     'SafeCheckpointHook',
     'SetupHook',
 ]
-import mmvi2clr.engine.fit_to_machine  # noqa
