@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -20,6 +21,7 @@ from mmvi2clr.video.segments import Segment, seconds
 _ENTRIES_AT_ONCE = 20_000
 _TRIMMING_SLACK = 1.0  # seconds; cutting without encoding again is not exact
 _MOMENT = 0.001  # seconds; so short a segment is the frame on show
+_THOUSANDS = re.compile(r'[1-9]\d{0,2}[.,]\d{3}')
 _SECONDS_IN = {'s': 1, 'ms': 0.001, 'min': 60}
 
 
@@ -30,6 +32,10 @@ def timed_address(name: str, cells: list[str], columns: Columns, finder: Finder)
         return Segment.at(name).address
     if columns.unit == 's' and columns.has_decimal_commas:
         texts = [text.replace(',', '.') for text in texts]
+    for text in texts:
+        may_be_thousands = columns.unit in ('ms', 'frames') and _THOUSANDS.fullmatch(text)
+        if may_be_thousands or 'inf' in text.lower():
+            raise InputError(f'{text!r} is not a clear time; give a plain number, such as 1250')
     start = seconds(texts[0] or '0')
     end = seconds(texts[1]) if texts[1] else start + seconds(texts[2] or 'inf')
     if end < start:

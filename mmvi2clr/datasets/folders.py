@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
@@ -108,11 +109,11 @@ class Finder:
         """The name as it is on disk. A path from elsewhere is found by its longest tail."""
         path = re.sub(f'{FRAGMENT}$', '', name)
         slashed = path.replace('\\', '/')
-        spellings = [path, slashed]
+        spellings = [path, slashed, normalize('NFC', slashed), normalize('NFD', slashed)]
         if self.is_elsewhere(slashed):
             tails = [slashed[gap.end() :] for gap in re.finditer(r'/|\?d=', slashed)]
             spellings += tails + [unquote(tail) for tail in tails]
-        for spelling in filter(None, spellings):
+        for spelling in filter(None, dict.fromkeys(spellings)):
             if os.path.exists(os.path.join(self.root, spelling)):
                 return spelling + name[len(path) :]
         found = self._ids.get(_NAMED_AFTER_VIDEO.sub(r'\1\2', slashed))

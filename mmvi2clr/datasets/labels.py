@@ -78,7 +78,9 @@ def _fault_of(label: str, labels: dict[str, str]) -> str:
 def _warn_of_spellings(labels: dict[str, str]) -> None:
     spellings = defaultdict(list)
     for label, place in labels.items():
-        spellings[re.sub(r'[\s_-]+', '', label.casefold())].append(f'{label!r} ({place})')
+        spellings[
+            re.sub(r'[\s_-]+|\.$', '', unicodedata.normalize('NFKC', label).casefold())
+        ].append(f'{label!r} ({place})')
     for same in spellings.values():
         if len(same) > 1:
             warn_once(f'{" and ".join(same)} are two classes. Spell them alike if they are one.')

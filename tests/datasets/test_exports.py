@@ -288,3 +288,13 @@ def test_random_tables_of_segments_are_read_rightly_or_refused(folder):
         else:
             with pytest.raises(InputError, match='--start-column'):
                 read(folder, content)
+
+
+def test_a_point_that_may_part_thousands_is_refused(folder):
+    with pytest.raises(InputError, match="line 2: '1.500' is not a clear time"):
+        read(folder, 'video;start_ms;end_ms\ngate.mp4;500;1.500\n')
+
+
+def test_a_name_is_found_in_either_unicode_form(tmp_path):
+    (tmp_path / 'cafe\u0301.mp4').touch()
+    assert read(tmp_path, 'caf\u00e9.mp4 1\n').names() == ['cafe\u0301.mp4']
