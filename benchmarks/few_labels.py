@@ -21,28 +21,28 @@ from matplotlib.figure import Figure
 from mmvi2clr.apis import Embeddings, embed, load_pretrained, predict, suggest
 from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.list_writing import write_list
-from mmvi2clr.datasets.lists import read_videos
 from mmvi2clr.datasets.sources import matches_in
-from mmvi2clr.engine.launch import train
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.video_config import use_videos
 
 PUBLIC, GROUPS = 'hf-hub:facebook/dinov2-small', r'^v_.+_g\d+'
 SCRATCH_STEPS, SCRATCH_DRAWS = 400, 2
 
 
 def from_scratch(labels: Path, seed: int) -> str:
-    cfg, count = load_config('finetune_tiny'), len(read_videos(labels))
+    cfg, count = load_config('finetune_tiny'), len(Videos(labels).read())
     epochs = SCRATCH_STEPS // -(-count // cfg.train_dataloader.batch_size)
     options = {'train_cfg.max_epochs': epochs, 'default_hooks.checkpoint.interval': epochs}
     options |= {'default_encoder': 'vi2clr_tiny', 'randomness.seed': seed, 'log_level': 'ERROR'}
     cfg.merge_from_dict({**options, 'work_dir': str(labels.parent / uuid.uuid4().hex)})
     cfg.experiment_name = Path(cfg.work_dir).name
-    use_videos(cfg, str(labels), None, None)
-    return train(cfg).work_dir
+    use_videos(cfg, labels)
+    return run_training(cfg).work_dir
 
 
 def measure(args: argparse.Namespace, folder: Path) -> dict[str, dict[int, list[float]]]:
-    lists = [read_videos(each) for each in args.lists]
+    lists = [Videos(each).read() for each in args.lists]
     truth = {v.address(row): Path(v.path(row)).parent.name for v in lists for row in range(len(v))}
     source = dict(zip(truth, matches_in(list(truth), GROUPS), strict=True))
     pool, scored, classes = (

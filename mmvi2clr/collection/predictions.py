@@ -34,7 +34,17 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictions:
-    """A row for each readable video. `skipped` maps the others to their reasons."""
+    """A label for each readable video.
+
+    Args:
+        rows: Each one's `video`, `label`, `confidence`, `start` and `end`.
+        skipped: The reason for each video that has no row, by its address.
+        doubts: The given labels that look wrong, the surest first.
+
+    Example:
+        >>> [row.label for row in predict('classifier', 'videos').rows]
+        ['calm', 'fight']
+    """
 
     rows: list[Prediction]
     skipped: dict[str, str]

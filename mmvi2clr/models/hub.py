@@ -15,7 +15,6 @@ from huggingface_hub import HfApi, snapshot_download
 from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
 from torch import Tensor
 
-from mmvi2clr.models.backbones.hub_encoder import HubEncoder  # noqa: F401 BRIDGE
 from mmvi2clr.utils.checkpoint import read_checkpoint
 from mmvi2clr.utils.errors import InputError
 

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from mmvi2clr.config.encoder_spec import IMAGENET_MEAN, IMAGENET_STD, STILLS, EncoderSpec
 from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.models.backbones import HubEncoder
 from mmvi2clr.models.hub import (
-    HubEncoder,
     is_published,
     model_folder,
     published_settings,
@@ -40,8 +40,9 @@ def read_weights(source: str | Path) -> dict[str, Any]:
     """
     if is_published(str(source)):
         spec = _published_spec(str(source))
-        tensors = HubEncoder(spec.backbone['architecture']).published_tensors(str(source))
-        return as_export(spec, tensors)
+        folder = model_folder(str(source))
+        encoder = HubEncoder(spec.backbone['architecture'])
+        return as_export(spec, encoder.own_tensors(folder, read_folder(folder)))
     with ignoring_pickled_logs():  # MMEngine's stock files have them
         return read_checkpoint(source)
 
@@ -98,7 +99,8 @@ def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
     if not is_published(path):
         tensors = tensors_of(read_weights(path), stream)
     elif isinstance(backbone, HubEncoder):
-        tensors = backbone.published_tensors(path)
+        folder = model_folder(path)
+        tensors = backbone.own_tensors(folder, read_folder(folder))
     else:
         tensors = tensors_of(read_folder(model_folder(path)), stream)
         remedy = " For the network that they belong to, use dict(_delete_=True, type='HubEncoder')."

@@ -19,7 +19,7 @@ from mmvi2clr.cli import main
 from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.engine import features
-from mmvi2clr.engine.options import use_videos
+from mmvi2clr.engine.video_config import use_videos
 from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError
 from tests.apis.test_cluster import blobs, table
@@ -168,15 +168,15 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
         names = Videos(root).read().names()
         file.write_text(''.join(f'{name} {name.split("/")[0]}\n' for name in names))
     cfg = micro_config(videos, tmp_path / 'run', {'train_dataloader.dataset.cache_gb': 1})
-    use_videos(cfg, *map(str, (*lists, videos, other)))
+    named = Videos(lists[0], videos), Videos(lists[1], other)
+    use_videos(cfg, *named)
     train(cfg)
     history = read_history(tmp_path / 'run')
     assert history.num_queries == 41 and history['untrained/video_R@1']
     assert 'near-duplicates of training videos' in log_of(tmp_path / 'run')
 
     caplog.clear()
-    roots = dict(video_root=videos, val_video_root=other)
-    result = evaluate(tmp_path / 'run', *lists, baselines=[teacher], **roots)
+    result = evaluate(tmp_path / 'run', *named, baselines=[teacher])
     assert list(result['image']) == ['pretrained', 'random', str(teacher)]
     assert f'such as {other}/spin/copy.mp4 of {videos}/spin/spin_000.mp4' in caplog.text
     for name in ('video_R@1', 'video_R@5', 'image_R@1', 'image_R@10'):
@@ -184,7 +184,7 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
         score = result[encoder]['pretrained'][score]
         assert history[f'retrieval/{name}'][3] == score and score.low <= score <= score.high
         assert history[f'retrieval/{name}_margin'][3] == pytest.approx((score.high - score.low) / 2)
-    evaluate(teacher, videos, other, groups='^[a-z]+')
+    evaluate(teacher, Videos(videos, groups='^[a-z]+'), Videos(other, groups='^[a-z]+'))
     assert 'share 4 sources' in caplog.text
 
 

@@ -99,11 +99,6 @@ class HubEncoder(nn.Module):
             if not name.startswith(unused)
         }
 
-    def published_tensors(self, weights: str) -> dict[str, Tensor]:  # BRIDGE
-        from mmvi2clr.models.hub import model_folder, read_folder
-
-        return self.own_tensors(model_folder(weights), read_folder(model_folder(weights)))
-
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dim() == 4:
             return self.pooled_and_maps(inputs)[0]
