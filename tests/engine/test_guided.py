@@ -191,7 +191,7 @@ def test_a_resume_between_reclusterings_is_exact(videos, teacher, tmp_path):
         ({'model.freeze_image_backbone': False}, 'stills needs freeze_image_backbone'),
         ({'model.image_weights': None}, 'takes its network from the weights'),
         ({'model.data_preprocessor.image_mean': [0, 0, 0]}, r'image_mean=\[127.5, 102'),
-        ({'model.fusion.video_share': 30}, 'give from 0 to 1'),
+        ({'model.fusion.video_share': 30}, 'less than or equal to 1'),
     ],
 )
 def test_a_guided_config_that_cannot_train_says_why(videos, teacher, tmp_path, options, message):
