@@ -15,7 +15,7 @@ from mmvi2clr.models.losses import (
     Step,
 )
 from mmvi2clr.models.pairs import ClusterMates, OtherClusters
-from mmvi2clr.models.pooling import FrameFeatures, MeanPooling, Pooling
+from mmvi2clr.models.pooling import FrameFeatures, MeanPooling, MotionPooling, Pooling
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 from mmvi2clr.models.vi2clr import Vi2CLR
 
@@ -38,6 +38,7 @@ __all__ = [
     'LossTerm',
     'MateTerm',
     'MeanPooling',
+    'MotionPooling',
     'OtherClusters',
     'Plain3D',
     'Pooling',

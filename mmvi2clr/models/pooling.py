@@ -1,16 +1,22 @@
 """Ways to make one feature for a video out of what an image backbone sees in its frames."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
+from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.datasets.clip_plans import ClipSpec, Stills
 from mmvi2clr.models.backbones.outputs import pool, trial_run
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.motion import motion_weights
 
-DEFAULT_POOLING = {'type': 'MeanPooling'}
+DEFAULT_POOLING = {'type': 'MotionPooling'}
 """For a public image encoder that is used as it is."""
 
 Views = Mapping[str, Tensor]
@@ -23,6 +29,9 @@ class FrameFeatures(NamedTuple):
     Attributes:
         pooled: B × F × C, the backbone's own summary of each frame.
         maps: B × F × C' × h × w, its patch tokens or its last convolutional map.
+
+    Example:
+        >>> features = FrameFeatures(torch.zeros(1, 3, 768), torch.zeros(1, 3, 384, 12, 12))
     """
 
     pooled: Tensor
@@ -57,6 +66,55 @@ class MeanPooling(Pooling):
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
         return features.pooled.mean(1)
+
+
+@MODELS.register_module()
+class MotionPooling(Pooling):
+    """Weights each still's patches by how much they move. Nothing is trained.
+
+    A still is the whole frame, squeezed to a square. It is compared with a frame before it and one
+    after it, less the camera's pan. Where nothing moves, the feature is that of `MeanPooling`.
+
+    Args:
+        share: How much of the feature comes from what moves. The rest is the backbone's own
+            summary of the frame, by which a still picture finds its video.
+        frame_interval: How many frames lie between a still and each of its two neighbours.
+
+    Example:
+        >>> pooling = dict(type='MotionPooling', share=0.8)
+    """
+
+    @checked
+    def __init__(self, share: Share = 0.8, frame_interval: Count = 2) -> None:
+        super().__init__()
+        self.share = share
+        self.frame_interval = frame_interval
+
+    def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
+        spec = stills.as_clips(decoder)
+        spec = replace(spec, clip_len=3, frame_interval=self.frame_interval, squeeze=True)
+        return {'stills': spec}
+
+    def forward(self, features: FrameFeatures, views: Views) -> Tensor:
+        if 'stills' not in views:
+            raise InputError(
+                'MotionPooling needs a frozen image encoder with model.stills. For one that '
+                "learns, set model.pooling=dict(_delete_=True, type='MeanPooling')."
+            )
+        summary, maps = features
+        weights = motion_weights(views['stills'])
+        strength = weights.sum((2, 3))[:, :, None]
+        weights = interpolate(weights, maps.shape[3:], mode='bilinear') + 1e-9
+        weights = weights / weights.sum((2, 3), keepdim=True)
+        moving = (maps * weights[:, :, None]).sum((3, 4))
+
+        # A ViT's summary is its class token beside its mean patch, and each is drawn to `moving`.
+        copies, remainder = divmod(int(summary.shape[2]), int(moving.shape[2]))
+        if remainder:  # a head has changed the width, so the map's own mean stands in
+            summary = maps.mean((3, 4))
+        else:
+            moving = moving.repeat(1, 1, copies)
+        return (summary + self.share * strength * (moving - summary)).mean(1)
 
 
 def frame_features(backbone: nn.Module, frames: Tensor, per_video: int) -> FrameFeatures:
