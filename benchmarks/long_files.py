@@ -22,7 +22,7 @@ from measure import hardware, in_fresh_process
 
 from mmvi2clr.apis import embed, load_pretrained
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets.videos import Videos
 
 CLIPS = 150
 
@@ -52,7 +52,7 @@ def flagged_as_portrait(upright: Path, target: Path) -> Path:
 def clip_ms(paths: list[Path], window: float | None) -> float:
     """CPU milliseconds, in turns over the files, once each has been read."""
     reader = ClipReader(ClipSpec(32, 1, 128, decoder='pyav'))
-    listed = [read_videos(path, window=window).addresses() for path in paths]
+    listed = [Videos(path, window=window).read().addresses() for path in paths]
     for addresses in listed:
         reader.read(addresses[0], 0)
     started = cpu_seconds()

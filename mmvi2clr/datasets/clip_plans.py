@@ -53,8 +53,6 @@ class ClipSpec:
     share_keyframe: bool = False
     squeeze: bool = False
 
-    image_size = None  # Until its last reader has gone.
-
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
             raise InputError(f"decoder is {self.decoder!r}; give 'decord' or 'pyav'")

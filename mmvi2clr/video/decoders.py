@@ -31,6 +31,7 @@ from mmvi2clr.video.pyav_reader import explain_failure
 
 _KEPT_OPEN = 8
 _open_videos: dict[str, Video] = {}  # long videos, the last used last
+_plain_videos: dict[str, DecordVideo] = {}  # These hold no file, and end with the process.
 
 
 def run_job(request: Request) -> Iterator[Any]:
@@ -80,11 +81,14 @@ def open_with_pyav(path: str) -> IndexedVideo | CountedVideo:
 
 
 def _open_with_decord_if_plain(path: str) -> Video:
-    video = open_with_pyav(path)
-    if not video.is_plain_h264:
-        return video
-    video.close()
-    return DecordVideo(path, video)
+    key = cache_key(path)
+    if key not in _plain_videos:
+        video = open_with_pyav(path)
+        if not video.is_plain_h264:
+            return video
+        video.close()
+        _plain_videos[key] = DecordVideo(path, video)
+    return _plain_videos[key]
 
 
 @contextmanager
