@@ -12,7 +12,7 @@ import numpy as np
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import Size
 
-_OPTIONS_OF_THE_DRAW = ('num_clips', 'area', 'aspect', 'share_keyframe')
+OPTIONS_OF_THE_DRAW = ('num_clips', 'area', 'aspect', 'share_keyframe')
 _CROP_ATTEMPTS = 10
 
 
@@ -75,14 +75,22 @@ class ClipSpec:
         options = {}
         for field in fields(self):
             value = getattr(self, field.name)
-            if field.name not in _OPTIONS_OF_THE_DRAW and value != field.default:
+            if field.name not in OPTIONS_OF_THE_DRAW and value != field.default:
                 options[field.name] = value
         return options
 
 
 @dataclass(frozen=True)
 class Stills:
-    """What a frozen image encoder sees of a video: evenly spaced, central frames."""
+    """What a frozen image encoder sees of a video: evenly spaced, central frames.
+
+    Args:
+        count: How many frames.
+        size: Their side, in pixels.
+
+    Example:
+        >>> model = dict(stills=dict(count=3, size=168))
+    """
 
     count: int = 3
     size: int = 224

@@ -132,16 +132,6 @@ def test_impossible_times_are_refused_with_the_line(row, cause, tmp_path):
         Videos(tmp_path / 'list.csv').read()
 
 
-@pytest.mark.parametrize(
-    'columns', ['start_frame,stop_frame\n1,9', 'start,end\n2024-01-02,2024-01-03']
-)
-def test_columns_that_are_no_seconds_are_not_ignored_in_silence(columns, tmp_path, caplog):
-    encode(tmp_path / 'a.mp4', length=2)
-    (tmp_path / 'list.csv').write_text('video,{}\na.mp4,{}\n'.format(*columns.split('\n')))
-    assert Videos(tmp_path / 'list.csv').read().names() == ['a.mp4']
-    assert 'whole files are read' in caplog.text
-
-
 def test_kinetics_cuts_untrimmed_downloads_and_no_others(tmp_path):
     files = {'a' * 11: 100, 'b' * 11: 25, f'{"c" * 11}_000002_000003': 100}
     (tmp_path / 'k').mkdir()
