@@ -102,10 +102,6 @@ def columns_of(addresses: Iterable[str]) -> dict[str, np.ndarray]:
     }
 
 
-def segments_in(
-    paths: np.ndarray, starts: np.ndarray | None, ends: np.ndarray | None
-) -> list[Segment]:
-    """Of such arrays. Files from before segments have only the first."""
-    if starts is None or ends is None:
-        return list(map(Segment, paths.tolist()))
+def segments_in(paths: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[Segment]:
+    """The inverse of `columns_of`."""
     return list(map(Segment, paths.tolist(), starts.tolist(), ends.tolist()))
