@@ -12,7 +12,8 @@ import numpy as np
 from joined import join
 
 from mmvi2clr.apis import load_pretrained
-from mmvi2clr.benchmark.scores import DataSet, score
+from mmvi2clr.benchmark.data_set import DataSet
+from mmvi2clr.benchmark.scores import score_network
 from mmvi2clr.cli import main as mmvi2clr
 from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets import Videos
@@ -42,7 +43,9 @@ def main() -> None:
         options += ['--work-dir', run, '--resume', '--cfg-options', 'log_level=WARNING']
         options += [f'train_cfg.max_epochs={epochs}']
         assert mmvi2clr(['train', args.config, *map(str, options)]) == 0
-        result = score(load_pretrained(run), DataSet(args.videos, args.val_videos, None, None))
+        result = score_network(
+            load_pretrained(run), DataSet(Videos(args.videos), Videos(args.val_videos))
+        )
         for stream in ('video', 'joint'):
             scores = ', '.join(f'{name} {n:.1f}' for name, n in result['scores'][stream].items())
             print(f'Seed {seed}, {stream}: {scores}', flush=True)

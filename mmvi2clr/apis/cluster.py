@@ -1,9 +1,11 @@
 """The twin of `mmvi2clr cluster`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import load_or_embed
+from mmvi2clr.apis.inputs import embeddings_output, load_or_embed
+from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
     Clusters,
     find_clusters,
@@ -12,14 +14,15 @@ from mmvi2clr.collection.cluster import (
     write_page,
     write_typical,
 )
-from mmvi2clr.collection.embeddings import Embeddings, is_stored
+from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import all_or_none, check_writable
 
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Model
+
+_FILES = ('clusters.csv', 'typical.csv', 'duplicates.csv', 'gallery.html')
 
 
 class Sorting(Clusters):
@@ -45,11 +48,24 @@ class Sorting(Clusters):
             folder: Where the files go.
             labels: The gallery starts from these. There is one for each row, with '' for none.
         """
-        with all_or_none(Path(folder)) as staging:
-            write_clusters(self, staging / 'clusters.csv')
-            write_typical(self, staging / 'typical.csv')
-            write_duplicates(self, staging / 'duplicates.csv')
-            write_page(self, staging / 'gallery.html', labels)
+        stale = written_earlier(folder, 'embeddings.npz')
+        with Outputs([*(Path(folder, name) for name in _FILES), *stale]) as outputs:
+            self._write(outputs, Path(folder), labels)
+            for file in stale:
+                self.embeddings.save(outputs.draft(file))
+
+    def _write(self, outputs: Outputs, folder: Path, labels: list[str] | None) -> None:
+        page = folder / 'gallery.html'
+        had_previews = page.exists() and b'data:image/webp' in page.read_bytes()
+        if had_previews and not any(map(os.path.exists, self.embeddings.paths)):
+            raise InputError(
+                f'{page} would lose its previews, as there is no {self.embeddings.paths[0]}. Give '
+                "the videos' folder with --video-root, or write to another place."
+            )
+        write_clusters(self, outputs.draft(folder / 'clusters.csv'))
+        write_typical(self, outputs.draft(folder / 'typical.csv'))
+        write_duplicates(self, outputs.draft(folder / 'duplicates.csv'))
+        write_page(self, outputs.draft(page), labels)
 
 
 def cluster(
@@ -82,18 +98,24 @@ def cluster(
     """
     if not 0 < duplicate_similarity <= 1:
         raise InputError(f'The duplicate similarity is {duplicate_similarity}; give 0 to 1.')
-    named = [path for each in (videos, labels) if each for path, _ in Videos.of(each).named_paths()]
-    if output is not None:
-        for name in ('clusters.csv', 'typical.csv', 'duplicates.csv'):
-            check_writable(Path(output, name), named)
-    labelled = None if labels is None else Videos.of(labels).read()
-    embeddings = load_or_embed(
-        model, videos, num_clusters=k, num_clips=num_clips, num_workers=num_workers, config=config
-    )
-    sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
-    if output is not None:
-        with all_or_none(Path(output)) as staging:
-            sorting.save(staging, None if labelled is None else labels_for(embeddings, labelled))
-            if videos is not None and not is_stored(named[0]):
-                embeddings.save(staging / 'embeddings.npz')  # another k then needs no decoding
+    videos = None if videos is None else Videos.of(videos)
+    labels = None if labels is None else Videos.of(labels)
+    files = [] if output is None else [Path(output, name) for name in _FILES]
+    stored = None if output is None else embeddings_output(output, videos or model)
+    with Outputs([*files, stored], inputs=[model, videos, labels]) as outputs:
+        labelled = None if labels is None else labels.read()
+        embeddings = load_or_embed(
+            model,
+            videos,
+            num_clusters=k,
+            num_clips=num_clips,
+            num_workers=num_workers,
+            config=config,
+        )
+        sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
+        if output is not None:
+            given = None if labelled is None else labels_for(embeddings, labelled)
+            sorting._write(outputs, Path(output), given)
+        if stored:
+            embeddings.save(outputs.draft(stored))
     return sorting

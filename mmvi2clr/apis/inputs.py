@@ -34,7 +34,7 @@ def load_or_embed(
         return source
     source = Videos.of(source)
     paths = list(dict.fromkeys(path for path, _ in source.named_paths()))
-    parts = [Embeddings.load(path) for path in paths if is_stored(path)]
+    parts = [Embeddings.load(path, source.root) for path in paths if is_stored(path)]
     others = [path for path in paths if not is_stored(path)]
     if not others:
         if source.window:
@@ -52,3 +52,12 @@ def load_or_embed(
     if num_clusters and not parts and num_clusters > len(listed):
         raise InputError(f'{source}: {len(listed)} videos cannot make {num_clusters} clusters.')
     return Embeddings.joined([*parts, embed_videos(pretrained, listed, **encoder_options)])
+
+
+def embeddings_output(folder: str | Path, source: object) -> Path | None:
+    """Where a folder of results keeps their embeddings. None if they were read from there."""
+    file = Path(folder, 'embeddings.npz')
+    if isinstance(source, Videos) and len(source.named_paths()) == 1:
+        source = source.named_paths()[0][0]
+    is_source = isinstance(source, str | Path) and Path(source).resolve() == file.resolve()
+    return None if is_source else file

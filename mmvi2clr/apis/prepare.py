@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from mmvi2clr.collection.outcome import Outcome
-from mmvi2clr.collection.prepare import prepare_videos
+from mmvi2clr.apis.outputs import Outputs
+from mmvi2clr.collection.outcome import Outcome, process_all
+from mmvi2clr.collection.prepare import Preparation
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.process import DEFAULT_TIMEOUT
@@ -46,11 +47,23 @@ def prepare(
     output = Path(output)
     paths = [Path(Segment.at(path).path) for path, _ in videos.named_paths()]
     stem = paths[0].stem if len(paths) == 1 and paths[0].is_file() else 'videos'
-    list_file = output / f'{stem}.txt'
     for path in paths:
         if output.resolve().is_relative_to(path.resolve()):
             raise InputError(f'{output} is inside {path}, which would then hold each video twice')
-        if list_file.resolve() == path.resolve():
-            raise InputError(f'{path} would be overwritten; move it out of {output}')
+    list_file = output / f'{stem}.txt'
     reasons_file = output / f'{stem}.bad.tsv'
-    return prepare_videos(videos, list_file, reasons_file, short_side, crf, num_workers, timeout)
+    work = Preparation(videos, output, short_side, crf)
+    # Each copy takes its place by itself, so that a stopped run can go on. All are checked now.
+    Outputs(copy for row, copy in enumerate(work.copies) if not work.is_done(row))
+
+    def convert(row: int) -> list[tuple[str, str, str]]:
+        if not work.is_done(row):
+            with Outputs([work.copies[row]]) as copy:
+                work.encode(row, copy.draft(work.copies[row]), timeout)
+        return work.entries(row)
+
+    with Outputs([list_file, reasons_file], inputs=[videos]) as outputs:
+        work.claim_folder()
+        results = process_all(work.videos, convert, 'Preparing', num_workers)
+        results.write(outputs.draft(list_file), outputs.draft(reasons_file))
+    return results.outcome(list_file, reasons_file)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.outcome import Outcome
 from mmvi2clr.collection.scan import scan_videos
 from mmvi2clr.datasets.videos import Videos, VideosLike
-from mmvi2clr.utils.files import check_writable
 from mmvi2clr.video.process import DEFAULT_TIMEOUT
 
 
@@ -29,7 +29,9 @@ def scan(
         PosixPath('checked/clean.txt')
     """
     videos = Videos.of(videos)
-    listed = videos.read()
     list_file = Path(output, 'clean.txt')
-    check_writable(list_file, videos.files())
-    return scan_videos(listed, list_file, Path(output, 'bad.tsv'), num_workers, timeout)
+    reasons_file = Path(output, 'bad.tsv')
+    with Outputs([list_file, reasons_file], inputs=[videos]) as outputs:
+        results = scan_videos(videos.read(), num_workers, timeout)
+        results.write(outputs.draft(list_file), outputs.draft(reasons_file))
+    return results.outcome(list_file, reasons_file)

@@ -1,27 +1,32 @@
 """The twin of `mmvi2clr suggest`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.collection.few_labels import labels_for
+from mmvi2clr.collection.few_labels import RowFinder, labels_for
 from mmvi2clr.collection.suggest import choose_rows
-from mmvi2clr.datasets.list_writing import require_no_labels, write_list
+from mmvi2clr.datasets.folders import FILE_NAME
+from mmvi2clr.datasets.list_writing import extend_list, write_list
+from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import matches_in, numbered
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import check_writable
+from mmvi2clr.video.segments import Segment
 
 
 def suggest(
     embeddings: Embeddings | str | Path,
     count: int = 40,
     *,
-    output: str | Path | None = None,
+    output: str | Path | Videos | None = None,
     labels: VideosLike | None = None,
     groups: str | None = None,
     seed: int = 0,
+    video_root: str | Path | None = None,
 ) -> list[str]:
     """Chooses the videos that are most worth labelling next.
 
@@ -32,10 +37,12 @@ def suggest(
     Args:
         embeddings: From `embed` or `cluster`, or their .npz file.
         count: How many videos to choose.
-        output: A list to write them in. A .csv has cells for the labels.
-        labels: What is labelled already.
+        output: A list to add them to; a .csv has cells for the labels. If it exists, all that it
+            holds is kept, its labels count, and its videos are not chosen again.
+        labels: What else is labelled already.
         groups: A regular expression for the part of a file name that names its recording.
         seed: That of the clustering.
+        video_root: The videos' folder, if they are no longer where the .npz file says.
 
     Returns:
         The addresses of the videos, the most useful first.
@@ -44,19 +51,51 @@ def suggest(
         >>> suggest('sorted/embeddings.npz', 2, labels={'videos/a.mp4': 'run'})
         ['/data/videos/k.mp4', '/data/videos/c.mp4']
     """
-    if output is not None:
-        inputs = [] if labels is None else [path for path, _ in Videos.of(labels).named_paths()]
-        check_writable(output, inputs)
-        require_no_labels(Path(output))
-    embeddings = Embeddings.of(embeddings)
-    given = labels_for(embeddings, None if labels is None else Videos.of(labels).read())
-    is_taken = np.array(given) != ''
-    if not 1 <= count <= (~is_taken).sum():
-        raise InputError(f'{(~is_taken).sum()} videos have no label, so {count} cannot be chosen.')
-    paths = embeddings.paths.tolist()
-    sources = numbered(matches_in(paths, groups) if groups else paths)
-    rows = choose_rows(embeddings, count, given, is_taken, sources, seed)
-    chosen = [embeddings.segments[row].address for row in rows]
-    if output is not None:
-        write_list(Path(output), ((address, '') for address in chosen))
+    target = None if output is None else Videos.of(output)
+    file = None if target is None else Path(str(target)).expanduser()
+    if file and file.is_symlink():
+        file = file.resolve()
+    with Outputs([file], extended=file) as outputs:
+        listed = _read_if_there(target) if target else None
+        embeddings = Embeddings.of(embeddings, video_root)
+        given = labels_for(embeddings, None if labels is None else Videos.of(labels).read())
+        with suppress(InputError):  # labels that are of no use here are kept all the same
+            given = [a or b for a, b in zip(given, labels_for(embeddings, listed), strict=True)]
+        unlabelled = given.count('')
+        if not 1 <= count <= unlabelled:
+            raise InputError(f'{unlabelled} videos have no label, so {count} cannot be chosen.')
+
+        is_taken = np.array(given) != ''
+        if listed:
+            is_taken[_rows_of(listed, embeddings)] = True
+        paths = embeddings.paths.tolist()
+        sources = numbered(matches_in(paths, groups) if groups else paths)
+        rows = choose_rows(embeddings, count, given, is_taken, sources, seed)
+        chosen = [embeddings.segments[row].address for row in rows]
+
+        entries = [(address, '') for address in chosen]
+        if target and file and listed:
+            extend_list(target, outputs.draft(file), entries)
+        elif file:
+            write_list(outputs.draft(file), entries)
     return chosen
+
+
+def _read_if_there(target: Videos) -> VideoList | None:
+    file = Path(str(target)).expanduser()
+    if not file.exists() or not file.stat().st_size:
+        return None
+    if FILE_NAME.fullmatch(file.name):
+        raise InputError(f'{file}: is a video or an image. Write the list to another file.')
+    try:
+        return target.read()
+    except InputError as error:
+        raise InputError(f'Cannot add to {file}. Mend it, or write another file. {error}') from None
+
+
+def _rows_of(listed: VideoList, embeddings: Embeddings) -> list[int]:
+    finder = RowFinder(embeddings)
+    rows = []
+    for segment in map(Segment.at, listed.addresses()):
+        rows += finder.exactly(segment) or finder.centred_in(segment)
+    return rows

@@ -8,6 +8,7 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from mmvi2clr import __version__
 from mmvi2clr.utils.errors import InputError, TrainingError
@@ -34,6 +35,16 @@ COMMANDS = (
 )
 
 
+class _StoreOnce(argparse.Action):
+    """Every flag's default action. argparse's own would drop the first of two values unseen."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        earlier = vars(namespace).setdefault('_given', {}).setdefault(self.dest, values)
+        if earlier != values:
+            parser.error(f'{option} is given twice, as {earlier} and {values}. Give it once.')
+        setattr(namespace, self.dest, values)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog='mmvi2clr', description='Learn video and image encoders from unlabelled videos.'
@@ -43,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name in COMMANDS:
         module = import_module(f'{__name__}.{name}')
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.register('action', None, _StoreOnce)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

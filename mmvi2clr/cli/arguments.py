@@ -47,7 +47,9 @@ def add_launcher(parser: argparse.ArgumentParser) -> None:
 
 def add_video_root(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        '--video-root', metavar='DIR', help="where a list's paths start (default: its own folder)"
+        '--video-root',
+        metavar='DIR',
+        help="where a list's paths start (default: its own folder), or where moved videos are now",
     )
 
 
@@ -73,13 +75,6 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
         choices=['s', 'ms', 'min', 'frames'],
         help="of a table's times (default: by their titles, or else s)",
     )
-
-
-def listing(args: argparse.Namespace) -> dict[str, Any]:
-    """What `add_list_options` parsed, as keywords for whatever reads a list."""
-    from mmvi2clr.datasets.lists import list_options
-
-    return list_options(vars(args))
 
 
 def videos_from(
@@ -142,17 +137,6 @@ def encoder_options(args: argparse.Namespace) -> dict[str, Any]:
     return {'num_clips': args.clips, 'num_workers': args.workers, 'config': args.config}
 
 
-def embedding_options(args: argparse.Namespace) -> dict[str, Any]:
-    """What `add_embedding_options` parsed, as keywords for `mmvi2clr.apis.embed`."""
-    return {
-        'video_root': args.video_root,
-        'num_clips': args.clips,
-        'num_workers': args.workers,
-        'config': args.config,
-        **listing(args),
-    }
-
-
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f'{text} is not 1 or more')
@@ -160,8 +144,8 @@ def positive(text: str) -> int:
 
 
 def not_negative(text: str) -> int:
-    if int(text) < 0:
-        raise argparse.ArgumentTypeError(f'{text} is not 0 or more')
+    if not 0 <= int(text) < 2**32:  # NumPy takes no larger seed
+        raise argparse.ArgumentTypeError(f'{text} is not from 0 to {2**32 - 1}')
     return int(text)
 
 

@@ -12,12 +12,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '-n', type=arguments.positive, default=40, help='how many (default: %(default)s)'
     )
     parser.add_argument(
-        '-o', '--output', required=True, type=Path, metavar='LIST', help='a .csv has cells to fill'
+        '-o',
+        '--output',
+        required=True,
+        type=Path,
+        metavar='LIST',
+        help='rows are added to it; a .csv has cells to fill',
     )
     parser.add_argument(
         '--seed', type=arguments.not_negative, default=0, help='of the clustering (default: 0)'
     )
-    arguments.add_labels(parser, 'what is labelled already')
+    arguments.add_labels(parser, 'what else is labelled already')
     arguments.add_groups(parser, 'each file is one')
     arguments.add_video_root(parser)
     arguments.add_column_options(parser)
@@ -26,13 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import suggest
 
-    labels = arguments.labels_from(args)
     chosen = suggest(
         args.embeddings,
         args.n,
-        output=args.output,
-        labels=labels,
+        output=arguments.videos_from(args, args.output),
+        labels=arguments.labels_from(args),
         groups=args.groups,
         seed=args.seed,
+        video_root=args.video_root,
     )
-    print(f'{args.output} lists {len(chosen)} videos. Put a label after each, and run `predict`.')
+    print(f'Added {len(chosen)} videos to {args.output}. Give each a label, and run `predict`.')

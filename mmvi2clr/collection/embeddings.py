@@ -4,20 +4,21 @@ import json
 import os
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mmvi2clr.collection.moved import locator
 from mmvi2clr.utils.errors import InputError, require_known_format
-from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.utils.migrate import lift_embeddings
 from mmvi2clr.utils.provenance import what_differs
 from mmvi2clr.video.segments import Segment
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EQUAL_SHARE = 0.5
 ENCODERS = ('video', 'image')
 _ROWS_AT_ONCE = 1024
@@ -109,34 +110,39 @@ class Embeddings:
         return torch.from_numpy(self.unit_features(*args, **options))
 
     def save(self, path: str | Path) -> None:
-        """Writes a .npz file, which `load` and `numpy.load` read."""
+        """Writes a .npz file, in which the videos' paths are relative to the file's folder."""
         arrays = {name: getattr(self, name) for name in (*_ROWS, 'video_share')}
         arrays['made_by'] = json.dumps(self.made_by)
-        skipped = np.array(list(self.skipped.items()), str).reshape(-1, 2)
+        paths = self.paths.tolist()
+        skipped = list(self.skipped.items())
+        arrays['saved_in'] = ''
+        if all(map(os.path.isabs, paths)):
+            arrays['saved_in'] = os.path.dirname(os.path.abspath(path))
+            arrays['paths'] = np.array([path_from(path, each) for each in paths], str)
+            skipped = [(path_from(path, address), reason) for address, reason in skipped]
+        arrays['skipped'] = np.array(skipped, str).reshape(-1, 2)
         with atomic_write(path) as file:
-            np.savez(file, format_version=FORMAT_VERSION, skipped=skipped, **arrays)
+            np.savez(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod
-    def of(cls, stored: 'Embeddings | str | Path') -> 'Embeddings':
+    def of(
+        cls, stored: 'Embeddings | str | Path', video_root: str | Path | None = None
+    ) -> 'Embeddings':
         """Embeddings as they are, or those in a file."""
-        return stored if isinstance(stored, Embeddings) else cls.load(stored)
+        return stored if isinstance(stored, Embeddings) else cls.load(stored, video_root)
 
     @classmethod
-    def load(cls, path: str | Path) -> 'Embeddings':
-        """A file from `embed`, or any with `paths` and `features`, and perhaps times."""
+    def load(cls, path: str | Path, video_root: str | Path | None = None) -> 'Embeddings':
+        """Reads a file from `embed`, or any .npz with `paths` and `features`, and perhaps times.
+
+        Args:
+            path: The file.
+            video_root: The videos' folder, if they are no longer where the file says.
+        """
         try:
             with np.load(path) as file:
-                if 'features' in file:
-                    return _made_elsewhere(file, Path(path))
-                require_known_format(path, int(file['format_version']), FORMAT_VERSION)
-                arrays = lift_embeddings(file)
-            rows: Any = {name: arrays[name] for name in _ROWS}
-            return cls(
-                **rows,
-                skipped=dict(arrays['skipped'].tolist()),
-                video_share=float(arrays['video_share']),
-                made_by=json.loads(str(arrays['made_by'])),
-            )
+                stored = _made_elsewhere(file, path) if 'features' in file else _ours(file, path)
+                saved_in = str(file.get('saved_in', ''))
         except InputError:
             raise
         except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -144,6 +150,10 @@ class Embeddings:
                 f'{path}: not a whole file from `mmvi2clr embed`, nor one with the arrays `paths` '
                 '(of strings, not objects) and `features`.'
             ) from error
+        paths = stored.paths.tolist()
+        locate = locator(paths, path, saved_in, video_root)
+        skipped = {locate(address): reason for address, reason in stored.skipped.items()}
+        return replace(stored, paths=np.array([locate(each) for each in paths]), skipped=skipped)
 
     @classmethod
     def joined(cls, parts: Sequence['Embeddings']) -> 'Embeddings':
@@ -182,8 +192,21 @@ def _mean_and_deviation(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.where(deviation > 0, deviation, 1)
 
 
-def _made_elsewhere(file: np.lib.npyio.NpzFile, path: Path) -> Embeddings:
-    names, features = list(map(os.fsdecode, file['paths'].tolist())), file['features']
+def _ours(file: np.lib.npyio.NpzFile, path: str | Path) -> Embeddings:
+    require_known_format(path, int(file['format_version']), FORMAT_VERSION)
+    arrays = lift_embeddings(file)
+    rows: Any = {name: arrays[name] for name in _ROWS}
+    return Embeddings(
+        **rows,
+        skipped=dict(arrays['skipped'].tolist()),
+        video_share=float(arrays['video_share']),
+        made_by=json.loads(str(arrays['made_by'])),
+    )
+
+
+def _made_elsewhere(file: np.lib.npyio.NpzFile, path: str | Path) -> Embeddings:
+    names = [os.fsdecode(name) for name in file['paths'].tolist()]
+    features = file['features']
     if features.ndim != 2 or len(features) != len(names) or not features.size:
         raise InputError(
             f'{path}: has {len(names)} paths and features of shape {features.shape}. '
@@ -193,9 +216,7 @@ def _made_elsewhere(file: np.lib.npyio.NpzFile, path: Path) -> Embeddings:
     if not (is_finite := np.isfinite(features).all(1)).all():
         raise InputError(f'{path}: the features of {names[is_finite.argmin()]} are not finite.')
     segments = list(map(Segment.at, names))
-    # As in a list, relative paths start beside the file.
-    folder = os.path.abspath(path.parent) if (path.parent / segments[0].path).exists() else ''
-    paths = np.array([os.path.join(folder, segment.path) for segment in segments])
+    paths = np.array([segment.path for segment in segments])
     starts = np.asarray(file.get('starts', [segment.start for segment in segments]))
     ends = np.asarray(file.get('ends', [segment.end for segment in segments]))
     if not (len(starts) == len(ends) == len(names) and np.less(starts, ends).all()):

@@ -8,6 +8,7 @@ from mmvi2clr.datasets.folders import warn_once
 from mmvi2clr.datasets.list_writing import check_listable, write_lines, write_list
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import path_from
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.base import UnreadableVideo
 from mmvi2clr.video.process import in_parallel
@@ -43,30 +44,41 @@ class Outcome:
         return '\n'.join(lines)
 
 
+@dataclass(frozen=True)
+class Results:
+    """The address, label and source of each good video, and the error of each bad one."""
+
+    good: list[tuple[str, str, str]]
+    bad: list[UnreadableVideo]
+
+    def write(self, list_file: Path, reasons_file: Path) -> None:
+        write_list(list_file, self.good)
+        lines = (f'{path_from(reasons_file, error.path)}\t{error.reason}' for error in self.bad)
+        write_lines(reasons_file, lines)
+
+    def outcome(self, list_file: Path, reasons_file: Path) -> Outcome:
+        if not self.good:
+            raise InputError(
+                f'no video is readable ({self.bad[0]}); all reasons are in {reasons_file}'
+            )
+        return Outcome(len(self.good), self.bad, list_file, reasons_file)
+
+
 def process_all(
     videos: VideoList,
     job: Callable[[int], list[tuple[str, str, str]]],
     what: str,
-    list_file: Path,
-    reasons_file: Path,
-    workers: int | None,
-) -> Outcome:
-    """Lists the entries that `job(index)` returns, or the reason in its `UnreadableVideo`."""
+    num_workers: int | None,
+) -> Results:
+    """Collects the entries that `job(index)` returns, or the `UnreadableVideo` that it raises."""
     for index in range(len(videos)):
         check_listable(videos.path(index))
     if videos.label_fault:
-        warn_once(f'{list_file} will have no labels. {videos.label_fault}.')
-    list_file.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after hours.
-    good = []
-    bad = []
-    results = in_parallel(job, range(len(videos)), workers)
-    for result in track(results, what, len(videos)):
+        warn_once(f'The new list will have no labels. {videos.label_fault}.')
+    results = Results([], [])
+    for result in track(in_parallel(job, range(len(videos)), num_workers), what, len(videos)):
         if isinstance(result, UnreadableVideo):
-            bad.append(result)
+            results.bad.append(result)
         else:
-            good += result
-    write_lines(reasons_file, (f'{error.path}\t{error.reason}' for error in bad))
-    write_list(list_file, good)
-    if not good:
-        raise InputError(f'no video is readable ({bad[0]}); all reasons are in {reasons_file}')
-    return Outcome(len(good), bad, list_file, reasons_file)
+            results.good.extend(result)
+    return results

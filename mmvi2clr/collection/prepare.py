@@ -4,56 +4,63 @@ import json
 import os
 from pathlib import Path
 
-from mmvi2clr.collection.outcome import Outcome, process_all
 from mmvi2clr.datasets.list_writing import entry_of, write_lines
 from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.errors import InputError, require_known_format
+from mmvi2clr.utils.files import path_from
 from mmvi2clr.video.durations import duration_of
 from mmvi2clr.video.process import run
 from mmvi2clr.video.segments import Segment, time_text
 from mmvi2clr.video.writing import write_smaller
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def prepare_videos(
-    source: Videos,
-    list_file: Path,
-    reasons_file: Path,
-    short_side: int,
-    crf: int,
-    num_workers: int | None,
-    timeout: float,
-) -> Outcome:
-    """Writes the copies under `videos/`, beside `list_file`."""
-    out = list_file.parent
-    videos = source.replace(window=None, hop=None).read()  # the new list cuts the copies
-    names = [_prepared_name(name) for name in videos.names()]
-    _check_distinct(videos.names(), names)
-    settings = {'root': os.path.realpath(videos.root), 'short_side': short_side, 'crf': crf}
-    _claim(out, {'format_version': FORMAT_VERSION} | settings)
+class Preparation:
+    """The copies of some videos under `out/videos`."""
 
-    def convert(index: int) -> list[tuple[str, str, str]]:
-        address, label, recording = entry_of(videos, index)
-        original = videos.path(index)
-        target = os.path.abspath(out / 'videos' / names[index])
-        # The copy takes its original's time last of all, which marks it as finished and current.
-        time = _modified(original)
-        if time is None or time != _modified(target):
-            run(write_smaller, address, target, short_side, crf, timeout=timeout, decoder='pyav')
-            os.utime(target, (time or 0, time or 0))
-        parts = [Segment(target)]
-        if source.window:
-            hop = source.hop or source.window
-            parts = Segment(target).windows(duration_of(target), source.window, hop)
-        if not recording and address != original:
-            recording = original  # a segment's copy no longer shows which file it was cut from
+    def __init__(self, source: Videos, out: Path, short_side: int, crf: int) -> None:
+        self._source = source
+        self._out = out
+        self._settings = {'short_side': short_side, 'crf': crf}
+        self.videos = source.replace(window=None, hop=None).read()  # the new list cuts the copies
+        names = [_prepared_name(name) for name in self.videos.names()]
+        _check_distinct(self.videos.names(), names)
+        self.copies = [Path(os.path.abspath(out / 'videos' / name)) for name in names]
+        _check_earlier(out, self.videos.root, self._settings)
+
+    def claim_folder(self) -> None:
+        file = self._out / 'prepared.json'
+        if not file.exists():
+            root = path_from(file, self.videos.root)
+            record = {'format_version': FORMAT_VERSION, 'root': root, **self._settings}
+            write_lines(file, [json.dumps(record)])
+
+    def is_done(self, row: int) -> bool:
+        """A copy has its original's time of change, which marks it as current."""
+        time = _modified(self.videos.path(row))
+        return time is not None and time == _modified(self.copies[row])
+
+    def encode(self, row: int, file: Path, timeout: float) -> None:
+        time = _modified(self.videos.path(row)) or 0
+        options = (str(file), self._settings['short_side'], self._settings['crf'])
+        run(write_smaller, self.videos.address(row), *options, timeout=timeout, decoder='pyav')
+        os.utime(file, (time, time))
+
+    def entries(self, row: int) -> list[tuple[str, str, str]]:
+        """The address, label and source of the copy, or of each of its windows."""
+        address, label, recording = entry_of(self.videos, row)
+        if not recording and address != self.videos.path(row):
+            recording = self.videos.path(row)  # a segment's copy no longer shows its file
+        copy = Segment(str(self.copies[row]))
+        window = self._source.window
+        parts = [copy]
+        if window:
+            parts = copy.windows(duration_of(copy.path), window, self._source.hop or window)
         return [(part.address, label, recording) for part in parts]
 
-    return process_all(videos, convert, 'Preparing', list_file, reasons_file, num_workers)
 
-
-def _modified(path: str) -> int | None:
+def _modified(path: str | Path) -> int | None:
     try:
         return int(os.stat(path).st_mtime)
     except OSError:
@@ -78,18 +85,23 @@ def _check_distinct(originals: list[str], names: list[str]) -> None:
             raise InputError(f'{owners[name]} and {original} would both become {name}; rename one')
 
 
-def _claim(out: Path, settings: dict[str, object]) -> None:
-    """Makes sure that `out` holds nothing but videos prepared in just this way."""
+def _check_earlier(out: Path, root: str, settings: dict[str, int]) -> None:
+    """Makes sure that `out` holds nothing but copies of these videos, prepared in just this way."""
     file = out / 'prepared.json'
     if not file.exists():
         if any(not item.name.startswith('.') for item in out.glob('*')):
             raise InputError(f'{out} already holds other files; choose an empty folder')
-        write_lines(file, [json.dumps(settings)])
         return
     try:
         earlier = dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError) as error:
+        version = int(earlier['format_version'])
+        earlier_root = out / earlier['root']
+    except (KeyError, ValueError, TypeError) as error:
         raise InputError(f'{file} is damaged; prepare into an empty folder') from error
+    require_known_format(file, version, FORMAT_VERSION)
+    # A root that is gone has moved, and the times of change still tell which copies are current.
+    if earlier_root.exists() and not earlier_root.samefile(root):
+        raise InputError(f'{out} was prepared from {earlier_root}, not {root}; use another folder')
     for key, value in settings.items():
         if earlier.get(key) != value:
             raise InputError(

@@ -1,22 +1,18 @@
 """Finding a collection's bad videos by decoding every frame."""
 
-from pathlib import Path
-
-from mmvi2clr.collection.outcome import Outcome, process_all
+from mmvi2clr.collection.outcome import Results, process_all
 from mmvi2clr.datasets.list_writing import entry_of
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.video.base import BadFile, Video
 from mmvi2clr.video.process import run
 
 
-def scan_videos(
-    videos: VideoList, list_file: Path, reasons_file: Path, num_workers: int | None, timeout: float
-) -> Outcome:
+def scan_videos(videos: VideoList, num_workers: int | None, timeout: float) -> Results:
     def check(index: int) -> list[tuple[str, str, str]]:
         run(_decode_all, videos.address(index), timeout=timeout, decoder='pyav')
         return [entry_of(videos, index)]
 
-    return process_all(videos, check, 'Scanning', list_file, reasons_file, num_workers)
+    return process_all(videos, check, 'Scanning', num_workers)
 
 
 def _decode_all(video: Video) -> None:

@@ -21,11 +21,12 @@ def choose_rows(
     sources: np.ndarray,
     seed: int,
 ) -> list[int]:
-    """`count` rows that are not taken, the most useful first.
+    """`count` rows that are not taken, or as many as there are, the most useful first.
 
     Each row has one of `labels`, which is '' for none, and the number of its recording in
     `sources`.
     """
+    count = min(count, int((~is_taken).sum()))
     is_taken = is_taken.copy()
     taken_by_source = np.bincount(sources, weights=is_taken)
     chosen: list[int] = []

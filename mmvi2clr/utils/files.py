@@ -1,15 +1,22 @@
-"""Writing files so that they are whole or absent, and never over what they were made from."""
+"""Writing files so that they are whole or absent, and can be moved."""
 
 import os
+import secrets
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from mmvi2clr.utils.errors import InputError
+
+
+def temporary_name(path: Path) -> Path:
+    """A hidden neighbour with the same suffix, which no other writer has."""
+    return path.with_name(f'.partial-{secrets.token_hex(8)}{path.suffix}')
 
 
 @contextmanager
@@ -17,7 +24,7 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
     """Opens a hidden neighbour of `path`, which takes its place once it is safely on disk."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f'.{path.name}.partial')
+    partial = temporary_name(path)
     try:
         with partial.open('wb') as file:
             yield file
@@ -25,10 +32,31 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def path_from(file: str | Path, address: str) -> str:
+    """How `file` should name a video: from its own folder, so that the two can move together."""
+    if not os.path.isabs(address):
+        return address
+    folder, name = os.path.split(address)
+    return os.path.join(_way_between(os.path.dirname(os.path.abspath(file)), folder), name)
+
+
+@lru_cache(maxsize=4096)
+def _way_between(start: str, folder: str) -> str:
+    way = os.path.relpath(folder, start)
+    if os.path.realpath(os.path.join(start, way)) != os.path.realpath(folder):
+        # `start` is reached through a link, and '..' leads out of the link's target.
+        start = os.path.realpath(start)
+        way = os.path.relpath(folder, start)
+    if os.path.commonpath([start, folder]) == os.sep:
+        return folder  # another disk, which stays where it is when the project moves
+    return '' if way == os.curdir else way
 
 
 @contextmanager

@@ -33,7 +33,10 @@ def test_scan_parts_the_good_from_the_bad(source, tmp_path, capsys):
     (source / 'all.txt').write_text('\n'.join(lines))
     assert command('scan', source / 'all.txt', '--out', tmp_path / 'out', '--workers', 2) == 0
     clean = Videos(tmp_path / 'out/clean.txt').read()
-    assert clean.names() == [str(source / 'run/a b.mp4'), str(source / 'walk/c.avi')]
+    assert list(map(os.path.normpath, clean.addresses())) == [
+        str(source / 'run/a b.mp4'),
+        str(source / 'walk/c.avi'),
+    ]
     assert clean.classes == ['run', 'walk']
     reasons = reasons_in(tmp_path / 'out/bad.tsv')
     assert reasons.keys() == broken.keys()

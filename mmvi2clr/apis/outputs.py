@@ -1,0 +1,168 @@
+"""The one guard for every command's output: we replace only what we wrote, and nobody has changed.
+
+Each file that we write gets a receipt in the hidden folder `.mmvi2clr` beside it. The receipt is
+named by a hash of the file's name and bytes, so it moves with the folder, stops matching once the
+file is edited, and is never shared by two writers of different content.
+"""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import temporary_name
+
+RECEIPTS = '.mmvi2clr'
+FORMAT_VERSION = 1
+_NAMED_IN_REFUSAL = 8
+
+
+class Outputs:
+    """The files that a command may write. Making it refuses whatever is in their way.
+
+    Inside `with`, write each file to `draft(path)`. All drafts take their places at the end, or
+    none does. A path that got no draft is left from an earlier run, and is removed.
+
+    Args:
+        paths: The files. None stands for one that is not wanted.
+        inputs: What the command reads, which is never replaced: paths and `Videos`. Anything
+            else, such as a loaded model, is ignored.
+        extended: One of `paths` that is the user's, and whose draft keeps all that it holds.
+
+    Example:
+        >>> with Outputs([output], inputs=[videos]) as outputs:
+        ...     write_list(outputs.draft(output), long_work(videos))
+    """
+
+    def __init__(
+        self,
+        paths: Iterable[str | Path | None],
+        inputs: Iterable[object] = (),
+        extended: Path | None = None,
+    ) -> None:
+        self._paths = list(dict.fromkeys(Path(path) for path in paths if path is not None))
+        self._drafts: dict[Path, Path] = {}
+        self._extended = extended
+        inputs = list(inputs)
+        for path in self._paths:
+            if path != extended and _is_among(path, inputs):
+                raise InputError(f'{path}: is an input of this command. Write to another place.')
+        self._check()
+        for folder in {path.parent for path in self._paths}:
+            _require_writable(folder)
+
+    def draft(self, path: str | Path) -> Path:
+        """A hidden name of our own beside `path`, so that relative paths in it are right."""
+        path = Path(path)
+        if path not in self._paths:
+            raise ValueError(f'{path} is not among the outputs that were checked')
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self._drafts.setdefault(path, temporary_name(path))
+
+    def __enter__(self) -> 'Outputs':
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, _: object) -> None:
+        try:
+            if error is None:
+                self._put_in_place()
+        finally:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)
+            self._drafts.clear()
+
+    def _check(self) -> list[Path]:
+        """Refuses what is not ours to replace, and returns the receipts of what is."""
+        receipts = []
+        in_the_way = []
+        for path in self._paths:
+            if path.is_dir():
+                raise InputError(f'{path}: is a folder; give a file name, or move the folder.')
+            if path == self._extended or not os.path.lexists(path) or _is_empty(path):
+                continue
+            if receipt := _receipt_of(path):
+                receipts.append(receipt)
+            else:
+                in_the_way.append(str(path))
+        if in_the_way:
+            names = ', '.join(in_the_way[:_NAMED_IN_REFUSAL])
+            if len(in_the_way) > _NAMED_IN_REFUSAL:
+                names += f' and {len(in_the_way) - _NAMED_IN_REFUSAL} more'
+            raise InputError(
+                f'{names}: in the way. mmvi2clr replaces only what it has a record of writing, '
+                'and nobody has changed. Move or delete this, or write to another place.'
+            )
+        return receipts
+
+    def _put_in_place(self) -> None:
+        old_receipts = self._check()  # the work may have taken hours
+        drafts = self._drafts.items()
+        new_receipts = {
+            path: _receipt(path, draft) for path, draft in drafts if path != self._extended
+        }
+        # Receipts come first, so that a kill leaves no file of ours without one.
+        for path, receipt in new_receipts.items():
+            receipt.parent.mkdir(exist_ok=True)
+            receipt.write_bytes(os.fsencode(path.name))
+        for path in self._paths:
+            if path in self._drafts:
+                if path.exists():
+                    shutil.copymode(path, self._drafts[path])
+                self._drafts[path].replace(path)
+            elif path != self._extended:
+                path.unlink(missing_ok=True)
+        for receipt in set(old_receipts) - set(new_receipts.values()):
+            receipt.unlink(missing_ok=True)
+
+
+def written_earlier(folder: str | Path, pattern: str) -> list[Path]:
+    """The files that match `pattern`, and that we wrote and nobody has changed."""
+    return [path for path in sorted(Path(folder).glob(pattern)) if _receipt_of(path)]
+
+
+def _is_among(path: Path, inputs: Iterable[object]) -> bool:
+    """Whether the file `path` is one of `inputs`, under any name."""
+    return path.exists() and any(
+        os.path.exists(each) and path.samefile(each) for each in _named_files(inputs)
+    )
+
+
+def _named_files(inputs: Iterable[object]) -> Iterator[str | os.PathLike]:
+    for each in inputs:
+        if isinstance(each, str | os.PathLike):
+            yield each
+        elif isinstance(each, Videos):
+            yield from (os.path.expanduser(path) for path, _ in each.named_paths())
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink() and not path.stat().st_size
+
+
+def _receipt_of(path: Path) -> Path | None:
+    if path.is_symlink() or not path.is_file() or not (path.parent / RECEIPTS).is_dir():
+        return None
+    receipt = _receipt(path, path)
+    return receipt if receipt.exists() else None
+
+
+def _receipt(path: Path, content: Path) -> Path:
+    """Where the receipt lies that says that we wrote the bytes of `content` at `path`."""
+    digest = hashlib.sha256(os.fsencode(path.name) + b'\0')
+    with content.open('rb') as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return path.parent / RECEIPTS / f'{FORMAT_VERSION}-{digest.hexdigest()}'
+
+
+def _require_writable(folder: Path) -> None:
+    """Raises now the error that would otherwise come after the work, and creates nothing."""
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f'{folder}: cannot write there: {error.strerror}.') from error

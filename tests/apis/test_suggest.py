@@ -1,0 +1,58 @@
+"""`suggest` adds rows to a list, and keeps all that it holds."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mmvi2clr.apis import Videos
+from mmvi2clr.cli import main
+from tests.apis.test_cluster import blobs
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = [tmp_path / f'{number}.mp4' for number in range(20)]
+    for path in paths:
+        path.write_bytes(b'\0\0\0\x18ftypmp42\xff')
+    blobs(list(map(str, paths)), classes=4)[0].save('rows.npz')
+
+
+def suggest(output, count):
+    return main(['suggest', 'rows.npz', '-n', str(count), '-o', output])
+
+
+@pytest.mark.parametrize(
+    'name, text, encoding',
+    [
+        ('mine.csv', 'video,species\n0.mp4,hen\n1.mp4,goose', 'utf-8'),
+        ('mine.csv', 'when;video;Art\r\nfrüh;0.mp4;Huhn\r\nspät;1.mp4;Gans\r\n', 'utf-8-sig'),
+        ('mine.csv', 'video,label,notes\n0.mp4,hen,"blurred, sorry"\n1.mp4,,ask\n', 'utf-8'),
+        ('mine.txt', 'video\tlabel\r\n0.mp4\then\r\n1.mp4\tgoose\r\n', 'utf-16'),
+        ('mine.txt', '0.mp4 hen\n1.mp4 goose\n', 'utf-8'),
+    ],
+)
+def test_rows_are_added_to_a_list_in_any_layout(name, text, encoding):
+    Path(name).write_bytes(before := text.encode(encoding))
+    assert suggest(name, 2) == 0
+    assert Path(name).read_bytes().startswith(before)
+    numbers = [int(Path(each).stem) for each in Videos(name).read().names()]
+    assert sorted(number % 4 for number in numbers) == [0, 1, 2, 3]
+
+
+def test_no_video_is_suggested_twice_and_the_list_stays_the_users():
+    for count, total in ((12, 12), (12, 20), (1, 20)):
+        assert suggest('next.csv', count) == 0
+        assert len(Path('next.csv').read_text().splitlines()) == 1 + total
+        assert len(Videos('next.csv').read()) == total
+    assert not os.path.exists('.mmvi2clr')
+
+
+@pytest.mark.parametrize('name', ['notes.txt', 'rows.npz', '0.mp4', 'list.json'])
+def test_a_file_that_cannot_take_rows_is_left_alone(name, capsys):
+    Path('notes.txt').write_text('Buy more feed\n')
+    Path('list.json').write_text('[{"video": "0.mp4", "label": "hen"}]')
+    before = Path(name).read_bytes()
+    assert suggest(name, 2) == 1 and name in capsys.readouterr().err
+    assert Path(name).read_bytes() == before
