@@ -19,23 +19,28 @@ def browser():
 
 @pytest.fixture
 def opened(browser):
-    """Opens a file, and afterwards requires that it raised nothing and fetched nothing."""
+    """Opens a file in a fresh profile, in which `page.context.new_page()` is a second tab.
+
+    Afterwards no tab may have raised anything, or asked for anything but local files.
+    """
 
     @contextmanager
-    def open_page(file, width=1280, media=None):
-        page = browser.new_page(viewport={'width': width, 'height': 900}, offline=True)
-        page.set_default_timeout(20_000)
+    def open_page(file, width=1280, **options):
+        context = browser.new_context(viewport={'width': width, 'height': 900}, **options)
+        context.set_default_timeout(20_000)
         complaints, requests = [], []
-        for event in ('console', 'pageerror', 'dialog'):
-            page.on(event, lambda complaint: complaints.append(str(complaint)))
-        page.on('request', lambda request: requests.append(request.url))
-        page.goto(file.as_uri())
-        yield page
-        page.close()
-        assert complaints == []
-        allowed = ('data:', 'blob:', media.as_uri()) if media else ('data:', 'blob:')
-        assert {url.split('#')[0] for url in requests if not url.startswith(allowed)} == {
-            file.as_uri()
-        }
+        for event in ('console', 'weberror', 'dialog'):
+            context.on(event, lambda each: complaints.append(str(getattr(each, 'error', each))))
+        context.on('request', lambda request: requests.append(request.url))
+        page = context.new_page()
+        address = file if isinstance(file, str) else file.as_uri()
+        page.goto(address)
+        try:
+            yield page
+        finally:
+            context.close()
+            assert [each for each in complaints if 'ERR_FILE_NOT_FOUND' not in each] == []
+        origin = '/'.join(address.split('/')[:3])
+        assert all(url.startswith(('data:', 'blob:', origin)) for url in requests)
 
     return open_page

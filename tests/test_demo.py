@@ -27,5 +27,5 @@ def test_the_demo_samples_a_large_folder(videos, tmp_path, monkeypatch, capsys, 
     )
     printed, gallery = capsys.readouterr(), data_of(tmp_path / 'report.html')['gallery']
     assert 'draws 3 of' in printed.err and ('Retrieval needs labels' in printed.out) != labelled
-    assert gallery['labelled'] == labelled
+    assert bool(gallery['listed']['labels']) == labelled
     assert sum('picture' in video for video in gallery['videos']) == 3

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.datasets.videos import Videos, VideosLike
-from mmvi2clr.report.run_report import recommended_checkpoint, write_report
+from mmvi2clr.report.run_report import recommend, write_report
 from mmvi2clr.report.verdict import Verdict
 from mmvi2clr.report.work_dir import Run, read_run
 from mmvi2clr.utils.files import check_writable
@@ -59,7 +59,8 @@ def report(
     run = read_run(work_dir, moved, str(video_root) if video_root else None)
     check_writable(page, _inputs(work_dir, run))
     verdict = write_report(run, page, work_dir.resolve().name)
-    return Report(page, verdict, recommended_checkpoint(run))
+    recommended = recommend(run)
+    return Report(page, verdict, recommended.path if recommended else None)
 
 
 def _inputs(work_dir: Path, run: Run) -> Iterator[str | Path]:

@@ -1,1 +1,1 @@
-"""Pages that open offline: the report on a run, and the gallery of a sorted collection."""
+"""Pages that open offline: a run's report, galleries to label in, and timelines."""

@@ -1,8 +1,6 @@
 """A hierarchy of clusters as the page's data: which videos to show, in what order, and where."""
 
-import hashlib
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +12,17 @@ from torch import Tensor
 
 from mmvi2clr.clustering.duplicates import Duplicate
 from mmvi2clr.clustering.typical import ranked_members, typicality
+from mmvi2clr.report.focus import focus_pictures
+from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page
-from mmvi2clr.report.previews import previews
+from mmvi2clr.report.previews import shown_videos
+from mmvi2clr.utils.migrate import release_2_label_stores
 
 MAX_VIDEOS = 1000
-MAX_LISTED = 250_000
 _RANDOM_SHARE = 0.2
 _MATES = 4
 _FEWEST_TO_MAP = 4
+_FOCUS_EXAMPLES = 6
 
 
 @dataclass(frozen=True)
@@ -60,64 +61,77 @@ def write_gallery(
     skipped: dict[str, str],
     k: int | None,
     duplicates: Sequence[Duplicate] = (),
+    *,
+    labelled_at: float | None = None,
+    motion_pooled: bool = False,
 ) -> None:
-    """With `k`, the coarsest partition is the one of exactly that many clusters."""
-    data = {'gallery': {**gallery_data(clustered, duplicates), 'k': k}}
-    write_page('base.html', output, Path(clustered.root).name or 'Videos', data, skipped)
+    """With `k`, the coarsest partition has exactly that many clusters.
+
+    `labelled_at` is when the list of `clustered.labels` was last saved.
+    """
+    data = gallery_data(clustered, output, duplicates, labelled_at, motion_pooled)
+    data['gallery']['k'] = k
+    title = Path(data['root']['absolute']).name or 'Videos'
+    write_page('gallery.html', output, title, data, skipped)
 
 
-def gallery_data(clustered: Clustered, duplicates: Sequence[Duplicate] = ()) -> dict[str, Any]:
-    partitions, features = clustered.partitions, clustered.features
+def gallery_data(
+    clustered: Clustered,
+    page: Path,
+    duplicates: Sequence[Duplicate] = (),
+    labelled_at: float | None = None,
+    motion_pooled: bool = False,
+) -> dict[str, Any]:
+    partitions = clustered.partitions
+    features = clustered.features
     scores = torch.zeros(partitions.shape)
     if features is not None:
         scores = torch.stack([typicality(features, labels) for labels in partitions])
     copies = [row for pair in duplicates[: MAX_VIDEOS // 20] for row in pair[:2]]
-    rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
+    shown_rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
     total = len(clustered.names)
-    listed = list(range(total)) if total <= MAX_LISTED else rows
-    place_of = {row: place for place, row in enumerate(listed)}
-    pictures = previews([clustered.address(row) for row in rows])
-    places = None if features is None or len(rows) < _FEWEST_TO_MAP else _lay_out(features[rows])
-    videos = [
-        {
-            'row': row,
-            'at': place_of[row],
-            'name': clustered.names[row],
-            'label': clustered.labels and clustered.labels[row],
-            'clusters': partitions[:, row].tolist(),
-            'typicality': [round(score, 4) for score in scores[:, row].tolist()],
-            'place': places and places[number],
-            **picture,
-        }
-        for number, (row, picture) in enumerate(zip(rows, pictures, strict=True))
-    ]
-    return {
+    rows = list(range(total)) if total <= MAX_LISTED else shown_rows
+    place_of = {row: place for place, row in enumerate(rows)}
+
+    root, names = split_root([clustered.address(row) for row in rows])
+    labels = clustered.labels and [clustered.labels[row] for row in rows]
+    listed = listed_videos(root, names, labels, labelled_at)
+    listed['clusters'] = partitions[:, rows].tolist()
+
+    by_typicality = sorted(shown_rows, key=scores[-1].tolist().__getitem__, reverse=True)
+    videos = shown_videos(root, names, [place_of[row] for row in by_typicality])
+    videos.sort(key=lambda video: video['at'])
+    for row, video in zip(shown_rows, videos, strict=True):
+        video['clusters'] = partitions[:, row].tolist()
+        video['typicality'] = [round(score, 4) for score in scores[:, row].tolist()]
+    if features is not None and len(videos) >= _FEWEST_TO_MAP:
+        for video, point in zip(videos, _lay_out(features[shown_rows]), strict=True):
+            video['place'] = point
+
+    gallery = {
         'total': total,
-        'listed': _listed(clustered, listed),
+        'listed': listed,
+        'videos': videos,
+        'levels': [_level(partitions, level, shown_rows) for level in range(len(partitions))],
         'duplicates': [
             [place_of[copy], place_of[original], round(alike, 3)]
             for copy, original, alike in duplicates
             if copy in place_of and original in place_of
         ],
-        'videos': videos,
-        'levels': [_level(clustered, level, rows) for level in range(len(partitions))],
+        'focus': focus_pictures(root, examples(videos, _FOCUS_EXAMPLES)) if motion_pooled else [],
         'ranked': features is not None,
-        'mapped': places is not None,
-        'labelled': clustered.labels is not None,
+        'mapped': 'place' in videos[0],
+        'release_2': release_2_label_stores(
+            clustered.root, [clustered.names[row] for row in rows], page.with_name('gallery.html')
+        ),
     }
+    return {'gallery': gallery, 'root': locate(root, names[0], page)}
 
 
-def _listed(clustered: Clustered, rows: list[int]) -> dict[str, Any]:
-    """The videos that can be found and labelled, with a preview or without."""
-    names = [clustered.names[row] for row in rows]
-    identity = '\0'.join([clustered.root, *names]).encode(errors='surrogateescape')
-    return {
-        'id': hashlib.sha256(identity).hexdigest()[:16],
-        'root': os.path.join(clustered.root, ''),
-        'names': names,
-        'labels': [clustered.labels[row] for row in rows] if clustered.labels else [],
-        'clusters': clustered.partitions[:, rows].tolist(),
-    }
+def examples(videos: list[dict[str, Any]], count: int) -> list[str]:
+    """The names of some readable ones, spread over the list."""
+    readable = [video['name'] for video in videos if 'picture' in video]
+    return readable[:: max(1, len(readable) // count)][:count]
 
 
 def choose_videos(
@@ -157,20 +171,14 @@ def _representatives(partitions: Tensor, scores: Tensor) -> Iterator[int]:
             yield from mates[mates_start[finest] : mates_start[finest + 1]][:_MATES].tolist()
 
 
-def _level(clustered: Clustered, level: int, rows: list[int]) -> dict[str, Any]:
+def _level(partitions: Tensor, level: int, rows: list[int]) -> dict[str, Any]:
     """The clusters that hold a shown video. Their figures count all videos, shown or not."""
-    labels = clustered.partitions[level]
-    members, starts = (each.tolist() for each in ranked_members(labels, torch.zeros(len(labels))))
-    finer = clustered.partitions[max(level - 1, 0)].tolist()
-    clusters = {}
-    for cluster in labels[rows].unique().tolist():
-        inside = members[starts[cluster] : starts[cluster + 1]]
-        figures: dict[str, Any] = {'size': len(inside), 'parts': len({finer[i] for i in inside})}
-        if clustered.labels:
-            figures['labels'] = Counter(
-                filter(None, (clustered.labels[i] for i in inside))
-            ).most_common(2)
-        clusters[cluster] = figures
+    labels = partitions[level]
+    finer = partitions[max(level - 1, 0)]
+    sizes = labels.bincount().tolist()
+    parts = torch.stack([labels, finer]).unique(dim=1)[0].bincount().tolist()
+    shown = labels[rows].unique().tolist()
+    clusters = {cluster: {'size': sizes[cluster], 'parts': parts[cluster]} for cluster in shown}
     return {'count': len(labels.unique()), 'clusters': clusters}
 
 

@@ -1,5 +1,7 @@
 """Filling a template, with its styles, scripts and data, into one file."""
 
+import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +16,18 @@ _MAX_SKIPPED = 500
 
 
 def write_page(
-    template: str, output: Path, title: str, data: dict, skipped: dict[str, str], **context: Any
+    template: str, output: Path, title: str, data: dict, skipped: Mapping[str, str], **context: Any
 ) -> None:
+    """The scripts get `data`, and the template gets `context` too."""
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined
     )
-    environment.globals['asset'] = lambda name: Markup((_ASSETS / name).read_text('utf-8'))
+    environment.globals['assets'] = _assets
     environment.policies['json.dumps_kwargs'] = {'separators': (',', ':')}
     environment.filters['thousands'] = '{:,}'.format
     page = environment.get_template(template).render(
         title=title,
-        data=data,
-        gallery=data.get('gallery'),
+        data={**data, 'written_at': milliseconds(time.time())},
         skipped=list(skipped.items())[:_MAX_SKIPPED],
         num_skipped=len(skipped),
         version=__version__,
@@ -35,15 +37,10 @@ def write_page(
         file.write(page.encode(errors='replace'))  # a file name need not be valid UTF-8
 
 
-def __getattr__(name: str) -> Any:
-    """Until their users import them from where they are now."""
-    from importlib import import_module
+def milliseconds(seconds: float) -> int:
+    """A time as the scripts count it."""
+    return int(1000 * seconds)
 
-    homes = {
-        'write_gallery': 'gallery',
-        'write_report': 'run_report',
-        'next_commands': 'run_report',
-    }
-    if name not in homes:
-        raise AttributeError(name)
-    return getattr(import_module(f'mmvi2clr.report.{homes[name]}'), name)
+
+def _assets(*names: str) -> Markup:
+    return Markup('\n'.join((_ASSETS / name).read_text('utf-8') for name in names))

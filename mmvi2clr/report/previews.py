@@ -2,12 +2,14 @@
 
 import base64
 import io
+import math
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.report.playable import playable_copies
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.process import in_parallel
 
@@ -15,13 +17,26 @@ _PREVIEW = ClipSpec(clip_len=10, frame_interval=3, size=96)
 _BYTES_FOR_ALL = 15_000_000  # a third more as text
 _QUALITIES = (70, 50, 30, 10, 0)
 TIMEOUT = 20
-_MOST_FRAMES, _LARGEST_SIDE = 32, 128
+_MOST_FRAMES = 32
+_LARGEST_SIDE = 128
+
+
+def shown_videos(root: str, names: list[str], places: list[int]) -> list[dict[str, Any]]:
+    """The page's `videos`: those at `places` of `names`, which come in their order of need."""
+    addresses = [root + names[place] for place in places]
+    pictures = previews(addresses)
+    readable = [at for at, each in zip(addresses, pictures, strict=True) if 'picture' in each]
+    copies = playable_copies(readable)
+    return [
+        {'at': place, 'name': names[place], 'copy': copies.get(address), **picture}
+        for place, address, picture in zip(places, addresses, pictures, strict=True)
+    ]
 
 
 def previews(paths: list[str]) -> list[dict[str, Any]]:
     """For each video the middle of it as a `strip`, or else its `error`."""
     reader = ClipReader(_PREVIEW, TIMEOUT)
-    max_bytes = _BYTES_FOR_ALL // len(paths)
+    max_bytes = _BYTES_FOR_ALL // max(1, len(paths))
     results = in_parallel(lambda path: strip(reader.read(path, None)[0], max_bytes), paths)
     return [
         {'error': result.reason} if isinstance(result, UnreadableVideo) else result
@@ -31,7 +46,7 @@ def previews(paths: list[str]) -> list[dict[str, Any]]:
 
 def strip(frames: np.ndarray, max_bytes: int = 200_000) -> dict[str, Any]:
     """T square uint8 frames side by side, as `picture` (a data URL) and the number of `frames`."""
-    frames = frames[:: -(-len(frames) // _MOST_FRAMES)]
+    frames = frames[:: math.ceil(len(frames) / _MOST_FRAMES)]
     side = min(frames.shape[1], _LARGEST_SIDE)
     image = Image.fromarray(np.hstack(list(frames))).resize((side * len(frames), side))
     for quality in _QUALITIES:

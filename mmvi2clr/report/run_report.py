@@ -3,50 +3,74 @@
 import math
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from mmvi2clr.report.gallery import gallery_data
+from mmvi2clr.report.gallery import examples, gallery_data
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.training_views import training_views
-from mmvi2clr.report.verdict import Verdict, judge
+from mmvi2clr.report.verdict import STREAM_NAMES, Verdict, best_untrained, judge, noise_since
 from mmvi2clr.report.work_dir import Run
 
 _TRAINING_VIEWS = 6
 
 
+class Recommended(NamedTuple):
+    path: Path
+    epoch: int
+    reason: str
+
+
 def write_report(run: Run, output: Path, title: str) -> Verdict:
     max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
     verdict = judge(run.history, max_epochs)
-    gallery = run.clustered and gallery_data(run.clustered)
-    series = {
-        name: [[epoch, round(value, 5)] for epoch, value in values.items() if math.isfinite(value)]
-        for name, values in run.history.series.items()
+    recommended = None if verdict.state == 'collapsed' else recommend(run)
+    data = {'gallery': None, 'views': [], **_chart_data(run, recommended)}
+    if run.clustered:
+        pooling = run.config.get('model', {}).get('pooling', {}).get('type')
+        # The training list says nothing new, so it must not overrule what was typed in a page.
+        data |= gallery_data(run.clustered, output, (), 0, pooling == 'MotionPooling')
+        data['views'] = _views(run, data['root']['absolute'], data['gallery']['videos'])
+    context = {
+        'run': run,
+        'verdict': verdict,
+        'max_epochs': max_epochs,
+        'recommended': recommended,
+        'commands': next_commands(run) if verdict.state == 'learning' else [],
     }
-    data = {
-        'gallery': gallery,
-        'series': series,
-        'warmup': run.history.warmup,
-        'views': _views(run, gallery['videos']) if gallery else [],
-    }
-    context = {'run': run, 'verdict': verdict, 'max_epochs': max_epochs}
-    context['commands'] = next_commands(run) if verdict.state == 'learning' else []
     write_page('report.html', output, title, data, run.skipped, **context)
     return verdict
 
 
-def recommended_checkpoint(run: Run) -> Path | None:
-    # Only the last checkpoints have seen plain clips, however an earlier one scored.
-    if run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1:
-        return run.best['path']
-    return run.checkpoint
+def recommend(run: Run) -> Recommended | None:
+    """best.pth, unless it has seen only the motion view, and else the last checkpoint."""
+    history = run.history.on_like_clips()
+    background = history['motion/background']
+    if run.best and background.get(run.best['epoch'], 1) == 1:
+        epoch = run.best['epoch']
+        metric = run.best['metric']
+        stream = metric.removeprefix('retrieval/').removesuffix('_R@1')
+        if stream not in STREAM_NAMES or epoch not in history[metric]:
+            reason = f'It is from epoch {epoch}, which had the best {metric}.'
+            return Recommended(run.best['path'], epoch, reason)
+        score = history[metric][epoch]
+        reason = f'It is from epoch {epoch}, where the {STREAM_NAMES[stream]} had its best R@1'
+        if any(other > score for other in history[metric].values()):
+            reason += ' among the trained epochs on plain clips'
+        return Recommended(run.best['path'], epoch, f'{reason}, {score:.1f}%.')
+    if run.checkpoint is None:
+        return None
+    reason = 'It is the last one.'
+    if run.best:
+        reason = 'It is the last one, for best.pth is from before the clips were plain.'
+    return Recommended(run.checkpoint, run.clustered_at, reason)
 
 
 def next_commands(run: Run) -> list[str]:
     """What to do with a run that has learned."""
-    checkpoint = recommended_checkpoint(run)
-    if not (checkpoint and run.videos):
+    recommended = recommend(run)
+    if not (recommended and run.videos):
         return []
-    model = shlex.quote(str(checkpoint))
+    model = shlex.quote(str(recommended.path))
     videos = shlex.quote(run.videos.paths) if isinstance(run.videos.paths, str) else 'VIDEOS'
     return [
         f'mmvi2clr cluster {model} {videos} -o sorted',
@@ -54,11 +78,30 @@ def next_commands(run: Run) -> list[str]:
     ]
 
 
-def _views(run: Run, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    readable = [number for number, video in enumerate(shown) if 'picture' in video]
-    if not (run.config and run.clustered and readable):
+def _chart_data(run: Run, recommended: Recommended | None) -> dict[str, Any]:
+    """From the very history that the verdict reads."""
+    history = run.history.on_like_clips()
+    series = {
+        name: [[epoch, round(value, 5)] for epoch, value in values.items() if math.isfinite(value)]
+        for name, values in history.series.items()
+    }
+    scores = history['retrieval/video_R@1']
+    noise = None
+    if len(scores) > 1 and history.num_queries:
+        noise = {'around': scores[min(scores)], 'points': noise_since(history, min(scores))}
+    baseline = best_untrained(history)
+    return {
+        'series': series,
+        'warmup': history.warmup,
+        'noise': noise,
+        'baseline': baseline and baseline[1],
+        'recommended': recommended and recommended.epoch,
+    }
+
+
+def _views(run: Run, root: str, videos: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    names = examples(videos, _TRAINING_VIEWS)
+    if not (run.config and names):
         return []
-    numbers = readable[:: max(1, len(readable) // _TRAINING_VIEWS)][:_TRAINING_VIEWS]
-    paths = [run.clustered.address(shown[n]['row']) for n in numbers]
-    views = zip(numbers, training_views(paths, run.config), strict=True)
-    return [{'video': number, 'views': list(each.items())} for number, each in views if each]
+    views = zip(names, training_views([root + name for name in names], run.config), strict=True)
+    return [{'name': name, 'views': list(each.items())} for name, each in views if each]

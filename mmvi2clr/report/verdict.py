@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
 from mmvi2clr.engine.cluster_log import COLLAPSE_REMEDY, collapse_symptom
 from mmvi2clr.report.history import History
 
+STREAM_NAMES = {'image': 'image encoder', 'video': 'video encoder', 'joint': 'joint embedding'}
 _COARSEST_NOISE = 20  # points of R@1; beyond it, no gain does not mean no learning
 _EARLY_SHARE = 0.5
 _EPOCHS_TO_JUDGE_LOSS = 10
@@ -44,10 +46,44 @@ def judge(history: History, max_epochs: int | None = None) -> Verdict:
             f'No sign of collapse: the spread is {figures["spread"]:.2f} of at most 1, and the '
             f'largest cluster holds {figures["max_size"]:,.0f} of {figures["videos"]:,.0f} videos.'
         )
-    verdict = _by_retrieval(history.on_like_clips(), max_epochs)
+    history = history.on_like_clips()
+    verdict = _by_retrieval(history, max_epochs)
     if verdict.state == 'unknown' and (flat := _flat_loss(history)):
         verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
-    return Verdict(verdict.state, verdict.headline, verdict.reasons + health)
+    return Verdict(verdict.state, verdict.headline, verdict.reasons + _joint(history) + health)
+
+
+def best_untrained(history: History) -> tuple[str, float] | None:
+    """The stream with the highest R@1 before training, and that score."""
+    starts = [(stream, history[f'retrieval/{stream}_R@1']) for stream in STREAM_NAMES]
+    measured = [(stream, scores[0]) for stream, scores in starts if 0 in scores]
+    return max(measured, key=lambda pair: pair[1], default=None)
+
+
+def noise_since(history: History, epoch: int) -> float:
+    """By how many points the video encoder's last R@1 may differ from that of `epoch` by chance."""
+    scores = history['retrieval/video_R@1']
+    last = max(scores)
+    # Resampling sources shows what clips of one recording share, but nothing at 0 or 100.
+    margins = (history['retrieval/video_R@1_margin'].get(each, 0) for each in (epoch, last))
+    return max(math.hypot(*margins), _noise(scores[epoch], scores[last], history.num_queries))
+
+
+def _joint(history: History) -> list[str]:
+    scores = history['retrieval/joint_R@1']
+    baseline = best_untrained(history)
+    if len(scores) < 2 or baseline is None:
+        return []
+    stream, untrained = baseline
+    last = max(scores)
+    sentence = (
+        f'The joint embedding, which is what you deploy, has R@1 {scores[last]:.1f}% '
+        f'{_when(last)}. The best that needs no training is the {STREAM_NAMES[stream]} as it '
+        f'started, at {untrained:.1f}%.'
+    )
+    if scores[last] <= untrained:
+        sentence += ' Pretraining has not beaten that.'
+    return [sentence]
 
 
 def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
@@ -64,17 +100,14 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
         reason = f'Retrieval has been measured once, at R@1 {max(scores.values()):.1f}%.'
         return Verdict('unknown', 'Too early to tell', [reason])
 
-    first, last, queries = min(scores), max(scores), history.num_queries
-
+    first = min(scores)
+    last = max(scores)
+    queries = history.num_queries
     if not queries:
         reasons = [_change(history, 'video'), 'How many videos were scored is no longer known.']
         return Verdict('unknown', 'Cannot tell', reasons)
 
-    def noise(epoch: int) -> float:
-        # Resampling sources shows what clips of one recording share, but nothing at 0 or 100.
-        margins = (history['retrieval/video_R@1_margin'].get(each, 0) for each in (epoch, last))
-        return max(math.hypot(*margins), _noise(scores[epoch], scores[last], queries))
-
+    noise = partial(noise_since, history)
     reasons = [
         f'{_change(history, "video")} On {queries:,} validation videos, a change under '
         f'{noise(first):.1f} points may be noise.'
@@ -85,8 +118,8 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
     background = history['motion/background']
     shown = {0: background.get(1), **background}
     alike = [epoch for epoch in scores if shown.get(epoch) == background.get(last)]
-    if shown[0] is not None and shown[0] < 1:
-        reasons.append('The run began on the motion view, which flatters the first scores.')
+    if any(share < 1 for share in background.values()):
+        reasons.append('The run began on the motion view, which flatters its early epochs.')
     best = max(alike, key=scores.__getitem__)
     if scores[best] - scores[last] > noise(best):
         fallen = f'Video R@1 was {scores[best]:.1f}% {_when(best)}, and has fallen since.'
@@ -99,7 +132,6 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
                 f'Video R@1 was already {scores[level]:.1f}% {_when(level)}{warmup}; what came '
                 'after is within noise.'
             )
-        reasons.append(f'The best video R@1 on such clips was {scores[best]:.1f}% {_when(best)}.')
         return Verdict('learning', 'Learning', reasons)
     if noise(first) > _COARSEST_NOISE:
         return Verdict('unknown', 'Cannot tell without more labels', reasons)
@@ -142,7 +174,5 @@ def _flat_loss(history: History) -> str | None:
     early, late = (fmean(loss for _, loss in span) for span in (losses[2:5], losses[-3:]))
     if late < early * (1 - _LEAST_FALL):
         return None
-    return (
-        f'The loss did not fall: {early:.2f} around epoch {losses[3][0]}, and {late:.2f} around '
-        f'epoch {losses[-2][0]}.'
-    )
+    first, last = (f'{loss:.2f} in epoch {epoch}' for epoch, loss in (losses[3], losses[-2]))
+    return f'The loss did not fall: it was {first}, and {last}.'

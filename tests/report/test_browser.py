@@ -47,7 +47,7 @@ def test_a_report_can_be_explored_offline(finished_run, opened, tmp_path, width)
         assert names_in(page.locator('#picked')) == [videos[7]['name']]
         page.select_option('#colouring', 'label')
         fills = [circle.get_attribute('fill') for circle in page.locator('#map [fill]').all()]
-        pairs = set(zip(fills, (video['label'] for video in videos), strict=True))
+        pairs = set(zip(fills, (video['name'].split('/')[0] for video in videos), strict=True))
         assert len(pairs) == len(set(fills)) == 4
 
 
@@ -95,11 +95,13 @@ def test_awkward_names_stay_text(videos, opened, tmp_path):
 
     for file in (report(work_dir), tmp_path / 'gallery.html'):
         with opened(file) as page:
+            page.fill('#find', 'mp4')
             assert set(names) <= set(names_in(page.locator('#view')))
+            page.click('#tabs a')
             page.locator('.cluster').first.click()
             page.wait_for_selector('.members')
             assert page.locator('#skipped td').first.inner_text() == str(broken)
             assert page.locator('script').count() == 2
-            assert page.locator('b, u, i:not(.legend i), img[src=x], td *').count() == 0
+            assert page.locator('b, u, i:not(.dot), img[src=x], td *').count() == 0
     with open(tmp_path / 'clusters.csv', encoding='utf-8-sig', errors='replace') as table:
         assert {str(folder / name) for name in names} <= {row[0] for row in csv.reader(table)}

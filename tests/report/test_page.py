@@ -1,6 +1,7 @@
 import base64
 import io
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -11,9 +12,12 @@ from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
 from mmvi2clr.clustering.typical import typicality
 from mmvi2clr.report import previews
+from mmvi2clr.report.focus import focus_pictures
 from mmvi2clr.report.gallery import choose_videos
+from mmvi2clr.report.listing import video_keys
 from mmvi2clr.report.training_views import training_views
 from mmvi2clr.report.work_dir import clustered_features
+from mmvi2clr.video.writing import write_video
 from tests.report.pages import copy_of, data_of, report
 from tests.runs import StopAfter, Stopped, load, micro_config, train
 
@@ -34,7 +38,7 @@ def test_the_page_holds_the_checkpoints_clusters_and_each_videos_own_preview(
     features = torch.nn.functional.normalize(clustered_features(state))
     reader = previews.ClipReader(previews._PREVIEW)
     for row, video in enumerate(shown):
-        assert video['label'] == video['name'].split('/')[0]
+        assert data['gallery']['listed']['labels'][row] == video['name'].split('/')[0]
         centre = features[state['partitions'][0] == video['clusters'][0]].mean(0)
         assert video['typicality'][0] == pytest.approx(
             float(features[row] @ centre / centre.norm()), abs=1e-3
@@ -85,7 +89,7 @@ def test_moved_videos_are_reported_and_can_be_named(videos, tmp_path):
     folder = folder.rename(tmp_path / 'after')
     assert '13 of 13 videos have no preview' in report(work_dir).read_text()
     gallery = data_of(report(work_dir, '--videos', folder))['gallery']
-    assert gallery['labelled'] and all('picture' in video for video in gallery['videos'])
+    assert gallery['listed']['labels'] and all('picture' in video for video in gallery['videos'])
 
 
 def test_an_earlier_runs_checkpoint_is_not_shown_as_this_runs(finished_run, tmp_path):
@@ -95,7 +99,7 @@ def test_an_earlier_runs_checkpoint_is_not_shown_as_this_runs(finished_run, tmp_
     later.parent.mkdir(parents=True)
     later.write_text(next(line for line in scalars.read_text().splitlines() if 'clusters/' in line))
     page = report(work_dir).read_text()
-    assert 'The clusters of epoch 1.' in page and 'there is none yet' in page
+    assert 'The clusters of epoch 1<' in page and 'there is none yet' in page
 
 
 @pytest.mark.parametrize('name,cause', [('absent', 'no such folder'), ('', 'holds no clusters')])
@@ -116,6 +120,29 @@ def test_a_sample_holds_the_most_typical_video_of_every_coarse_cluster():
     for level in coarse:
         for cluster in partitions[level].unique():
             assert scores[level].where(partitions[level] == cluster, -2).argmax() in chosen
+
+
+def test_the_picture_of_where_it_looks_is_bright_where_something_moves(tmp_path):
+    frames = np.full((30, 96, 96, 3), 150, np.uint8)
+    for number, frame in enumerate(frames):
+        frame[8:24, 8 + number % 8 : 24 + number % 8] = 255
+    write_video(tmp_path / 'moving.mp4', frames)
+    write_video(tmp_path / 'frozen.mp4', frames[[0] * 30])
+    moving, frozen = focus_pictures(f'{tmp_path}/', ['moving.mp4', 'frozen.mp4'])
+    (still,) = pixels(moving['stills'][1])
+    assert still[12:32, 8:44].max() > 200 and still[64:].mean() < 60
+    assert pixels(frozen['stills'][1])[0, 64:].mean() == pytest.approx(150, abs=5)
+
+
+def test_copies_with_one_name_have_keys_of_their_own_and_the_first_keeps_its_key(tmp_path):
+    paths = [tmp_path / folder / 'clip.mp4' for folder in 'bac']
+    for path, content in zip(paths, ('same', 'same', 'else'), strict=True):
+        path.parent.mkdir()
+        path.write_text(content)
+        time.sleep(0.02)
+    keys = video_keys(sorted(map(str, paths)))
+    assert len(set(keys)) == 3
+    assert keys[1:] == video_keys([str(paths[0])]) + video_keys([str(paths[2])])
 
 
 def test_even_noise_fits_a_previews_share_of_the_page():

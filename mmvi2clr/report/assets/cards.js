@@ -1,72 +1,70 @@
-// Videos and clusters as cards, and grids of them that grow on demand.
-const { videos, levels, k } = data.gallery;
-const coarsest = levels.length - 1;
+// A video as a card, and a grid of them.
+const { videos } = data.gallery;
 const shownAt = new Map(videos.map((video) => [video.at, video]));
 const videoAt = (at) => shownAt.get(at) ?? { at, name: listed.names[at] };
+const canSeeFiles = videos.some((video) => video.picture);
 
-const addressOf = (level, cluster, at) =>
-  `#level=${level}` + (cluster === undefined ? '' : `&cluster=${cluster}`) + (at === undefined ? '' : `&video=${at}`);
-const levelName = (level) => (k && level === coarsest ? `k = ${k}` : `level ${level}`);
-const levelTitle = (level) => `${levelName(level)} (${counted(levels[level].count, 'cluster')})`;
-const nameOf = (level, cluster) => `Cluster ${cluster} at ${levelName(level)}`;
+// How many cards of a kind this view had when the user left it.
+const grown = (kind) => history.state?.grown?.[kind] ?? 0;
 
-function membersOf(level, cluster) {
-  return videos
-    .filter((video) => video.clusters[level] === cluster)
-    .sort((a, b) => b.typicality[level] - a.typicality[level]);
-}
+const describePrediction = (at) => `${listed.predicted[at]}, ${percent(listed.confidences[at])} sure`;
 
-function placesIn(level, cluster) {
-  const places = [];
-  listed.clusters[level].forEach((each, at) => each === cluster && places.push(at));
-  return places;
-}
+const groupBox = (what, places, afterEnter) =>
+  nameBox(what, () => places.map((at) => labels[at]), (label) => giveLabel(places, label), afterEnter);
+const videoBox = (at, afterEnter) => groupBox(listed.names[at], [at], afterEnter);
 
-function describeCluster(level, cluster) {
-  const { size, parts, labels: commonest = [] } = levels[level].clusters[cluster];
-  const shares = commonest.map(([label, count]) => `${Math.round((100 * count) / size)}% ${label}`);
-  return [counted(size, 'video') + (parts > 1 ? ` in ${counted(parts, 'part')}` : ''), shares.join(', ')];
-}
-
-function clusterCard(level, cluster) {
-  const [size, shares] = describeCluster(level, cluster);
-  return html('div', { class: 'card' },
-    html('a', { class: 'cluster', href: addressOf(level, cluster) },
-      html('header', {}, html('h3', {}, `Cluster ${cluster}`), html('small', {}, size)),
-      html('small', {}, shares),
-      html('div', { class: 'three' }, membersOf(level, cluster).slice(0, 6).map(preview))),
-    nameBox(placesIn(level, cluster), nameOf(level, cluster)));
-}
+// A video without a preview shows a frame of its file, but only while it is on the screen,
+// since a browser allows few players at once.
+const stills = new IntersectionObserver(async (entries) => {
+  await rootFound;
+  for (const { target, isIntersecting } of entries) {
+    target.querySelector('video')?.remove();
+    if (!isIntersecting) continue;
+    const src = `${urlOf(target.title)}#t=${splitAddress(target.title).start || 0}`;
+    target.append(html('video', { preload: 'metadata', src }));
+  }
+});
 
 function copyButton(at) {
-  const button = html('button', { class: 'copy', title: pathOf(at) }, 'Copy path');
-  button.onclick = () => Promise.resolve().then(() => navigator.clipboard.writeText(pathOf(at))).then(
-    () => (button.textContent = 'Copied'),
-    () => prompt('Its path:', pathOf(at)));
-  return button;
+  const copy = button({ class: 'link copy', title: pathOf(listed.names[at]) }, async () => {
+    const path = pathOf(listed.names[at]);
+    try {
+      await navigator.clipboard.writeText(path);
+      copy.textContent = 'Copied';
+    } catch {
+      prompt('Its path:', path);
+    }
+  }, 'Copy path');
+  return copy;
 }
 
-function memberCard(video, ...more) {
-  return html('figure', { 'data-at': video.at },
-    preview(video), html('figcaption', {}, fileName(video.name), ...more),
-    nameBox([video.at], video.name), copyButton(video.at));
+// A click on its picture opens the viewer, which then goes through `places`.
+function memberCard(places, number, extras = []) {
+  const at = places[number];
+  const picture = preview(videoAt(at));
+  if (canSeeFiles && !shownAt.has(at)) stills.observe(picture);
+  return html('figure', { 'data-at': at },
+    button({ class: 'watch', 'aria-label': `Watch ${listed.names[at]}` }, () => openViewer(places, number), picture),
+    videoBox(at),
+    html('figcaption', {}, fileName(listed.names[at])),
+    html('div', { class: 'extras' }, extras, copyButton(at)));
 }
 
-function paged(kind, items, draw, pageSize, atLeast = 0) {
-  const grid = html('div', { class: `grid ${kind}` }), more = html('button', { class: 'pill more' });
-  function grow(count) {
-    const added = items.slice(grid.children.length, count).map((item) => draw(item));
-    grid.append(...added);
-    more.textContent = `Show more (${items.length - grid.children.length} left)`;
-    if (grid.children.length === items.length) more.remove();
-    return added;
-  }
-  more.onclick = () => grow(grid.children.length + pageSize)[0].querySelector('a, input').focus();
-  const both = html('div', {}, grid, more);
-  grow(Math.max(pageSize, atLeast));
-  return both;
+function memberGrid(places, { extras = () => [], pageSize = 48, atLeast = 0 } = {}) {
+  const card = (at, number) => memberCard(places, number, extras(at));
+  return paged('members', places, card, pageSize, Math.max(atLeast, grown('members')));
 }
 
-byId('duplicates')?.append(paged('clusters', data.gallery.duplicates, ([copy, original, alike]) =>
-  html('div', { class: 'card pair' },
-    memberCard(videoAt(copy)), memberCard(videoAt(original)), html('small', {}, `Similarity ${alike}`)), 8));
+const previewsFirst = (places) =>
+  [...places.filter((at) => shownAt.has(at)), ...places.filter((at) => !shownAt.has(at))];
+
+function focusCard({ name, stills: pictures }) {
+  return html('div', { class: 'card' },
+    html('div', { class: 'three' }, pictures.map((picture) => preview({ ...picture, name }))), html('small', {}, fileName(name)));
+}
+
+function pairCard([copy, original, similarity]) {
+  const pair = [copy, original];
+  return html('div', { class: 'card pair' },
+    memberCard(pair, 0), memberCard(pair, 1), html('small', {}, `Similarity ${similarity}`));
+}

@@ -1,72 +1,36 @@
-// The address holds the place, so that Back works: #level=2, #level=2&cluster=7 or #find=name.
-// The coarsest level often has only two or three clusters, which makes a poor overview.
-const overview = k ? coarsest : Math.max(0, levels.findLastIndex(({ count }) => count >= 6));
+// Which view is on show. The address holds it, so that Back works: #level=2&cluster=7, #find=name,
+// #class=run or #show=classes.
 const view = byId('view');
-const grown = (kind) => history.state?.grown?.[kind] ?? 0;
+const VIEWS = {
+  queue: { title: listed.predicted ? 'To check' : 'To label', draw: queueView, exists: Boolean(queue) },
+  clusters: { title: 'Clusters', draw: clustersView, exists: levels.length > 0 },
+  classes: { title: 'Classes', draw: classesView, exists: true },
+  unlabelled: { title: 'Unlabelled', draw: () => classView(''), exists: true },
+  differences: { title: 'Differences', draw: differencesView, exists: differences.length > 0 },
+};
+const tabs = Object.keys(VIEWS).filter((name) => VIEWS[name].exists);
+const currentAddress = () => new URLSearchParams(location.hash.slice(1));
 
-function clusterGrid(level, among, total) {
-  const sizeOf = (cluster) => levels[level].clusters[cluster].size;
-  const clusters = [...new Set(among.map((video) => video.clusters[level]))]
-    .sort((a, b) => sizeOf(b) - sizeOf(a) || a - b);
-  const sampled = clusters.length < total ? `, of which the sample holds ${clusters.length}` : '';
-  return [
-    html('p', { class: 'quiet' }, `${counted(total, 'cluster')} at ${levelName(level)}${sampled}, largest first.`),
-    paged('clusters', clusters, (cluster) => clusterCard(level, cluster), 12, grown('clusters')),
-  ];
+function currentTab() {
+  const address = currentAddress();
+  if (address.get('find')) return null;
+  if (address.has('class')) return 'classes';
+  return tabs.includes(address.get('show')) ? address.get('show') : tabs[0];
 }
 
-function clusterView(level, cluster, wanted) {
-  const members = membersOf(level, cluster), { size } = levels[level].clusters[cluster];
-  const sampled = members.length < size ? `${members.length} in the sample` : '';
-  const figuresAt = (each) => levels[each].clusters[members[0].clusters[each]];
-  let splits = level; // a cluster may stay whole for several levels
-  while (splits > 0 && figuresAt(splits).parts === 1) splits--;
-  const needed = members.findIndex(({ at }) => at === wanted) + 1;
-  return [
-    html('p', { class: 'quiet' }, [...describeCluster(level, cluster), sampled].filter(Boolean).join(' · ')),
-    nameBox(placesIn(level, cluster), nameOf(level, cluster)),
-    ...(splits ? clusterGrid(splits - 1, members, figuresAt(splits).parts) : []),
-    ...(splits ? [html('h3', { class: 'controls' }, 'Its videos')] : []),
-    paged('members', members, memberCard, splits ? 18 : 54, Math.max(needed, grown('members'))),
-  ];
-}
-
-function foundView(text) {
-  const plain = (name) => name.normalize().toLowerCase(), asked = plain(text), found = [];
-  listed.names.forEach((name, at) => plain(text[0] === '/' ? pathOf(at) : name).includes(asked) && found.push(at));
-  function card(at) {
-    const cluster = listed.clusters[overview][at], name = nameOf(overview, cluster);
-    const place = cluster in levels[overview].clusters ? html('a', { href: addressOf(overview, cluster, at) }, name) : name;
-    return memberCard(videoAt(at), html('div', {}, place));
-  }
-  return [
-    html('p', { class: 'quiet' }, `${counted(found.length, 'video')} found.`),
-    paged('members', found, card, 54, grown('members')),
-  ];
-}
-
-function trail(level, cluster) {
-  const { clusters } = membersOf(level, cluster)[0], top = Math.max(level, overview);
-  const steps = [html('a', { href: addressOf(top) }, 'All')];
-  for (let above = top; above > level; above--) {
-    steps.push(html('a', { href: addressOf(above, clusters[above]) }, nameOf(above, clusters[above])));
-  }
-  return [...steps, html('strong', {}, nameOf(level, cluster))];
-}
-
+// Returns the card of the video that the address names, if any.
 function drawGallery() {
-  const address = new URLSearchParams(location.hash.slice(1)), asked = address.get('find') ?? '';
-  const level = Number(Object.hasOwn(levels, address.get('level')) ? address.get('level') : overview);
-  const inside = Object.hasOwn(levels[level].clusters, address.get('cluster'));
-  const cluster = Number(address.get('cluster')), wanted = Number(address.get('video') ?? -1);
-  const pills = levels.map((_, each) =>
-    html('a', { class: 'pill', href: addressOf(each), 'aria-current': each === level }, levelTitle(each)));
-  byId('find').value = asked;
-  byId('levels').replaceChildren('Coarse to fine:', ...pills.reverse());
-  byId('trail').replaceChildren(...(inside ? trail(level, cluster) : []));
-  if (asked) view.replaceChildren(...foundView(asked));
-  else view.replaceChildren(...(inside ? clusterView(level, cluster, wanted) : clusterGrid(level, videos, levels[level].count)));
-  return view.querySelector(`[data-at="${wanted}"]`);
+  const address = currentAddress();
+  byId('find').value = address.get('find') ?? '';
+  byId('tabs').replaceChildren(...tabs.map((name) =>
+    html('a', { href: `#show=${name}`, 'aria-current': name === currentTab() }, VIEWS[name].title)));
+  byId('levels').replaceChildren();
+  byId('trail').replaceChildren();
+  stills.disconnect();
+  if (address.get('find')) view.replaceChildren(...foundView(address.get('find')));
+  else if (address.has('class')) view.replaceChildren(...classView(address.get('class')));
+  else view.replaceChildren(...VIEWS[currentTab()].draw(address));
+  return view.querySelector(`[data-at="${Number(address.get('video') ?? -1)}"]`);
 }
 
 // The browser would restore the scroll position before the view is drawn again.
@@ -75,11 +39,14 @@ function rememberPlace() {
   const count = (kind) => [kind, view.querySelector(`.${kind}`)?.children.length];
   const link = document.activeElement.closest('a')?.getAttribute('href');
   const place = { grown: Object.fromEntries(['clusters', 'members'].map(count)), top: scrollY, link };
-  history.replaceState({ ...place, [STORE]: namings }, '');
+  history.replaceState({ ...history.state, ...place }, '');
 }
 
 function showGallery() {
-  const wanted = drawGallery(), { state } = history;
+  document.activeElement?.commit?.();
+  viewer.close();
+  const wanted = drawGallery();
+  const { state } = history;
   if (state) {
     const link = [...document.links].find((each) => each.getAttribute('href') === state.link);
     (link ?? view).focus({ preventScroll: true });
@@ -88,19 +55,70 @@ function showGallery() {
     wanted.classList.add('wanted');
     wanted.querySelector('input').focus({ preventScroll: true });
     wanted.scrollIntoView({ block: 'center' });
-  } else if (/level=|find=/.test(location.hash)) {
+  } else if (location.hash.includes('=')) {
     view.focus({ preventScroll: true });
-    if (byId('levels').getBoundingClientRect().top < 0) byId('tools').scrollIntoView();
+    if (byId('tabs').getBoundingClientRect().top < byId('tools').offsetHeight) byId('gallery').scrollIntoView();
   }
 }
 
+// The other views keep their cards when labels change, but the classes are the labels.
+// They are drawn again once the focus has moved on, so that it can stay with its class.
+function redrawClasses() {
+  const isOnShow = currentTab() === 'classes' && !currentAddress().has('class');
+  if (!isOnShow || document.activeElement.isTyped || view.matches(':active')) return;
+  const focused = document.activeElement.getAttribute('aria-label');
+  rememberPlace();
+  drawGallery();
+  [...view.querySelectorAll('.name-box')].find((box) => box.getAttribute('aria-label') === focused)?.focus();
+}
+
+function showGalleryTally() {
+  const counts = classCounts();
+  const total = counts.reduce((sum, [, count]) => sum + count, 0);
+  const unsaved = countUnsaved();
+  showTally({
+    tally: `${counted(total, 'video')} labelled, with ${counted(counts.length, 'name')}.`,
+    unsaved: unsaved ? `${counted(unsaved, 'change')} not downloaded.` : '',
+    names: counts.map(([name]) => name),
+    canUndo: undoable.length > 0,
+  });
+}
+
+byId('download').onclick = async () => {
+  await rootFound;
+  catchUp();
+  const given = everyPlace.filter((at) => labels[at]);
+  downloadList('labels.csv', given.map((at) => ({ ...splitAddress(pathOf(listed.names[at])), label: labels[at] })));
+  markDownloaded();
+};
+byId('undo').onclick = () => watchAgain(undo());
+byId('load').onclick = () => byId('list-file').click();
+byId('list-file').onchange = async ({ target }) => {
+  if (target.files.length) await loadList(target.files[0]);
+  target.value = ''; // so that the same file can be loaded again
+};
 byId('find').oninput = ({ target }) => {
-  const isFinding = location.hash.startsWith('#find=');
-  if (!isFinding) rememberPlace();
-  history[isFinding ? 'replaceState' : 'pushState'](null, '', `#${new URLSearchParams({ find: target.value })}`);
+  const address = `#${new URLSearchParams({ find: target.value })}`;
+  if (location.hash.startsWith('#find=')) {
+    history.replaceState(null, '', address);
+  } else {
+    rememberPlace();
+    history.pushState(null, '', address);
+  }
   drawGallery();
 };
 addEventListener('click', ({ target }) => target.closest('a[href^="#"]') && rememberPlace(), true);
 addEventListener('beforeunload', rememberPlace);
 addEventListener('hashchange', showGallery);
+addEventListener('labelled', showGalleryTally);
+addEventListener('labelled', () => setTimeout(redrawClasses));
+view.addEventListener('click', () => setTimeout(redrawClasses));
+
+if (differences.length) {
+  byId('differ').hidden = false;
+  byId('differ').prepend(`The given list and this browser differ on ${counted(differences.length, 'video')}. `);
+}
+byId('duplicates')?.append(paged('clusters', data.gallery.duplicates, pairCard, 8));
+byId('focus')?.append(...data.gallery.focus.map(focusCard));
+showGalleryTally();
 showGallery();

@@ -1,16 +1,22 @@
-const map = byId('map'), colouring = byId('colouring');
+// The t-SNE map of the videos that have a preview.
+const map = byId('map');
+const colouring = byId('colouring');
 const dots = videos.map(({ place: [x, y] }) => ({ cx: 20 + 760 * x, cy: 20 + 460 * y }));
-const circles = dots.map((dot) => svg('circle', dot)), ring = svg('circle', { class: 'ring' });
-const MOST_IN_LEGEND = 20, NEIGHBOURS = 6;
-let picked = 0, pinned = false;
+const circles = dots.map((dot) => svg('circle', dot));
+const ring = svg('circle', { class: 'ring' });
+const MOST_IN_LEGEND = 20;
+const NEIGHBOURS = 6;
+let picked = 0;
+let pinned = false;
 
 function pick(index) {
   picked = index;
-  const video = videos[index], level = colouring.value === 'label' ? overview : Number(colouring.value);
+  const video = videos[index];
+  const level = colouring.value === 'label' ? overview : Number(colouring.value);
   fill(ring, dots[index], []);
   byId('picked').replaceChildren(preview(video), html('div', {},
     html('div', { class: 'name' }, video.name),
-    html('small', {}, video.label),
+    html('small', {}, labels[video.at]),
     html('a', { href: addressOf(level, video.clusters[level], video.at) }, `Open cluster ${video.clusters[level]}`),
     html('div', {}, copyButton(video.at)),
     html('small', {}, pinned ? 'Click it again to let go.' : 'Point at a dot, or use the arrow keys; click to hold it.')));
@@ -22,15 +28,19 @@ function nearestDot(event) {
   return distances.indexOf(Math.min(...distances));
 }
 
-const distance = (a, b) => Math.hypot(a.cx - b.cx, a.cy - b.cy);
-const nearby = dots.map((dot) =>
-  dots.map((other, index) => [distance(dot, other), index]).sort(([a], [b]) => a - b)
-    .slice(1, NEIGHBOURS + 1).map(([, index]) => index));
+const distance = (a, b) => Math.sqrt((a.cx - b.cx) ** 2 + (a.cy - b.cy) ** 2);
+
+function nearbyDots(index) {
+  const distances = Float64Array.from(dots, (dot) => distance(dots[index], dot));
+  const farthest = distances.toSorted()[NEIGHBOURS] ?? Infinity;
+  return [...dots.keys()].filter((other) => other !== index && distances[other] <= farthest);
+}
 
 // With more groups than colours, each takes the colour that the dots around it have least.
 function shareColours(groups) {
-  const around = new Map(groups.map((group) => [group, []])), chosen = new Map();
-  groups.forEach((group, index) => nearby[index].forEach((other) => {
+  const around = new Map(groups.map((group) => [group, []]));
+  const chosen = new Map();
+  groups.forEach((group, index) => nearbyDots(index).forEach((other) => {
     around.get(group).push(groups[other]);
     around.get(groups[other]).push(group);
   }));
@@ -44,7 +54,7 @@ function shareColours(groups) {
 
 function colourMap() {
   const byLabel = colouring.value === 'label';
-  const groups = videos.map((video) => (byLabel ? video.label || 'no label' : `Cluster ${video.clusters[colouring.value]}`));
+  const groups = videos.map((video) => (byLabel ? labels[video.at] || 'no label' : `Cluster ${video.clusters[colouring.value]}`));
   const names = [...new Set(groups)].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
   const hasLegend = names.length <= (byLabel ? MOST_IN_LEGEND : COLOURS.length);
   const colours = hasLegend ? new Map(names.map((name, index) => [name, index])) : shareColours(groups);
@@ -80,9 +90,10 @@ map.onkeydown = (event) => {
   event.preventDefault();
 };
 fill(colouring, {}, [
-  data.gallery.labelled && html('option', { value: 'label' }, 'label'),
+  html('option', { value: 'label' }, 'label'),
   levels.map((_, level) => html('option', { value: level }, levelTitle(level))).reverse(),
 ]);
 colouring.value = overview;
 colouring.onchange = colourMap;
+addEventListener('labelled', () => colouring.value === 'label' && colourMap());
 colourMap();

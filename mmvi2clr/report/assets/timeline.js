@@ -1,33 +1,42 @@
-const clock = (seconds) =>
-  [seconds / 3600, (seconds / 60) % 60, seconds % 60].map((part) => `${Math.floor(part)}`.padStart(2, '0')).join(':');
-
-function showMoment(place, { name, url, previews }, [start, end, cluster], time) {
-  const inside = previews.filter((each) => start <= each.time && each.time <= end);
-  const [nearest = {}] = inside.sort((a, b) => Math.abs(a.time - time) - Math.abs(b.time - time));
-  const player = html('video', { controls: '', hidden: '', preload: 'metadata', src: `${url}#t=${time.toFixed(2)}` });
-  player.onloadedmetadata = () => (player.hidden = !player.videoWidth);
-  place.replaceChildren(
-    preview({ ...nearest, name }), player,
-    html('p', {}, html('strong', {}, clock(time)), ` in cluster ${cluster}, from ${clock(start)} to ${clock(end)}`));
-}
-
-function recordingCard(recording) {
-  const length = recording.activities.at(-1)[1], place = html('div', { class: 'moment', 'aria-live': 'polite' });
-  const buttons = recording.activities.map((activity) => {
-    const [start, end, cluster] = activity, title = `Cluster ${cluster}, ${clock(start)} to ${clock(end)}`;
-    const style = `left: ${(100 * start) / length}%; width: ${(100 * (end - start)) / length}%; background: ${colourOf(cluster)}`;
-    const button = html('button', { style, title, 'aria-label': title }, `${cluster}`);
-    button.onclick = (event) => {
-      const box = button.getBoundingClientRect(), byKeyboard = !event.detail;
-      const share = byKeyboard ? 0.5 : Math.min(1, Math.max(0, (event.clientX - box.left) / box.width));
-      showMoment(place, recording, activity, start + share * (end - start));
-    };
-    return button;
+// Puts the timeline's parts on the page, and keeps them up to date.
+function drawTimeline() {
+  const labelled = entriesOf(recordings).map(({ recording, stretch }) => labelOf(recording, stretch)).filter(Boolean);
+  const names = commonest(labelled).map(([name]) => name);
+  const unsaved = recordings.filter(({ isUnsaved }) => isUnsaved).length;
+  showTally({
+    tally: `${counted(labelled.length, 'stretch', 'stretches')} labelled, with ${counted(names.length, 'name')}.`,
+    unsaved: unsaved ? `Changes to ${counted(unsaved, 'recording')} not downloaded.` : '',
+    names,
+    canUndo: undoable.length > 0,
   });
-  return html('div', { class: 'card', style: 'margin-top: 12px' },
-    html('header', {}, html('h3', {}, recording.name), html('small', {}, clock(length))),
-    html('div', { class: 'strip' }, buttons), place);
+  if (!data.clusters) byId('legend').replaceChildren(...names.map((name) => swatch(colourOfLabel(name), name)));
+  offerFilters(names.sort());
+  drawEditor();
+  for (const canvas of document.querySelectorAll('canvas.strip')) canvas.draw();
 }
 
-fill(byId('legend'), {}, Array.from({ length: data.clusters }, (_, cluster) => swatch(colourOf(cluster), `Cluster ${cluster}`)));
-fill(byId('recordings'), {}, data.recordings.map(recordingCard));
+// The list keeps its rows while the user works in it.
+function refreshStretchList() {
+  if (byId('stretches').matches(':focus-within, :active')) return;
+  drawStretchList(document.querySelectorAll('.row').length);
+}
+
+byId('download').onclick = async () => {
+  await rootFound;
+  catchUp();
+  downloadList('stretches.csv', recordings.flatMap(labelledRows));
+  for (const recording of recordings.filter(({ isUnsaved }) => isUnsaved)) saveStretches(recording, false);
+  drawTimeline();
+};
+byId('undo').onclick = undo;
+addEventListener('labelled', drawTimeline);
+addEventListener('labelled', () => setTimeout(refreshStretchList));
+addEventListener('resize', drawEditor);
+
+fill(byId('recording'), {}, recordings.map(({ name }, value) => html('option', { value }, name)));
+byId('clusters')?.append(paged('clusters', [...Array(data.clusters).keys()], clusterCard, 12));
+byId('recordings')?.append(paged('recordings', recordings, recordingCard, 20));
+drawTimeline();
+drawStretchList();
+choose(recordings[0], 0);
+showSpan(0, Infinity);

@@ -1,7 +1,8 @@
-for (const { video, views } of data.views) {
-  const source = data.gallery.videos[video];
-  const figures = [['the video', source], ...views].map(([what, view]) =>
-    html('figure', {}, preview({ ...view, name: source.name }), html('figcaption', {}, what)));
+// The views that the run trains on, beside the videos that they came from.
+for (const { name, views } of data.views) {
+  const source = data.gallery.videos.find((video) => video.name === name);
+  const figures = [['the video', source], ...views].map(([what, picture]) =>
+    html('figure', {}, preview({ ...picture, name }), html('figcaption', {}, what)));
   byId('views').append(
-    html('div', { class: 'card' }, html('div', { class: 'three' }, figures), html('small', {}, fileName(source.name))));
+    html('div', { class: 'card' }, html('div', { class: 'three' }, figures), html('small', {}, fileName(name))));
 }

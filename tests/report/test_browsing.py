@@ -1,112 +1,53 @@
-"""Hours in the gallery: labelling, finding, going back, and the keyboard."""
+"""Moving about in the gallery and the report: finding, going back, and the keyboard."""
+
+import re
 
 import numpy as np
 import pytest
 import torch
 
-from mmvi2clr.apis import Embeddings, cluster
 from mmvi2clr.cli import main
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.report import gallery
-from mmvi2clr.report import run_report as pages
+from mmvi2clr.clustering import finch
+from mmvi2clr.clustering.duplicates import Duplicate
+from mmvi2clr.report import gallery, previews, run_report
 from mmvi2clr.report.verdict import judge
-from tests.apis.test_cluster import blobs, table
-from tests.downstream.classifiers import SHORT, command
-from tests.report.pages import copy_of, data_of, report
+from tests.report.pages import copy_of, data_of, download, report, rows_of
 from tests.report.test_verdict import VERDICTS
-from tests.runs import load
 
 
 def without_previews(patch):
-    patch.setattr(gallery, 'previews', lambda paths: [{} for _ in paths])
+    patch.setattr(previews, 'previews', lambda paths: [{} for _ in paths])
 
 
 @pytest.fixture(scope='module')
 def sorted_page(tmp_path_factory):
     """300 videos in 30 classes, of which the last is a copy of the first."""
     folder = tmp_path_factory.mktemp('sorted')
-    embeddings, _ = blobs([f'/videos/cam {row:03}.mp4' for row in range(300)], classes=30)
-    embeddings.video[299], embeddings.image[299] = embeddings.video[0], embeddings.image[0]
+    generator = torch.Generator().manual_seed(0)
+    centres = torch.randn(30, 16, generator=generator).repeat(10, 1)
+    features = centres + 0.1 * torch.randn(300, 16, generator=generator)
+    features = torch.nn.functional.normalize(features)
+    addresses = [f'/videos/cam {row:03}.mp4' for row in range(300)]
+    clustered = gallery.Clustered.of(addresses, finch(features), features)
     with pytest.MonkeyPatch.context() as patch:
         without_previews(patch)
-        cluster(embeddings).save(folder)
+        gallery.write_gallery(clustered, folder / 'gallery.html', {}, None, [Duplicate(299, 0, 1)])
     return folder / 'gallery.html'
-
-
-def download(page, target):
-    with page.expect_download() as pending:
-        page.click('#download')
-    pending.value.save_as(target)
-    return target
-
-
-def test_labels_survive_a_reload_and_train_a_classifier(finished_run, videos, opened, tmp_path):
-    paths = sorted(map(str, videos.glob('*/*.mp4')))
-    kinds = np.unique([path.split('/')[-2] for path in paths], return_inverse=True)[1]
-    features = np.eye(4)[kinds] + np.random.default_rng(0).normal(0, 0.05, (13, 4))
-    np.savez(tmp_path / 'own.npz', paths=paths, features=features)
-    assert main(['cluster', str(tmp_path / 'own.npz'), '-o', str(tmp_path), '-k', '4']) == 0
-    names = ['=1+1', 'a, "b" <i>', 'über']
-    with opened(tmp_path / 'gallery.html') as page:
-        page.locator('#view .name-box').first.focus()
-        for name in names:
-            page.keyboard.type(name)
-            page.keyboard.press('Enter')
-        page.locator('.cluster').first.press('Enter')
-        page.wait_for_selector('.members')
-        odd = page.locator('.members figure').first
-        assert odd.locator('input').get_attribute('placeholder') == names[0]
-        odd_path = odd.locator('.copy').get_attribute('title')
-        odd.locator('input').fill(names[2])
-        page.keyboard.press('Enter')
-        page.keyboard.type('-')
-        page.keyboard.press('Enter')
-        assert page.inner_text('#tally').startswith('9 videos')
-        page.reload()
-        assert page.inner_text('#tally').startswith('9 videos labelled, with 3 names')
-        listed = Videos(download(page, tmp_path / 'labels.csv')).read()
-    assert not any(row['label'][0] == '=' for row in table(listed.origin))
-    label_of = {listed.address(row): listed.label(row) for row in range(len(listed))}
-    assert label_of.pop(odd_path) == names[2]
-    assert len({(path.split('/')[-2], label) for path, label in label_of.items()}) == 3
-
-    arguments = ['--videos', listed.origin, '--work-dir', tmp_path / 'run']
-    assert (
-        command('train', 'finetune_videos', *arguments, load_from=finished_run.work_dir, **SHORT)
-        == 0
-    )
-    assert load(tmp_path / 'run/epoch_1.pth')['mmvi2clr']['config']['classes'] == names
-
-
-def test_labels_survive_a_reload_that_finds_the_storage_empty(sorted_page, opened):
-    with opened(sorted_page) as page:
-        page.locator('#view .name-box').first.fill('run')
-        page.keyboard.press('Enter')
-        page.locator('.cluster').first.press('Enter')
-        page.wait_for_selector('.members')
-        before = page.inner_text('#tally')
-        page.evaluate('localStorage.clear()')
-        page.reload()
-        assert 'with 1 name' in before and page.inner_text('#tally') == before
-        page.locator('.members input').first.fill('walk')
-        page.keyboard.press('Enter')
-        assert 'with 2 names' in page.inner_text('#tally')
 
 
 def test_a_clusters_name_goes_to_the_windows_outside_the_sample(opened, tmp_path, monkeypatch):
     monkeypatch.setattr(gallery, 'MAX_VIDEOS', 40)
     without_previews(monkeypatch)
-    rows, truth = blobs(['/videos/day.mp4'] * 1500)
+    truth = np.arange(1500) % 5
     starts = np.arange(1500) * 2.5
-    windows = Embeddings(
-        rows.paths, rows.video, rows.image, rows.joint, starts=starts, ends=starts + 2
-    )
-    cluster(windows, k=5).save(tmp_path)
+    addresses = [f'/videos/day.mp4#t={start:g},{start + 2:g}' for start in starts]
+    clustered = gallery.Clustered.of(addresses, torch.from_numpy(truth)[None])
+    gallery.write_gallery(clustered, tmp_path / 'gallery.html', {}, 5)
     with opened(tmp_path / 'gallery.html') as page:
         assert 'goes to all of its videos' in page.inner_text('#sampled')
         page.locator('#view .name-box').first.fill('run')
         page.keyboard.press('Enter')
-        labelled = table(download(page, tmp_path / 'labels.csv'))
+        labelled = rows_of(download(page, tmp_path / 'labels.csv'))
         page.fill('#find', 't=3742.5,')
         assert page.locator('.members figure').count() == 1
     assert [float(row['start']) for row in labelled] == starts[truth == 0].tolist()
@@ -160,7 +101,7 @@ def test_the_map_answers_to_keys_and_opens_the_cluster_at_the_picked_video(sorte
     with opened(sorted_page) as page:
         coarsest = len(shown['levels']) - 1
         titles = page.locator('#levels a').all_inner_texts()
-        assert titles == page.locator('#colouring option').all_inner_texts()
+        assert titles == page.locator('#colouring option').all_inner_texts()[1:]
         assert titles[0].startswith(f'level {coarsest} (')
         page.select_option('#colouring', str(coarsest))
         visited = set()
@@ -197,20 +138,51 @@ def test_charts_answer_to_keys(finished_run, opened, tmp_path):
             assert figure.locator('header small').inner_text() == f'epoch {epoch}'
 
 
+def readouts(figure):
+    """What a chart's legend says at each of its epochs."""
+    found = {}
+    figure.locator('svg').press('Home')
+    while (when := figure.locator('header small').inner_text()) not in found:
+        found[when] = figure.locator('.legend').inner_text()
+        figure.locator('svg').press('ArrowRight')
+    return found
+
+
+def test_the_charts_hold_every_figure_of_the_verdict_at_its_own_epoch(
+    finished_run, opened, tmp_path
+):
+    folder = copy_of(finished_run, tmp_path)
+    # As if the motion view had flattered the start, and one stream had an epoch of its own.
+    with next(folder.glob('*/vis_data/scalars.json')).open('a') as log:
+        print('{"untrained/video_R@1": 1.25, "step": 0}', file=log)
+        print('{"retrieval/image_R@1": 77.7, "step": 2}', file=log)
+    with opened(report(folder)) as page:
+        figures = page.locator('#charts figure').all()
+        charts = [readouts(figure) for figure in figures]
+        captions = page.locator('#charts figcaption').all_inner_texts()
+        verdict = page.inner_text('#verdict')
+        assert page.locator('#charts .recommended').count() == 1
+    assert re.match(r'joint –\s*video –\s*image 77.7', charts[0]['epoch 2'])
+    assert 'joint embedding' in verdict and 'needs no training' in verdict
+    assert len(set(re.findall(r'\w+\.pth', verdict))) == 1
+    drawn = ' '.join([*captions, *(text for chart in charts for text in chart.values())])
+    quoted = re.findall(r'\d+\.\d+', verdict.split('Next,')[0])
+    assert len(quoted) > 6 and set(quoted) <= set(re.findall(r'\d+\.\d+', drawn))
+    for score, epoch in re.findall(r'([\d.]+)% (?:after epoch (\d+)|before training)', verdict):
+        assert score in charts[0][f'epoch {epoch or 0}']
+
+
 def test_every_verdict_is_shown_and_learning_says_what_to_do(
     finished_run, opened, tmp_path, monkeypatch
 ):
     without_previews(monkeypatch)
     folder = copy_of(finished_run, tmp_path)
     for headline, (history, max_epochs) in {name: rest for *rest, name in VERDICTS}.items():
-        monkeypatch.setattr(pages, 'judge', lambda *_, h=history, n=max_epochs: judge(h, n))
+        monkeypatch.setattr(run_report, 'judge', lambda *_, h=history, n=max_epochs: judge(h, n))
         with opened(report(folder)) as page:
             assert page.inner_text('#verdict h2') == headline
             assert page.locator('#next').count() == (headline == 'Learning')
             if headline == 'Learning':
-                assert 'best video R@1 on such clips was 35.1% after epoch 60' in page.inner_text(
-                    '#verdict'
-                )
                 sorting, tuning = page.inner_text('#next').splitlines()
     assert tuning.endswith('.pth') and str(folder) in tuning
     monkeypatch.chdir(tmp_path)

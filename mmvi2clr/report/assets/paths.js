@@ -1,0 +1,40 @@
+// Where the videos are. The page knows their folder both relative to itself and as it was when the
+// page was written, so it works if the project has moved, if it is served, and if it was sent alone.
+
+// A file name that is not UTF-8 arrives with its bytes as lone surrogates.
+const RAW_BYTE = /([\udc80-\udcff])/u;
+
+function encodePath(path) {
+  const encode = (part, n) => (n % 2 ? `%${(part.charCodeAt(0) - 0xdc00).toString(16)}` : encodeURIComponent(part));
+  return path.split(RAW_BYTE).map(encode).join('').replaceAll('%2F', '/');
+}
+
+function splitAddress(address) {
+  const [, path = address, start = '', end = ''] = address.match(/^(.+)#t=([\d.]*),?([\d.]*)$/s) ?? [];
+  return { path, start, end };
+}
+
+const root = { url: new URL(encodePath(data.root.relative), location.href), path: data.root.absolute };
+const urlOf = (name) => new URL(`./${encodePath(splitAddress(name).path)}`, root.url).href;
+const pathOf = (name) => root.path + name;
+
+// Browsers blame the decoder only for a file that is there.
+const isUnplayable = (video) => /demuxer|decode|metadata/i.test(video.error?.message ?? '');
+
+function exists(url) {
+  return new Promise((resolve) => {
+    const video = html('video', { preload: 'metadata', src: url });
+    video.onloadedmetadata = () => resolve(true);
+    video.onerror = () => resolve(isUnplayable(video));
+  });
+}
+
+async function findRoot() {
+  const asWritten = new URL(encodePath(data.root.absolute), location.href);
+  const bytesOf = (url) => unescape(url.pathname);
+  if (location.protocol !== 'file:' || bytesOf(asWritten) === bytesOf(root.url)) return;
+  if (await exists(urlOf(data.root.sample))) root.path = decodeURIComponent(root.url.pathname);
+  else root.url = asWritten;
+}
+
+const rootFound = findRoot().catch(() => {});

@@ -1,0 +1,75 @@
+"""How a page knows its videos: where they lie, and the keys under which it keeps their labels."""
+
+import base64
+import hashlib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mmvi2clr.report.page import milliseconds
+from mmvi2clr.video.segments import Segment
+
+MAX_LISTED = 250_000
+_SAMPLED_BYTES = 4096
+_KEY_BYTES = 6  # which make eight characters
+
+
+def split_root(addresses: Sequence[str]) -> tuple[str, list[str]]:
+    """The folder that holds them all, with a slash at its end, and their names in it."""
+    absolute = [os.path.abspath(address) for address in addresses]
+    root = os.path.commonprefix(absolute).rpartition(os.sep)[0] + os.sep
+    return root, [address.removeprefix(root) for address in absolute]
+
+
+def locate(root: str, name: str, page: Path) -> dict[str, str]:
+    """The page's `root`. It looks for the video `name` to learn whether the folder has moved."""
+    relative = os.path.relpath(root, os.path.abspath(page.parent))
+    return {'absolute': root, 'relative': f'./{relative}/', 'sample': name}
+
+
+def listed_videos(
+    root: str, names: list[str], labels: Sequence[str] | None, labelled_at: float | None
+) -> dict[str, Any]:
+    """The page's `listed`: the videos that can be found and labelled, with a preview or not."""
+    return {
+        'names': names,
+        'keys': ''.join(video_keys([root + name for name in names])),
+        'labels': list(labels) if labels is not None and any(labels) else [],
+        'labelled_at': milliseconds(time.time() if labelled_at is None else labelled_at),
+    }
+
+
+def video_keys(addresses: Sequence[str]) -> list[str]:
+    """A video keeps its key when its folder moves, and whichever videos it is listed with."""
+    segments = [Segment.at(address) for address in addresses]
+    alike = defaultdict(list)
+    for path in dict.fromkeys(segment.path for segment in segments):
+        alike[_identity(path)].append(path)
+    identities = {}
+    for identity, paths in alike.items():
+        # Copies with one name differ by their folders, and the oldest stays as it was without them.
+        if len(paths) > 1:
+            paths.sort(key=os.path.getctime)
+            for path, name in zip(paths, split_root(paths)[1], strict=True):
+                identities[path] = f'{identity} {name}'
+        identities[paths[0]] = identity
+    return [_key(f'{identities[path]} {start} {end}') for path, start, end in segments]
+
+
+def _identity(path: str) -> str:
+    """The file's name, its size and a few of its bytes. What is no readable file has its path."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return path
+    with open(path, 'rb', buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(size // 2)
+        sample = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()
+    return f'{os.path.basename(path)} {size} {sample}'
+
+
+def _key(text: str) -> str:
+    digest = hashlib.sha256(text.encode(errors='surrogateescape')).digest()
+    return base64.urlsafe_b64encode(digest[:_KEY_BYTES]).decode()
