@@ -19,13 +19,14 @@ from measure import hardware
 from mmvi2clr.apis import Embeddings
 
 
-def write(file: Path, count: int, identical: bool = False) -> list[str]:
+def write(file: Path, count: int, identical: bool = False, classes: int = 40) -> list[str]:
     """Returns a line with a label for each of the first 200."""
     random = np.random.default_rng(0)
-    truth = random.integers(40, size=count)
-    centres = random.standard_normal((40, 1088), np.float32)
+    truth = random.integers(classes, size=count)
+    centres = random.standard_normal((classes, 1088), np.float32)
     rows = centres[truth] + 2 * random.standard_normal((count, 1088), np.float32)
-    rows[: count - 10 if identical else 0] = rows[0]
+    if identical:
+        rows[:-10] = rows[0]
     paths = np.array([f'{file.parent}/{row}.mp4' for row in range(count)])
     Path(paths[0]).touch()
     Embeddings(paths, rows[:, :320], rows[:, 320:], rows).save(file)
@@ -54,7 +55,8 @@ def main() -> None:
     print(hardware())
     with tempfile.TemporaryDirectory() as name:
         folder = args.keep or Path(name)
-        stored, labels = folder / 'rows.npz', ['--labels', folder / 'rows.txt']
+        stored = folder / 'rows.npz'
+        labels = ['--labels', folder / 'rows.txt']
         cost(__file__, '--write', stored, str(args.count), 'False')
         load = f'from mmvi2clr.apis import Embeddings; Embeddings.load("{stored}")'
         commands = {

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import embeddings_output, load_or_embed
+from mmvi2clr.apis.inputs import Rows
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
     Clusters,
@@ -100,18 +100,13 @@ def cluster(
         raise InputError(f'The duplicate similarity is {duplicate_similarity}; give 0 to 1.')
     videos = None if videos is None else Videos.of(videos)
     labels = None if labels is None else Videos.of(labels)
+    labelled = None if labels is None else labels.read()
+    rows = Rows(model, videos, config)
+    rows.require_enough_for(k)
     files = [] if output is None else [Path(output, name) for name in _FILES]
-    stored = None if output is None else embeddings_output(output, videos or model)
+    stored = None if output is None else rows.file_in(output)
     with Outputs([*files, stored], inputs=[model, videos, labels]) as outputs:
-        labelled = None if labels is None else labels.read()
-        embeddings = load_or_embed(
-            model,
-            videos,
-            num_clusters=k,
-            num_clips=num_clips,
-            num_workers=num_workers,
-            config=config,
-        )
+        embeddings = rows.embeddings(num_clips, num_workers)
         sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
         if output is not None:
             given = None if labelled is None else labels_for(embeddings, labelled)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mmvi2clr.collection.embeddings import Embeddings, is_stored
+from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
@@ -11,53 +12,81 @@ if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Model
 
 
-def load_or_embed(
-    model: 'Model | Embeddings | None',
-    videos: VideosLike | Embeddings | None,
-    *,
-    num_clusters: int | None = None,
-    default_window: float | None = None,
-    config: str | Path | None = None,
-    **encoder_options: Any,
-) -> Embeddings:
-    """Loads the .npz files among `videos`, and embeds the rest with `model`.
+class Rows:
+    """Opens the model, the lists and the .npz files among `videos`, but decodes nothing yet.
 
-    Stored embeddings need no model, so they may stand in its place. If there are too few videos
-    for `num_clusters`, that is refused before any is decoded.
+    Stored embeddings need no model, so they may stand in its place.
     """
-    source: Any = videos
-    if videos is None:
-        if not is_stored(model):
+
+    def __init__(
+        self,
+        model: 'Model | Embeddings | None',
+        videos: VideosLike | Embeddings | None,
+        config: str | Path | None = None,
+        default_window: float | None = None,
+    ) -> None:
+        self._files: list[str] = []
+        self._stored: list[Embeddings] = []
+        self._listed: VideoList | None = None
+        source: Any = model if videos is None else videos
+        if isinstance(source, Embeddings):
+            self._stored = [source]
+            return
+        if videos is None and not is_stored(model):
             raise InputError('Give a checkpoint and videos, or a .npz from `embed`.')
-        source = model
-    if isinstance(source, Embeddings):
-        return source
-    source = Videos.of(source)
-    paths = list(dict.fromkeys(path for path, _ in source.named_paths()))
-    parts = [Embeddings.load(path, source.root) for path in paths if is_stored(path)]
-    others = [path for path in paths if not is_stored(path)]
-    if not others:
-        if source.window:
-            raise InputError(f'{source}: its rows are already cut. Give --window to `embed`.')
-        return Embeddings.joined(parts)
-    if model is None or isinstance(model, Embeddings) or is_stored(model):
-        raise InputError(f'{others[0]}: give a checkpoint and videos, or a .npz from `embed`.')
+        source = Videos.of(source)
+        self._files = list(dict.fromkeys(path for path, _ in source.named_paths()))
+        self._stored = [
+            Embeddings.load(path, source.root) for path in self._files if is_stored(path)
+        ]
+        others = [path for path in self._files if not is_stored(path)]
+        if not others:
+            if source.window:
+                raise InputError(f'{source}: its rows are already cut. Give --window to `embed`.')
+            return
+        if model is None or isinstance(model, Embeddings) or is_stored(model):
+            raise InputError(f'{others[0]}: give a checkpoint and videos, or a .npz from `embed`.')
 
-    # These import OpenMMLab, which stored embeddings do without.
-    from mmvi2clr.collection.embed import embed_videos
-    from mmvi2clr.models.pretrained import load_pretrained
+        from mmvi2clr.models.pretrained import load_pretrained  # OpenMMLab is slow to import
 
-    pretrained = load_pretrained(model, config)
-    listed = source.replace(paths=others, window=source.window or default_window).read()
-    if num_clusters and not parts and num_clusters > len(listed):
-        raise InputError(f'{source}: {len(listed)} videos cannot make {num_clusters} clusters.')
-    return Embeddings.joined([*parts, embed_videos(pretrained, listed, **encoder_options)])
+        self._pretrained = load_pretrained(model, config)
+        if self._stored:
+            source = source.replace(paths=others)
+        self._listed = source.replace(window=source.window or default_window).read()
+
+    @property
+    def paths(self) -> list[str]:
+        """The file of each row, including those that will turn out to be unreadable."""
+        paths = [path for part in self._stored for path in part.paths.tolist()]
+        if self._listed:
+            paths += map(self._listed.path, range(len(self._listed)))
+        return paths
+
+    def require_enough_for(self, k: int | None) -> None:
+        if self._listed and k and k > len(self.paths):
+            raise InputError(
+                f'{self._listed.origin}: {len(self.paths)} videos cannot make {k} clusters.'
+            )
+
+    def file_in(self, folder: str | Path) -> Path | None:
+        """Where a folder of results keeps their embeddings. None if they were read from there."""
+        file = Path(folder, 'embeddings.npz')
+        is_source = [Path(each).resolve() for each in self._files] == [file.resolve()]
+        return None if is_source else file
+
+    def embeddings(self, num_clips: int, num_workers: int | None) -> Embeddings:
+        if self._listed is None:
+            return Embeddings.joined(self._stored)
+
+        from mmvi2clr.collection.embed import embed_videos
+
+        embedded = embed_videos(
+            self._pretrained, self._listed, num_clips=num_clips, num_workers=num_workers
+        )
+        return Embeddings.joined([*self._stored, embedded])
 
 
-def embeddings_output(folder: str | Path, source: object) -> Path | None:
-    """Where a folder of results keeps their embeddings. None if they were read from there."""
-    file = Path(folder, 'embeddings.npz')
-    if isinstance(source, Videos) and len(source.named_paths()) == 1:
-        source = source.named_paths()[0][0]
-    is_source = isinstance(source, str | Path) and Path(source).resolve() == file.resolve()
-    return None if is_source else file
+def load_or_embed(model: Any, videos: Any, **options: Any) -> Embeddings:
+    rows = Rows(model, videos, options['config'], options['default_window'])
+    rows.require_enough_for(options['num_clusters'])
+    return rows.embeddings(options['num_clips'], options['num_workers'])

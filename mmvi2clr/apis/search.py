@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mmvi2clr.apis.inputs import load_or_embed
+from mmvi2clr.apis.inputs import Rows
 from mmvi2clr.collection.embed import embed_addresses
 from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.search import Hit, check_origin, find_hits
@@ -44,6 +44,6 @@ def search(
     segment = Segment.at(str(query))
     # The query comes first, so that an unreadable one is refused before the long work.
     embedded, _ = embed_addresses(pretrained, [str(query)], str(query), num_clips=num_clips)
-    collection = load_or_embed(pretrained, videos, num_clips=num_clips, num_workers=num_workers)
+    collection = Rows(pretrained, videos).embeddings(num_clips, num_workers)
     check_origin(collection, pretrained, num_clips)
     return find_hits(pretrained, collection, segment, embedded, top, num_clips)

@@ -1,0 +1,63 @@
+"""How long the commands of the labelling loop take on a small collection, against bare imports.
+
+    python benchmarks/start_up.py
+
+Each is a whole process, and the best of several rounds counts.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from many_embeddings import write
+from measure import hardware
+
+PEER = 'import torch, sklearn.cluster'
+COMMANDS = {
+    'suggest': 'suggest rows.npz --labels labels.txt -n 10 -o next.csv',
+    'fit': 'fit rows.npz --labels labels.txt -o classifier.pth',
+    'predict --labels': 'predict rows.npz --labels labels.txt -o first.csv',
+    'predict classifier.pth': 'predict classifier.pth rows.npz -o second.csv',
+}
+
+
+def seconds_of(words: list[str], folder: Path) -> tuple[float, float]:
+    """On the clock, and of CPU time."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *words], cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, words
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument('--count', type=int, default=300, help='videos, of which 60 have labels')
+    parser.add_argument('--rounds', type=int, default=3)
+    args = parser.parse_args()
+    print(hardware())
+    processes = {PEER: ['-c', PEER]}
+    processes |= {title: ['-m', 'mmvi2clr', *line.split()] for title, line in COMMANDS.items()}
+    times: dict[str, list[tuple[float, float]]] = {title: [] for title in processes}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        labels = write(folder / 'rows.npz', args.count, classes=5)
+        (folder / 'labels.txt').write_text(''.join(labels[:60]))
+        for _ in range(args.rounds):
+            for title, words in processes.items():
+                times[title].append(seconds_of(words, folder))
+    best = {title: list(map(min, zip(*pairs, strict=True))) for title, pairs in times.items()}
+    peer_clock, peer_cpu = best[PEER]
+    for title, (clock, cpu) in best.items():
+        print(
+            f'{title:32}{clock:5.1f} s ({clock / peer_clock:.2f} times), '
+            f'{cpu:5.1f} s of CPU ({cpu / peer_cpu:.2f} times)'
+        )
+
+
+if __name__ == '__main__':
+    main()
