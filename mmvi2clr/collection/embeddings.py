@@ -117,7 +117,7 @@ class Embeddings:
         skipped = list(self.skipped.items())
         arrays['saved_in'] = ''
         if all(map(os.path.isabs, paths)):
-            arrays['saved_in'] = os.path.dirname(os.path.abspath(path))
+            arrays['saved_in'] = os.path.realpath(Path(path).parent)
             arrays['paths'] = np.array([path_from(path, each) for each in paths], str)
             skipped = [(path_from(path, address), reason) for address, reason in skipped]
         arrays['skipped'] = np.array(skipped, str).reshape(-1, 2)

@@ -20,11 +20,13 @@ def locator(
     Relative paths start beside the file or, if the file alone was moved, in the folder that it
     was `saved_in`. Videos that are in neither are looked for by the ends of their paths.
     """
-    folder = os.path.dirname(os.path.abspath(file))
+    folder = os.path.realpath(Path(file).parent)
     root = os.path.abspath(os.path.expanduser(video_root or folder))
-    starts = [folder, os.path.realpath(folder), saved_in]
-    ways: list[Callable[[str], str]] = [partial(_starting_in, start) for start in starts]
-    ways.append(partial(_by_its_end, Finder(root), saved_in))
+    ways: list[Callable[[str], str]] = [
+        partial(_starting_in, folder),
+        partial(_starting_in, saved_in),
+        partial(_by_its_end, Finder(root), saved_in),
+    ]
     probes = paths[:: len(paths) // _PROBES + 1]
     found = [sum(os.path.exists(Segment.at(way(path)).path) for path in probes) for way in ways]
     if max(found):

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,14 +50,18 @@ def path_from(file: str | Path, address: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _way_between(start: str, folder: str) -> str:
-    way = os.path.relpath(folder, start)
-    if os.path.realpath(os.path.join(start, way)) != os.path.realpath(folder):
-        # `start` is reached through a link, and '..' leads out of the link's target.
-        start = os.path.realpath(start)
-        way = os.path.relpath(folder, start)
-    if os.path.commonpath([start, folder]) == os.sep:
-        return folder  # another disk, which stays where it is when the project moves
-    return '' if way == os.curdir else way
+    """The way that climbs least. Either folder may be named through a link, or by its real path."""
+    real_start = os.path.realpath(start)
+    real_folder = os.path.realpath(folder)
+    ways = []
+    for origin, target in product((start, real_start), (folder, real_folder)):
+        way = os.path.relpath(target, origin)
+        # After a link, '..' leads out of the link's target.
+        arrives = os.path.realpath(os.path.join(start, way)) == real_folder
+        if arrives and os.path.commonpath([origin, target]) != os.sep:
+            ways.append('' if way == os.curdir else way)
+    # Without one, it is on another disk, which stays where it is when the project moves.
+    return min(ways, key=lambda way: way.split(os.sep).count(os.pardir), default=folder)
 
 
 @contextmanager
