@@ -3,9 +3,11 @@
 from typing import Any
 
 from mmengine import dist
-from mmengine.model import MMDistributedDataParallel, convert_sync_batchnorm, is_model_wrapper
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.registry import MODEL_WRAPPERS
 from torch import nn
+
+from mmvi2clr.engine.sync_batch_norm import synchronize_batch_norm
 
 
 @MODEL_WRAPPERS.register_module()
@@ -17,7 +19,8 @@ class PortableDataParallel(MMDistributedDataParallel):
         device_ids: This rank's GPU, which the runner passes even if there is none.
         sync_bn: Whether BatchNorm layers take their statistics over all ranks' batches.
         broadcast_buffers: Whether each step begins by copying rank 0's buffers.
-        **options: Those of torch's `DistributedDataParallel`.
+        **options: Those of torch's `DistributedDataParallel`. `find_unused_parameters` is on by
+            default if a network of transformers or timm is trained.
 
     Example:
         >>> model_wrapper_cfg = dict(type='PortableDataParallel', sync_bn=True)
@@ -33,11 +36,23 @@ class PortableDataParallel(MMDistributedDataParallel):
     ) -> None:
         if next(module.parameters()).device.type == 'cpu':
             device_ids = None
-        elif sync_bn:
-            module = convert_sync_batchnorm(module)
+        synchronize_batch_norm(module, only_sync_layers=not sync_bn)
+        options.setdefault('find_unused_parameters', _trains_published_layers(module))
         super().__init__(
             module, device_ids=device_ids, broadcast_buffers=broadcast_buffers, **options
         )
+
+    def _passing_sync_batchnorm_handle(self, module: nn.Module) -> None:
+        """All that torch does here is to refuse SyncBatchNorm on a CPU, where ours runs."""
+
+
+def _trains_published_layers(model: nn.Module) -> bool:
+    """Those networks have parts, such as a mask token, that their features do not depend on."""
+    for layer in model.modules():
+        is_published = type(layer).__module__.startswith(('transformers.', 'timm.'))
+        if is_published and any(weight.requires_grad for weight in layer.parameters()):
+            return True
+    return False
 
 
 def unwrap(model: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -55,8 +56,10 @@ def require_usable_gpu() -> None:
     """torch calls a GPU that it cannot use absent, and everything would then run on the CPU."""
     import torch
 
+    if torch.cuda.is_available():
+        return _require_kernels()
     is_chosen = os.environ.get('CUDA_VISIBLE_DEVICES') in ('', '-1')
-    if is_chosen or not any(DEVICES.glob('nvidia[0-9]*')) or torch.cuda.is_available():
+    if is_chosen or not any(DEVICES.glob('nvidia[0-9]*')):
         return
     remedy = 'This torch has no CUDA: install a build that has, as pytorch.org shows.'
     if torch.version.cuda:
@@ -70,3 +73,24 @@ def require_usable_gpu() -> None:
             'driver, or install the torch for the CUDA version that `nvidia-smi` shows.'
         )
     raise InputError(f'This machine has an NVIDIA GPU that torch cannot use. {remedy} {_BY_CHOICE}')
+
+
+def _require_kernels() -> None:
+    """A build of torch has kernels for some generations of cards. On others, each call fails."""
+    import torch
+
+    device = int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()
+    major, minor = torch.cuda.get_device_capability(device)
+    built = re.findall(r'(sm|compute)_(\d+)(\d)', ' '.join(torch.cuda.get_arch_list()))
+    for kind, built_major, built_minor in built:
+        is_not_newer = (int(built_major), int(built_minor)) <= (major, minor)
+        # Machine code runs within its generation, and PTX ('compute') on all later ones.
+        if is_not_newer and (kind == 'compute' or int(built_major) == major):
+            return
+    if built:  # ROCm names its cards otherwise
+        name = torch.cuda.get_device_name(device)
+        raise InputError(
+            f'torch {torch.__version__} has no kernels for this {name} '
+            f'(sm_{major}{minor}), only for {", ".join(torch.cuda.get_arch_list())}. Install a '
+            f'build that has, as pytorch.org shows. {_BY_CHOICE}'
+        )

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -41,6 +42,31 @@ def test_a_gpu_that_torch_cannot_use_stops_the_run(videos, tmp_path, monkeypatch
         train(micro_config(videos, tmp_path / 'run'))
     monkeypatch.setenv('CUDA_VISIBLE_DEVICES', '')
     machine.require_usable_gpu()
+
+
+@pytest.mark.parametrize(
+    'card,kernels,runs',
+    [
+        ((7, 0), ['sm_75', 'sm_80', 'compute_120'], False),
+        ((12, 0), ['sm_80', 'sm_90a'], False),
+        ((12, 0), ['sm_90', 'compute_90'], True),
+        ((8, 9), ['sm_86', 'sm_90'], True),
+        ((10, 3), ['sm_100'], True),
+        ((9, 4), ['gfx942'], True),
+    ],
+)
+def test_a_card_without_kernels_is_named_at_the_start(card, kernels, runs, monkeypatch):
+    stand_ins = {
+        'is_available': lambda: True,
+        'device_count': lambda: 1,
+        'get_device_capability': lambda _: card,
+        'get_device_name': lambda _: 'Card',
+        'get_arch_list': lambda: kernels,
+    }
+    for name, function in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, function)
+    with nullcontext() if runs else pytest.raises(InputError, match='no kernels for this Card'):
+        machine.require_usable_gpu()
 
 
 def test_too_little_shared_memory_is_named_before_the_first_pass(videos, tmp_path, monkeypatch):
