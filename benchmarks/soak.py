@@ -131,7 +131,7 @@ def befall(run: Run, event: str, draw: random.Random) -> None:
     processes = run.start()
     moment = draw.choice(['starting', 'training', 'saving']) if event == 'SIGKILL' else 'training'
     if moment == 'saving':
-        run.wait_for('.*.pth.partial', 1, processes)
+        run.wait_for('.partial-*.pth', 1, processes)
     else:
         run.wait_for('clusters/*.npz', draw.randint(1, 3) * (moment == 'training'), processes)
         time.sleep(draw.uniform(0, 0.3))

@@ -21,7 +21,7 @@ from mmvi2clr.apis import embed
 from mmvi2clr.cli import main
 from mmvi2clr.config.files import is_pretraining, shipped_configs
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.report.page import next_commands
+from mmvi2clr.report.run_report import next_commands
 from mmvi2clr.report.work_dir import read_run
 from mmvi2clr.utils.errors import InputError
 from tests.downstream.classifiers import assert_same_encoder

@@ -15,7 +15,5 @@ default_hooks = dict(
         level=0,  # FINCH's finest; if there are too few, the coarsest
         warmup=0.5,
         until=1.0,
-        temperature=0.2,  # the mean of phi
-        concentration_bound=1.5,  # the factor within which phi stays, or None
     ),
 )

@@ -19,6 +19,9 @@ from mmvi2clr.engine.fit_to_machine import use_mixed_precision
 from mmvi2clr.engine.training import run_test, run_training
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import check_writable
+from mmvi2clr.utils.work_dir import follow_move, former_place
+
+_SEEDS = 2**32
 
 
 def train(
@@ -83,6 +86,8 @@ def train(
     cfg.randomness = {'seed': None, **(cfg.get('randomness') or {})}
     if seed is not None:
         cfg.randomness.seed = seed
+    if not 0 <= (cfg.randomness.seed or 0) < _SEEDS:
+        raise InputError(f'The seed is {cfg.randomness.seed}; give one from 0 to {_SEEDS - 1}.')
     if dry_run:
         ranks = int(os.environ.get('WORLD_SIZE', 1)) if launcher == 'pytorch' else 1
         return estimate_run(cfg, ranks)
@@ -136,6 +141,9 @@ def test(
 
 def _load(config: str | Path | Config, options: Mapping[str, Any] | None, launcher: str) -> Config:
     cfg = copy.deepcopy(config) if isinstance(config, Config) else load_config(config)
+    folder = Path(cfg.filename).parent if cfg.filename else None
+    if folder and (old_folder := former_place(folder)):  # a run's own config, in a moved project
+        cfg = Config(follow_move(cfg.to_dict(), old_folder, folder), cfg.text, cfg.filename)
     options = {
         key: os.fspath(value) if isinstance(value, Path) else value
         for key, value in (options or {}).items()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,71 @@ from mmengine import Config, dist
 
 from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.checkpoints import RESUME_SCHEME
+from mmvi2clr.engine.run_inputs import require_same_weights
 from mmvi2clr.utils import work_dir
 from mmvi2clr.utils.checkpoint import read_checkpoint
 from mmvi2clr.utils.compat import set_config_name
+from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.migrate import resume_options
 
 _FILES_TO_LOAD = ('load_from', 'default_encoder', 'model.video_weights', 'model.image_weights')
 
 logger = logging.getLogger('mmvi2clr')
+
+
+class FolderBeforeLaunch:
+    """Remembers a folder of checkpoints, so that a launch which fails can be taken back.
+
+    Some inputs, such as weights that do not fit, are found wrong only after an earlier run has
+    been moved aside or its saved config has been replaced.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._paths = set(folder.glob('*'))
+        self._checkpoints = self._checkpoint_times()
+        self._contents = {
+            path: path.read_bytes()
+            for path in work_dir.files_of_run(folder)
+            if path.suffix == '.py' or path.name == work_dir.POINTER
+        }
+
+    def restore(self, error: BaseException | None = None) -> None:
+        """Puts the earlier run back, unless the launch that `error` ended has saved an epoch."""
+        if not self._checkpoints or self._checkpoint_times().items() - self._checkpoints.items():
+            return
+        subfolders = sorted(set(self.folder.glob('earlier_*')) - self._paths)
+        moved = [path for subfolder in subfolders for path in subfolder.iterdir()]
+        is_refused = isinstance(error, InputError)
+        if not (moved or is_refused):
+            return  # a resumed run that was stopped, whose log is part of its history
+        stayed = self._paths - {self.folder / path.name for path in moved}
+        of_launch = [path for path in work_dir.files_of_run(self.folder) if path not in stayed]
+        failed = work_dir.set_aside(self.folder, of_launch, 'failed')
+        for path in moved:
+            path.replace(self.folder / path.name)
+        for subfolder in subfolders:
+            subfolder.rmdir()
+        for path, content in self._contents.items():
+            path.write_bytes(content)
+        self._checkpoints = {}
+        if is_refused:
+            shutil.rmtree(failed)  # the error says all that its log would
+        if moved:
+            log = '' if is_refused else f' The log of this launch is in {failed}.'
+            logger.warning(f'Nothing was saved, so the earlier run is back in {self.folder}.{log}')
+
+    def _checkpoint_times(self) -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in self.folder.glob('[!.]*.pth')}
+
+
+def prepare_folders(cfg: Config) -> list[FolderBeforeLaunch]:
+    """Deletes what killed runs left half written, and remembers the rest. It needs the lock."""
+    folders = {Path(cfg.work_dir).absolute(), _checkpoint_folder(cfg)}
+    for folder in folders:
+        for path in (*folder.glob('.partial-*.pth'), *folder.glob('clusters/.partial-*')):
+            path.unlink()
+    return [FolderBeforeLaunch(folder) for folder in folders]
 
 
 def choose_start(cfg: Config, make_room: bool = True) -> None:
@@ -45,6 +103,7 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
     options = {'resume': resume, 'load_from': start}
     if resume:
         checkpoint = read_checkpoint(start)
+        _require_same_start(cfg, checkpoint, start)
         recipe = resume_options(checkpoint, cfg.model)
         if recipe:
             logger.info(f'{start}: goes on as it began, with {recipe}.')
@@ -78,9 +137,21 @@ def _find_start(cfg: Config, folder: Path) -> tuple[bool, Any]:
                 f'{folder} holds nothing to resume, so a new run starts. To continue the one that '
                 f'was moved aside, give --resume {moved_aside[-1].parent}.'
             )
+    if resume and os.path.isdir(start):
+        start = str(work_dir.latest_checkpoint(start) or start)
     if start and '://' not in start:
         start = str(work_dir.checkpoint_file(os.path.expanduser(start)))
     return bool(resume), start or None
+
+
+def _require_same_start(cfg: Config, checkpoint: dict[str, Any], start: str) -> None:
+    """Under --resume, `load_from` still names the weights that the run was meant to begin with."""
+    load_from = os.path.expanduser(cfg.get('load_from') or '')
+    if cfg.resume != 'auto' or not os.path.exists(load_from):
+        return
+    own_folder = Path(start).parent
+    if not (_same(own_folder, load_from) or _same(own_folder, Path(load_from).parent)):
+        require_same_weights(checkpoint, start, str(work_dir.checkpoint_file(load_from)))
 
 
 def _move_later_epochs(folder: Path, epoch: int) -> None:

@@ -7,6 +7,7 @@ from mmengine.optim import BaseOptimWrapper, _ParamScheduler
 from mmengine.registry import PARAM_SCHEDULERS
 
 from mmvi2clr.config.kinds import Share
+from mmvi2clr.utils.errors import InputError
 
 
 @PARAM_SCHEDULERS.register_module()
@@ -27,8 +28,10 @@ class WarmupCosineLR(_ParamScheduler):
     """
 
     def __init__(
-        self, optimizer: BaseOptimWrapper, end: int, epoch_length: int, warmup: Share = 0.0
+        self, optimizer: BaseOptimWrapper, end: int, epoch_length: int = 0, warmup: Share = 0.0
     ) -> None:
+        if not epoch_length:
+            raise InputError('WarmupCosineLR needs convert_to_iter_based=True.')
         self.epoch_length = epoch_length
         self.warmup = warmup
         super().__init__(optimizer, 'lr', end=end * epoch_length, by_epoch=False)

@@ -17,30 +17,42 @@ from mmvi2clr.engine.hooks.checkpoint import SafeCheckpointHook
 from mmvi2clr.engine.ranks import failing_together, start_ranks
 from mmvi2clr.engine.save_on_exit import save_on_exit
 from mmvi2clr.utils.machine import require_usable_gpu
-from mmvi2clr.utils.work_dir import locked
+from mmvi2clr.utils.run_lock import locked
 
 
 def run_training(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     """Trains in `cfg.work_dir`, with `hooks` added to the config's. Returns the finished runner."""
     _check_and_join_ranks(cfg)
     checkpoint_hooks: list[SafeCheckpointHook] = []
+    folders: list[earlier_runs.FolderBeforeLaunch] = []
 
     def save_finished_epoch() -> None:
         for hook in checkpoint_hooks:
             if hook.save_last:
                 hook.save_finished_epoch(runner)
 
-    with leaving_the_log(), failing_together(save_finished_epoch), ExitStack() as stack:
+    def leave_for_another_ranks_error() -> None:
+        save_finished_epoch()
+        for folder in folders:
+            folder.restore()
+
+    with leaving_the_log(), failing_together(leave_for_another_ranks_error), ExitStack() as stack:
         if dist.is_main_process():
             stack.enter_context(locked(cfg.work_dir))
-        runner = build_runner(cfg, make_room=True)
-        runner.register_custom_hooks(list(hooks))
-        checkpoint_hooks += [hook for hook in runner.hooks if isinstance(hook, SafeCheckpointHook)]
-        preflight.check_batches(runner)
-        preflight.check_shared_memory(runner)
-        preflight.check_determinism(runner)
-        with save_on_exit(save_finished_epoch):
-            runner.train()
+            folders += earlier_runs.prepare_folders(cfg)
+        try:
+            runner = build_runner(cfg, make_room=True)
+            runner.register_custom_hooks(list(hooks))
+            checkpoint_hooks += [h for h in runner.hooks if isinstance(h, SafeCheckpointHook)]
+            preflight.check_batches(runner)
+            preflight.check_shared_memory(runner)
+            preflight.check_determinism(runner)
+            with save_on_exit(save_finished_epoch):
+                runner.train()
+        except BaseException as error:
+            for folder in folders:
+                folder.restore(error)
+            raise
     return runner
 
 

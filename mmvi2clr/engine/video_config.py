@@ -10,6 +10,7 @@ from mmengine import Config, ConfigDict
 from mmvi2clr.config.files import inner_datasets, is_pretraining
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.segments import Segment
 
 _VALIDATION_CLIPS = 4
 
@@ -115,6 +116,10 @@ def _with_absolute_paths(videos: Videos) -> Videos:
     """The same videos from any folder, since the files that a run writes are read elsewhere."""
     root = videos.root and _absolute(videos.root)
     if isinstance(videos.paths, str):
+        if not os.path.exists(Segment.at(_absolute(videos.paths)).path):
+            raise InputError(
+                f'{videos.paths} is not a file or folder; give a list or a folder of videos'
+            )
         return videos.replace(paths=_absolute(videos.paths), root=root)
     paths: list[Any] = []
     for path, label in videos.named_paths():

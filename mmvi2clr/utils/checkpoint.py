@@ -17,7 +17,7 @@ from safetensors.torch import load_file
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import is_whole_archive
 from mmvi2clr.utils.migrate import FORMAT_VERSION, lift_checkpoint
-from mmvi2clr.utils.work_dir import checkpoint_file
+from mmvi2clr.utils.work_dir import checkpoint_file, follow_move
 
 KEY = 'mmvi2clr'
 CLUSTER_FIELDS = ('labels', 'centers', 'concentration', 'sizes', 'members', 'starts', 'places')
@@ -26,7 +26,8 @@ CLUSTER_FIELDS = ('labels', 'centers', 'concentration', 'sizes', 'members', 'sta
 def read_checkpoint(path: str | Path) -> dict[str, Any]:
     """Opens any file of tensors and plain data, on the CPU, without running code from it.
 
-    A work directory stands for its newest checkpoint. An older format is lifted to today's.
+    A work directory stands for its newest checkpoint. An older format is lifted to today's,
+    and the paths in its config follow a project that has moved.
     """
     path = checkpoint_file(path)
     if not Path(path).is_file():
@@ -47,7 +48,11 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if not isinstance(checkpoint, dict):
         raise InputError(f'{path}: holds a {type(checkpoint).__name__}, not a checkpoint.')
     require_known_format(path, checkpoint.get(KEY, {}).get('format_version', 1), FORMAT_VERSION)
-    return lift_checkpoint(checkpoint)
+    ours = lift_checkpoint(checkpoint).get(KEY, {})
+    folder = str(Path(path).absolute().parent)
+    if ours.get('folder', folder) != folder:
+        ours['config'] = follow_move(ours['config'], ours['folder'], folder)
+    return checkpoint
 
 
 def as_plain_data(value: Any) -> Any:

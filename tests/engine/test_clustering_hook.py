@@ -24,7 +24,8 @@ def schedule(epochs, first=0, checkpoint=None, spoilt=None, **options):
     """A letter an epoch: w is warm-up, n has new clusters, h held ones, and - does nothing."""
     torch.manual_seed(0)
     hook, model, letters = ClusteringHook(**options), nn.Module(), ''
-    bank = Bank(size=41, widths={'joint': 4}, device=torch.device('cpu'))
+    bank = Bank()
+    bank.allocate(41, {'joint': 4}, torch.device('cpu'))
     bank.usable[1:] = True
     model.new_bank = lambda _: bank
     hook._fill_bank.reset_mock()
@@ -48,7 +49,7 @@ def schedule(epochs, first=0, checkpoint=None, spoilt=None, **options):
         letters += 'w' if is_warm_up else '-' if not logged else 'h' if is_same else 'n'
         before = clustering.partitions
     assert hook._fill_bank.call_count == (0 if checkpoint else 1)
-    return letters, {KEY: hook.state_dict()}
+    return letters, {KEY: {'videos': '', **hook.checkpoint_state()}}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from transformers import Dinov2Model
 from mmvi2clr.apis import Embeddings, embed, evaluate, export, report, search
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
+from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.ranks import start_ranks
-from mmvi2clr.engine.runners import unwrap
 from mmvi2clr.utils.errors import InputError
 from tests.runs import (
     StopAfter,

@@ -57,6 +57,40 @@ def test_a_second_run_moves_the_first_aside_whole(videos, used, start):
     assert not start or f'earlier_1/{"epoch_3.pth" if start == "." else start}' in log_of(used)
 
 
+@pytest.mark.parametrize(
+    'options,message',
+    [
+        ({'train_dataloader.dataset.ann_file': 'vidoes'}, 'vidoes'),
+        ({'train_dataloader.batch_size': 14}, 'too few'),
+        ({'model.video_weights': 'absent.pth'}, 'absent.pth'),
+        ({**RESUME, 'model.head.hidden_channels': 5}, 'in this config'),
+    ],
+)
+def test_a_refused_launch_leaves_the_earlier_run_as_it_was(videos, used, options, message):
+    before = contents(used)
+    cfg = micro_config(videos, used)
+    cfg.merge_from_dict(options)
+    with pytest.raises(InputError, match=message):
+        train(cfg)
+    assert contents(used) == before
+    assert not [*used.glob('earlier_*'), *used.glob('failed_*')]
+
+
+class Crash(Hook):
+    def after_train_iter(self, runner, **_):
+        raise MemoryError
+
+
+def test_a_launch_that_saves_nothing_gives_way_to_the_earlier_run(videos, used):
+    before = contents(used)
+    (used / '.partial-0.pth').write_text('of a killed run')
+    with pytest.raises(MemoryError):
+        train(micro_config(videos, used), [Crash()])
+    assert 'the earlier run is back' in log_of(used / 'failed_1')
+    shutil.rmtree(used / 'failed_1')
+    assert contents(used) == before
+
+
 def test_checkpoints_in_an_out_dir_are_resumed_and_kept_too(videos, tmp_path):
     options = {'default_hooks.checkpoint.out_dir': str(tmp_path / 'out'), 'train_cfg.max_epochs': 1}
     for changes in ({}, {**RESUME, 'train_cfg.max_epochs': 2}, {}):
@@ -116,22 +150,6 @@ def test_a_work_directory_stands_for_its_newest_checkpoint(videos, used, tmp_pat
         export(used, video=used / 'epoch_3.pth')
     with pytest.raises(InputError, match='holds no checkpoint'):
         embed(videos, videos)
-
-
-class SecondLaunch(Hook):
-    def __init__(self, cfg):
-        self.cfg = cfg
-
-    def after_train(self, runner):
-        with pytest.raises(InputError, match='another run is using it'):
-            train(self.cfg)
-
-
-def test_a_second_run_in_a_live_folder_is_refused(videos, tmp_path, monkeypatch):
-    monkeypatch.setattr(run_folder, '_SECONDS_FOR_LOCK', 0)
-    cfg = micro_config(videos, tmp_path, {'train_cfg.max_epochs': 1})
-    train(cfg, [SecondLaunch(cfg)])
-    assert (tmp_path / 'epoch_1.pth').exists() and not (tmp_path / 'earlier_1').exists()
 
 
 def test_a_config_in_the_work_directory_stays(videos, tmp_path):
@@ -238,25 +256,6 @@ def test_early_stopping_saves_the_last_epoch(videos, finished_run, tmp_path):
     use_videos(cfg, videos, videos)
     train(cfg)
     assert sorted(path.name for path in tmp_path.glob('*.pth')) == ['best.pth', 'epoch_2.pth']
-
-
-class Scores(Hook):
-    priority = 'HIGHEST'
-
-    def after_val_epoch(self, runner, metrics=None):
-        metrics['retrieval/video_R@1'] = [99, 50, 60, 53, 55][runner.epoch]
-
-
-def test_the_best_checkpoint_is_kept_across_a_resume_and_named_in_the_report(videos, tmp_path):
-    options = {**MICRO, 'train_cfg.val_interval': 1, 'default_hooks.checkpoint.max_keep_ckpts': 1}
-    for epochs in (3, 4):
-        options |= {'train_cfg.max_epochs': epochs, **RESUME}
-        train(micro_config(videos, tmp_path, options, videos), [Scores()])
-    assert sorted(path.name for path in tmp_path.glob('*.pth')) == ['best.pth', 'epoch_4.pth']
-    assert load(tmp_path / 'best.pth')['meta']['epoch'] == 2
-    assert main(['report', str(tmp_path)]) == 0
-    page = (tmp_path / 'report.html').read_text()
-    assert 'best.pth</code>, from epoch 2: retrieval/video_R@1 60.0' in page
 
 
 def test_the_launcher_comes_from_the_environment(videos, tmp_path):

@@ -112,7 +112,6 @@ class ClusteringHook(Hook):
         model = unwrap(runner.model)
         videos = runner.train_dataloader.dataset.videos
         model.bank = self._bank = model.new_bank(len(videos))
-        self._names = pack_names(videos.names())
         self._log = ClusterLog(runner, videos)
         self._skipped = SkippedVideos(
             videos,
@@ -160,11 +159,10 @@ class ClusteringHook(Hook):
         self._bank.synchronize()
         self._skipped.report()
 
-    def state_dict(self) -> dict[str, Any]:
+    def checkpoint_state(self) -> dict[str, Any]:
         """What a resumed run needs. `SafeCheckpointHook` stores it; docs/formats.md lists it."""
         assert self._partitions is not None
         return {
-            'videos': self._names,
             'bank': self._bank.state_dict(),
             'clusters': {name: getattr(self._clusters, name).cpu() for name in CLUSTER_FIELDS},
             'partitions': self._partitions.cpu(),
@@ -179,7 +177,9 @@ class ClusteringHook(Hook):
 
     def _restore(self, runner: Runner, saved: dict[str, Any]) -> None:
         """Takes the checkpoint's bank and clusters, if they are of these videos and streams."""
-        same_videos = saved.get('videos') == self._names
+        same_videos = saved.get('videos') == pack_names(
+            runner.train_dataloader.dataset.videos.names()
+        )
         if not (same_videos and self._bank.fits(saved['bank'])):
             runner.logger.warning(
                 f'The {"streams" if same_videos else "videos"} are not those of the checkpoint, so '
