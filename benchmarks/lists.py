@@ -15,12 +15,12 @@ from pathlib import Path
 
 from measure import hardware, in_fresh_process, measure, private_mb
 
-from mmvi2clr.datasets.lists import read_videos
+from mmvi2clr.datasets import Videos
 
 
 def ours() -> Callable:
     def read(file: Path) -> Callable[[int], tuple[str, int]]:
-        videos = read_videos(file)
+        videos = Videos(file).read()
         return lambda index: (videos.path(index), videos.labels[index])
 
     return read

@@ -52,25 +52,3 @@ def embed(
     if output and writes:
         embeddings.save(output)
     return embeddings
-
-
-# Old names, until their users have moved.
-loaded = load_pretrained
-
-
-def fixed_clips(pretrained, num_clips):
-    views = pretrained.views(num_clips)
-    return views.get('clips') or views['stills']
-
-
-def embed_all(pretrained, spec, addresses, origin, num_workers=None, is_cached=False):
-    from mmvi2clr.collection.embed import embed_addresses
-
-    return embed_addresses(
-        pretrained,
-        addresses,
-        origin,
-        num_clips=spec.num_clips,
-        num_workers=num_workers,
-        cached=is_cached,
-    )

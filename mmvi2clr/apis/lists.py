@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.published import classes_in_order, locate, read_published
 from mmvi2clr.datasets.list_writing import write_lines, write_list
 
@@ -35,12 +36,18 @@ def lists(
     annotations, output = Path(annotations), Path(output)
     parts = read_published(dataset, annotations, split)
     names = classes_in_order(dataset, parts, annotations, Path(classes) if classes else None)
-    if videos:
-        parts = locate(parts, Path(videos))
     numbers = {name: str(number) for number, name in enumerate(names)}
-    for part, entries in parts.items():
-        rows = ((address, numbers.get(label, '')) for address, label in entries)
-        write_list(output / f'{part}.txt', rows)
-    if names:
-        write_lines(output / 'classes.txt', names)
-    return {output / f'{part}.txt': len(entries) for part, entries in parts.items()}
+    files = {part: output / f'{part}.txt' for part in parts}
+    class_file = output / 'classes.txt'
+    # Kinetics' parts are converted one by one, and all but the first may be given its classes.
+    writes_classes = names and not (classes and Path(classes).resolve() == class_file.resolve())
+    wanted = [*files.values(), class_file if writes_classes else None]
+    with Outputs(wanted, inputs=[annotations, classes]) as outputs:
+        if videos:
+            parts = locate(parts, Path(videos))
+        for part, entries in parts.items():
+            rows = ((address, numbers.get(label, '')) for address, label in entries)
+            write_list(outputs.draft(files[part]), rows)
+        if writes_classes:
+            write_lines(outputs.draft(class_file), names)
+    return {files[part]: len(entries) for part, entries in parts.items()}

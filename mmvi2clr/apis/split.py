@@ -1,13 +1,12 @@
 """The twin of `mmvi2clr split`."""
 
 from pathlib import Path
-from typing import Any
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import all_or_none, check_writable
 
 
 def split(
@@ -16,8 +15,6 @@ def split(
     *,
     val_share: float = 0.2,
     seed: int = 0,
-    model: Any = None,
-    duplicate_similarity: float = 0.99,
 ) -> dict[Path, int]:
     """Writes `train.txt` and `val.txt`, which share no recording and no copy.
 
@@ -29,8 +26,6 @@ def split(
         output: The folder for the lists.
         val_share: The share of each class for validation.
         seed: Another seed gives another split.
-        model: An encoder that finds near-duplicates too.
-        duplicate_similarity: Videos at least this alike are near-duplicates.
 
     Returns:
         The number of videos in each list that was written.
@@ -41,12 +36,13 @@ def split(
     """
     if not 0 < val_share < 1:
         raise InputError(f'The share for validation is {val_share}; give a number from 0 to 1.')
-    named, output = Videos.of(videos), Path(output)
-    listed = named.read()
-    for name in ('train', 'val', 'unlabelled'):
-        check_writable(output / f'{name}.txt', [path for path, _ in named.named_paths()])
-    parts = split_rows(listed, val_share, seed, model, duplicate_similarity)
-    with all_or_none(output) as staging:
-        for name, rows in parts.items():
-            write_list(staging / f'{name}.txt', (entry_of(listed, row) for row in rows))
-    return {output / f'{name}.txt': len(rows) for name, rows in parts.items()}
+    if seed < 0:
+        raise InputError(f'The seed is {seed}; give 0 or more.')
+    videos = Videos.of(videos)
+    files = {part: Path(output, f'{part}.txt') for part in ('train', 'val', 'unlabelled')}
+    with Outputs(files.values(), inputs=[videos]) as outputs:
+        listed = videos.read()
+        parts = split_rows(listed, val_share, seed)
+        for part, rows in parts.items():
+            write_list(outputs.draft(files[part]), (entry_of(listed, row) for row in rows))
+    return {files[part]: len(rows) for part, rows in parts.items()}

@@ -1,4 +1,4 @@
-"""Write training and validation lists that share no source and no near-duplicate."""
+"""Write training and validation lists that share no recording and no copy."""
 
 import argparse
 from pathlib import Path
@@ -19,8 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--seed', type=arguments.not_negative, default=0, help='another gives another split'
     )
-    parser.add_argument('--model', help='an encoder that finds near-duplicates too')
-    arguments.add_duplicate_similarity(parser)
     arguments.add_groups(parser)
     arguments.add_video_root(parser)
     arguments.add_list_options(parser)
@@ -34,8 +32,6 @@ def run(args: argparse.Namespace) -> None:
         args.output,
         val_share=args.val_share,
         seed=args.seed,
-        model=args.model,
-        duplicate_similarity=args.duplicate_similarity,
     )
     for file, count in written.items():
         print(f'{count} videos are listed in {file}')

@@ -1,44 +1,44 @@
-"""Parting a collection into training and validation videos that share nothing."""
+"""Parting a collection into training and validation videos that share no recording."""
 
 import logging
+from collections import Counter, defaultdict
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+from scipy.cluster.hierarchy import DisjointSet
 
-from mmvi2clr.apis.embed import Model, embed_all, fixed_clips, loaded
-from mmvi2clr.clustering import first_neighbors
-from mmvi2clr.clustering.duplicates import chained_copies, narrowed
-from mmvi2clr.clustering.links import components
-from mmvi2clr.datasets.clip_plans import ClipSpec
+from mmvi2clr.datasets.copies import copy_pairs, scene_links
+from mmvi2clr.datasets.fingerprints import fingerprints
 from mmvi2clr.datasets.labels import NO_LABEL
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import numbered
-from mmvi2clr.datasets.sweep import Stretch
-from mmvi2clr.engine.passes import Results, computed_in_batches, rows_for
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.machine import available_cores
-from mmvi2clr.video.process import DEFAULT_TIMEOUT
+from mmvi2clr.video.segments import Segment
 
-_THUMBNAILS = ClipSpec(clip_len=1, frame_interval=1, size=8, num_clips=4)
+# Chosen with benchmarks/copies.py on training videos.
+_SAME_SCENE = 0.8
+_SIMILAR_SCENE = 0.4
+_MOST_FILES_OF_SIMILAR_SCENES = 20
 
 logger = logging.getLogger('mmvi2clr')
 
 
-def split_rows(
-    videos: VideoList, val_share: float, seed: int, model: Model | None, similarity: float
-) -> dict[str, np.ndarray]:
+def split_rows(videos: VideoList, val_share: float, seed: int) -> dict[str, np.ndarray]:
     """The rows of 'train' and 'val', and of 'unlabelled' if only some videos have a label."""
     labels, classes = _labels_to_stratify_by(videos)
-    units = _inseparable(videos, model, similarity)
     has_label = labels != NO_LABEL
-    is_val = np.isin(units, _choose_units(units[has_label], labels[has_label], val_share, seed))
+    without_scenes, with_scenes = _inseparable(videos, labels)
+    is_val = _choose_validation(with_scenes, labels, val_share, seed)
+    if is_val[has_label].mean() < val_share / 2 and (with_scenes != without_scenes).any():
+        logger.warning(
+            'Most videos show the same few scenes, so both lists have them. '
+            'If they come from several recordings, name those with --groups.'
+        )
+        is_val = _choose_validation(without_scenes, labels, val_share, seed)
     parts = {'train': has_label & ~is_val, 'val': has_label & is_val}
-    if not (parts['train'].any() and parts['val'].any()):
+    if not parts['val'].any():
         raise InputError(
-            f'{videos.origin}: its videos are all of one source, or near-duplicates of each other. '
-            'Check --groups, or raise --duplicate-similarity.'
+            f'{videos.origin}: the videos of each class are all of one source, or copies of each '
+            'other, so none can be kept apart. Add videos, or check --groups.'
         )
     lacking = np.setdiff1d(labels[has_label], labels[parts['val']])
     if len(lacking):
@@ -64,46 +64,61 @@ def _labels_to_stratify_by(videos: VideoList) -> tuple[np.ndarray, list[str] | N
     return np.zeros(len(videos), int), None
 
 
-def _inseparable(videos: VideoList, model: Model | None, similarity: float) -> np.ndarray:
-    """A number for each set of videos that sources and copies link."""
-    sources = videos.sources
+def _inseparable(videos: VideoList, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each set of videos that files, sources and copies link, and scenes too."""
     files = numbered(videos.path(row) for row in range(len(videos)))
-    links = [
-        np.unique(each, return_index=True)[1][each]
-        for each in (files, files if sources is None else sources)
-    ]
-    spaces = [_thumbnails(videos.addresses())]
-    if model is not None:
-        pretrained = loaded(model, None)
-        spec = fixed_clips(pretrained, 4)
-        embedded, rows = embed_all(pretrained, spec, videos.addresses(), videos.origin, None, True)
-        spaces.append((embedded.unit_rows(), rows))
-    for features, rows in spaces:
-        links.append(np.arange(len(videos)))
-        if len(rows):
-            first = chained_copies(features, first_neighbors(narrowed(features)), similarity)
-            links[-1][rows] = rows[first.numpy()]
-    starts = torch.arange(len(videos)).repeat(len(links))
-    return components(starts, torch.from_numpy(np.concatenate(links)), len(videos))[0].numpy()
+    spans = _listed_spans(videos, files)
+    prints = fingerprints(spans)
+    if unread := [span for file, span in enumerate(spans) if file not in prints]:
+        logger.warning(f'Cannot look for copies of {len(unread)} videos, such as {unread[0]}.')
+    units = DisjointSet(range(len(spans)))
+    first_of_source: dict[int, int] = {}
+    if videos.sources is not None:
+        for file, source in zip(files.tolist(), videos.sources.tolist(), strict=True):
+            units.merge(file, first_of_source.setdefault(source, file))
+    are_sources_named = units.n_subsets < len(spans)
+    for copy, original, _ in copy_pairs(spans, prints):
+        units.merge(copy, original)
+    without_scenes = np.array([units[file] for file in files.tolist()])
+    if not are_sources_named:
+        _merge_scenes(units, scene_links(prints), files, labels)
+    return without_scenes, np.array([units[file] for file in files.tolist()])
 
 
-def _thumbnails(addresses: list[str]) -> tuple[Tensor, np.ndarray]:
-    """Unit rows that survive encoding and scaling, and which videos have one."""
+def _listed_spans(videos: VideoList, files: np.ndarray) -> list[str]:
+    """For each file, the address from its first listed second to its last."""
+    spans: dict[int, Segment] = {}
+    for file, segment in zip(files.tolist(), map(Segment.at, videos.addresses()), strict=True):
+        path, start, end = spans.get(file, segment)
+        spans[file] = Segment(path, min(start, segment.start), max(end, segment.end))
+    return [span.address for span in spans.values()]
 
-    def compute(parts: list[Stretch]) -> Results:
-        workers = min(available_cores(), len(parts) // 64)
-        specs, batch_size = {'inputs': _THUMBNAILS}, 64
-        return computed_in_batches(
-            parts, specs, lambda _, v: v['inputs'].flatten(1), batch_size, workers, DEFAULT_TIMEOUT
-        )
 
-    width = _THUMBNAILS.num_clips * _THUMBNAILS.size**2 * 3
-    table, errors = rows_for(addresses, width, compute, None, 'Looking for copies')
-    for row, reason in errors.items():
-        logger.warning(f'Cannot look for copies of {addresses[row]}: {reason}')
-    rows = np.delete(np.arange(len(addresses)), list(errors))
-    pixels = table[rows] - table[rows].mean(1, keepdim=True)
-    return normalize(pixels - pixels.mean(0)), rows
+def _merge_scenes(
+    units: DisjointSet, links: list[tuple[float, int, int]], files: np.ndarray, labels: np.ndarray
+) -> None:
+    """A false link costs little while a unit stays small, and a missed one flatters the scores."""
+    totals = Counter(labels.tolist())
+    contents: dict[int, Counter[int]] = defaultdict(Counter)
+    for file, label in zip(files.tolist(), labels.tolist(), strict=True):
+        contents[units[file]][label] += 1
+    for similarity, first, second in links:
+        if similarity < _SIMILAR_SCENE or units.connected(first, second):
+            continue
+        joined = contents[units[first]] + contents[units[second]]
+        size = units.subset_size(first) + units.subset_size(second)
+        takes_a_class = any(count > max(1, totals[label] / 2) for label, count in joined.items())
+        is_small = size <= _MOST_FILES_OF_SIMILAR_SCENES and not takes_a_class
+        if similarity >= _SAME_SCENE or is_small:
+            units.merge(first, second)
+            contents[units[first]] = joined
+
+
+def _choose_validation(
+    units: np.ndarray, labels: np.ndarray, share: float, seed: int
+) -> np.ndarray:
+    has_label = labels != NO_LABEL
+    return np.isin(units, _choose_units(units[has_label], labels[has_label], share, seed))
 
 
 def _choose_units(units: np.ndarray, labels: np.ndarray, share: float, seed: int) -> np.ndarray:

@@ -40,7 +40,10 @@ def text_rows(file: Path, separator: str, finder: Finder) -> Rows:
 
 def encoding_of(file: Path) -> str:
     with file.open('rb') as content:
-        return json.detect_encoding(content.read(4))  # UTF-8, or Windows' UTF-16
+        start = content.read(4)
+    if start.startswith((b'PK\x03\x04', b'\xd0\xcf\x11\xe0')):
+        raise InputError(f'{file}: is a spreadsheet or an archive. Save it as CSV.')
+    return json.detect_encoding(start)  # UTF-8, or Windows' UTF-16
 
 
 def lines_of(file: Path) -> Iterator[tuple[int, str]]:
@@ -51,7 +54,9 @@ def lines_of(file: Path) -> Iterator[tuple[int, str]]:
 
 
 def _text(file: Path) -> Iterator[str]:
-    with file.open(encoding=encoding_of(file), errors='surrogateescape', newline='') as text:
+    encoding = encoding_of(file)
+    errors = 'surrogateescape' if encoding.startswith('utf-8') else 'replace'
+    with file.open(encoding=encoding, errors=errors, newline='') as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ''), 1):
             if '\0' in line:
                 raise InputError(f'{file}, line {number}: not UTF-8 text; save the list as UTF-8')

@@ -1,8 +1,11 @@
 """Which columns of a table hold what: by flag, else by title, else only if there is no doubt."""
 
 import re
+from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mmvi2clr.datasets.folders import FILE_NAME, Finder
 from mmvi2clr.utils.errors import InputError
@@ -75,6 +78,9 @@ class Columns:
         except InputError as error:
             self.label_fault = str(error)
 
+    def holding(self, is_wanted: Callable[[str], object] = bool) -> list[int]:
+        return [at for at, cells in enumerate(self.cells) if any(map(is_wanted, cells))]
+
     def _flagged(self, role: str) -> list[int]:
         column = str(self._options.get(f'{role}_column', ''))
         if column and column in self.titles:
@@ -96,25 +102,22 @@ class Columns:
         return InputError(f'the {what} may be in column {choices}; choose with {flags}')
 
     def _choose_path(self) -> int:
-        found = [
-            at for at, cells in enumerate(self.cells) if any(map(self._finder.is_video, cells))
-        ]
-        named = [at for at, cells in enumerate(self.cells) if any(map(FILE_NAME.fullmatch, cells))]
         titled = self._titled('path')
-        places = self._flagged('path') or found or named or titled[:1] or [0]
+        holding = self.holding(self._finder.is_video) or self.holding(FILE_NAME.fullmatch)
+        places = self._flagged('path') or holding or titled[:1] or [0]
         places = [at for at in places if at in titled] or places
         if len({tuple(map(self._finder.find, self.cells[at])) for at in places}) > 1:
             raise self._doubt('video', places, '--path-column')
         return places[0]
 
     def _choose_times(self) -> None:
-        for self.unit in TIME_UNITS:
-            found = {role: self._time_column(role) for role in ('start', 'end', 'duration')}
+        for unit in TIME_UNITS:
+            found = {role: self._time_column(role, unit) for role in ('start', 'end', 'duration')}
             ending = 'duration' if self._flagged('duration') or not found['end'] else 'end'
             if found['start'] and found[ending]:
                 self.places |= {'start': found['start'][0], ending: found[ending][0]}
+                self.unit = unit
                 return
-        self.unit = self._options.get('time_unit', 's')
         unused = self._flagged('start') + self._flagged('end') + self._flagged('duration')
         for at, title in enumerate(map(_words, self.titles)):
             if re.search(r'(^|_)(start|begin|onset|end|stop)(_|$)', title) and self._is_time(at):
@@ -124,14 +127,14 @@ class Columns:
         if not self.titles and self.places['path'] == 0 and _are_thumos_times(self.cells[1:3]):
             self.places |= {'start': 1, 'end': 2}
 
-    def _time_column(self, role: str) -> list[int]:
-        """Those in `self.unit`. A title that states its unit wins over one that does not."""
+    def _time_column(self, role: str, unit: str) -> list[int]:
+        """A title that states its unit wins over one that does not."""
         given = self._options.get('time_unit')
         if flagged := self._flagged(role):
-            return flagged if (given or self._unit_of(flagged[0]) or 's') == self.unit else []
+            return flagged if (given or self._unit_of(flagged[0]) or 's') == unit else []
         places = [at for at in self._titled(role) if self._is_time(at) or not any(self.cells[at])]
-        stated = [at for at in places if self._unit_of(at) == self.unit]
-        plain = [at for at in places if not self._unit_of(at) and (given or 's') == self.unit]
+        stated = [at for at in places if self._unit_of(at) == unit]
+        plain = [at for at in places if not self._unit_of(at) and (given or 's') == unit]
         if len(plain) > 1 and not stated and role != 'duration':
             raise self._doubt(role, plain, f'--{role}-column')
         return stated or plain
@@ -148,7 +151,7 @@ class Columns:
 
     def _choose_label(self) -> None:
         taken = self.places.values()
-        others = [at for at, cells in enumerate(self.cells) if any(cells) and at not in taken]
+        others = [at for at in self.holding() if at not in taken]
         titled = [at for at in self._titled('label') if at not in taken]
         exact = [at for at in titled if _words(self.titles[at]) == 'label']
         if not self.titles and others[:1] == [1] and self._has_frame_counts(len(others)):
@@ -184,9 +187,8 @@ def _are_thumos_times(columns: list[tuple[str, ...]]) -> bool:
     cells = [cell.replace(',', '.') for column in columns for cell in column]
     if len(columns) < 2 or not all(re.fullmatch(r'\d+(\.\d+)?', cell) for cell in cells):
         return False
-    half = len(cells) // 2
-    rise = all(float(start) < float(end) for start, end in zip(cells, cells[half:], strict=False))
-    return rise and not all(map(str.isdecimal, cells))
+    starts, ends = np.array(cells, float).reshape(2, -1)
+    return bool((starts < ends).all()) and not all(map(str.isdecimal, cells))
 
 
 def _words(title: str) -> str:

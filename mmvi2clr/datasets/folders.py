@@ -19,7 +19,7 @@ _real_folder = lru_cache(64)(os.path.realpath)
 TRIMMED = re.compile(r'_\d{6}_\d{6}$')  # how Kinetics' tools name the seconds that they cut out
 _EXTENSIONS = '|'.join(sorted(VIDEO_EXTENSIONS | IMAGE_EXTENSIONS))
 FILE_NAME = re.compile(rf'.*\.(?i:{_EXTENSIONS})(?:#t=[-0-9:.npt]*(?:,[-0-9:.]+)?)?')
-_ABSOLUTE = re.compile(r'(\w+:)?/')
+_OUTSIDE = re.compile(r'(\w+:|\.\.)?/')
 # Label Studio's upload and ELAN's annotation file carry the id of their video.
 _NAMED_AFTER_VIDEO = re.compile(r'^/data/upload/\d+/\w{8}-(.*)\.\w+$|^(?:.*/)?(.*)\.eaf$')
 
@@ -89,8 +89,9 @@ def _walk(
 class Finder:
     """Finds a list's names under `root`. With `by_id`, a name may lack its folder and extension."""
 
-    def __init__(self, root: str, by_id: bool = False) -> None:
+    def __init__(self, root: str, list_folder: str, by_id: bool = False) -> None:
         self.root = root
+        self._starts = (root, list_folder)
         self.by_id = by_id
         self._is_folder = cache(os.path.isdir)
         self._ids: dict[str, str | None] = {}
@@ -102,8 +103,9 @@ class Finder:
                 self._ids[key] = None if key in self._ids else name  # A shared id finds neither.
 
     def is_elsewhere(self, name: str) -> bool:
-        """Whether it is a URL, or an absolute path whose folder is not on this machine."""
-        return bool(_ABSOLUTE.match(name)) and not self._is_folder(os.path.dirname(name))
+        """Whether it is a URL, or a path out of the root to a folder that is not there."""
+        folders = (os.path.join(start, os.path.dirname(name)) for start in self._starts)
+        return bool(_OUTSIDE.match(name)) and not any(map(self._is_folder, folders))
 
     def find(self, name: str) -> str | None:
         """The name as it is on disk. A path from elsewhere is found by its longest tail."""

@@ -84,8 +84,3 @@ def _warn_of_spellings(labels: dict[str, str]) -> None:
     for same in spellings.values():
         if len(same) > 1:
             warn_once(f'{" and ".join(same)} are two classes. Spell them alike if they are one.')
-
-
-def number_labels(origin, videos, classes, partial=False):  # type: ignore
-    """Until its users have moved."""
-    return videos.number_labels(classes, partial)

@@ -6,7 +6,6 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from mmvi2clr.datasets.cells import PATH_FIRST, encoding_of
@@ -16,7 +15,7 @@ from mmvi2clr.datasets.tables import Table, read_table
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.csv_files import path_cell, text_cell, write_table
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.video.segments import Segment, time_text
 
 
@@ -28,15 +27,16 @@ def write_lines(file: Path, lines: Iterable[str]) -> None:
 def write_list(file: Path, entries: Iterable[Sequence[str]]) -> None:
     """Writes each address, its label or '', and perhaps its source, which makes it a table.
 
-    Paths inside the list's folder become relative to it.
+    Paths become relative to the list's folder.
     """
-    folder = os.path.join(os.path.abspath(file.parent), '')
-    rows = [(address.removeprefix(folder), *rest) for address, *rest in entries]
+    rows = list(entries)
     if file.suffix.lower() == '.csv' or any(any(row[2:]) for row in rows):
         columns = dict(zip(('video', 'label', 'source'), zip(*rows, strict=True), strict=False))
         write_table(file, columns or {'video': ()})
     else:
-        write_lines(file, (_line(folder, *row[:2]) for row in rows))
+        write_lines(
+            file, (_line(str(file.parent), path_from(file, row[0]), row[1]) for row in rows)
+        )
 
 
 def extend_list(existing: Videos, draft: Path, entries: Iterable[Sequence[str]]) -> None:
@@ -58,7 +58,7 @@ def extend_list(existing: Videos, draft: Path, entries: Iterable[Sequence[str]])
 
 def _row_for(table: Table, address: str, label: str = '', source: str = '') -> str:
     root, places = table.finder.root, table.columns.places
-    segment = Segment.at(address.removeprefix(os.path.join(root, '')))
+    segment = Segment.at(path_from(os.path.join(root, table.file.name), address))
     if len(table.titles) < 2 and places['path'] == 0 and table.separator in (PATH_FIRST, '\t'):
         return _line(root, segment.address, label)
     values = {
@@ -83,15 +83,6 @@ def _row_for(table: Table, address: str, label: str = '', source: str = '') -> s
 def entry_of(videos: VideoList, index: int) -> tuple[str, str, str]:
     """A video's address, label and source, for `write_list`."""
     return videos.address(index), videos.label(index), videos.source(index)
-
-
-def require_no_labels(file: Path) -> None:
-    """A list that somebody has filled in is hours of work."""
-    with suppress(InputError):
-        if not (file.is_file() and Videos(file).read().counts()[2]):
-            return
-    if file.stat().st_size:
-        raise InputError(f'{file}: may hold labels. Give it as --labels, and write another file.')
 
 
 def check_listable(path: str) -> None:

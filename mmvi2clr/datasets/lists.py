@@ -180,39 +180,3 @@ class VideoList:
             example = self.name(repeats[0])
             warn_once(f'{self.origin}: {len(repeats)} repeated entries count once, as {example}.')
             self._rows = np.delete(rows, repeats)
-
-
-# Until their users have moved:
-VideoList.written = property(lambda self: self)  # type: ignore
-VideoList.fault = property(lambda self: self.label_fault)  # type: ignore
-
-
-@__import__('dataclasses').dataclass(frozen=True)
-class ListOptions:
-    window: float | None = None
-    hop: float | None = None
-    path_column: str | int | None = None
-    label_column: str | int | None = None
-
-
-def read_videos(collection, root=None, classes=None, **options):  # type: ignore
-    from mmvi2clr.datasets.videos import Videos
-
-    return Videos(collection, root, **options).read(classes)
-
-
-def list_options(settings):  # type: ignore
-    names = ('window', 'hop', 'path_column', 'label_column')
-    return {name: settings[name] for name in names if settings.get(name) is not None}
-
-
-def videos_of(dataset):  # type: ignore
-    from mmvi2clr.datasets.videos import Videos
-
-    return Videos.from_dataset(dataset).read(dataset.get('classes'))
-
-
-def files_read(collection, root, **options):  # type: ignore
-    from mmvi2clr.datasets.videos import Videos
-
-    return Videos(collection, root, **options).files()

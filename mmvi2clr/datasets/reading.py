@@ -83,6 +83,7 @@ def _read_list(file: Path, root: str, options: dict) -> _Part:
     if re.fullmatch(r'.+_test_split\d\.txt', file.name):
         raise InputError(f'{file} is a published split; convert it with `mmvi2clr lists hmdb51`')
     table = read_table(file, root, options)
+    root = table.finder.root
     entries = table.entries()
     if re.fullmatch(r'(train|test)list0\d\.txt', file.name) and ucf101_classes(file.parent):
         # As UCF101 is published, one list counts from 1 and the other has no labels.

@@ -17,8 +17,6 @@ _NESTED = ('data', 'annotations', 'result', 'value', 'videoLabels', 'ranges')
 def holds_records(file: Path) -> bool:
     with file.open('rb') as content:
         start = content.read(256)
-    if start.startswith((b'PK\x03\x04', b'\xd0\xcf\x11\xe0')):
-        raise InputError(f'{file}: is a spreadsheet or an archive. Save it as CSV.')
     return bool(re.match(r'PAR1|\s*\[\s*\{|\s*\{\s*"', start.decode(encoding_of(file), 'ignore')))
 
 

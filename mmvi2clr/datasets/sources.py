@@ -58,7 +58,7 @@ def shared_sources(names: list[str], groups: str | None) -> np.ndarray | None:
     return None
 
 
-def warn_of_shared_sources(train: 'VideoList', val: 'VideoList', groups: None = None) -> None:
+def warn_of_shared_sources(train: 'VideoList', val: 'VideoList') -> None:
     trained_on = set(train.source_names())
     shared = trained_on.intersection(val.source_names())
     if train.origin != val.origin and shared and len(trained_on) > 1:
@@ -66,12 +66,3 @@ def warn_of_shared_sources(train: 'VideoList', val: 'VideoList', groups: None = 
             f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
             'That can flatter the scores; `mmvi2clr split` keeps each source on one side.'
         )
-
-
-# Until their users have moved:
-told_apart = source_numbers
-
-
-def source_names(videos: 'VideoList', groups: str | None) -> list[str]:
-    videos.groups = groups or videos.groups
-    return videos.source_names()

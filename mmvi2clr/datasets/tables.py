@@ -1,6 +1,7 @@
 """A list file as entries: its separator, its header, and what each row says."""
 
 import csv
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,15 +21,22 @@ from mmvi2clr.video.segments import Segment
 def read_table(file: Path, root: str, options: dict[str, Any]) -> 'Table':
     """The file as split by the separator that shows the most videos. Ids need a search."""
     separators = [RECORDS] if holds_records(file) else SEPARATORS
-    for by_id in (False, True):
-        finder = Finder(root, by_id)
-        table = max((Table(file, each, finder, options) for each in separators), key=Table.fit)
-        if table.finds_videos or (table.holds_files and not table.titles):
-            break
+    folder = os.path.abspath(file.parent)
+
+    def best(start: str, by_id: bool = False) -> Table:
+        finder = Finder(start, folder, by_id)
+        return max((Table(file, each, finder, options) for each in separators), key=Table.fit)
+
+    table = best(root)
+    # Our own lists start at their folder, though --video-root may be given for another input.
+    if not table.finds_videos and root != folder and best(folder).finds_videos:
+        table = best(folder)
+    if not table.finds_videos and (table.titles or not table.holds_files):
+        table = best(root, by_id=True)
     if not (table.sample or table.titles):
         raise InputError(f'{file} holds no videos; give a list of them')
     try:
-        table.columns = Columns(table.titles, table.sample, finder, options)
+        table.columns = Columns(table.titles, table.sample, table.finder, options)
     except InputError as error:
         raise InputError(f'{file}: {error}') from None
     table.columns.has_decimal_commas |= table.separator == ';'
@@ -133,7 +141,7 @@ class Table:
                 cells[path] = ''
                 details = 0 if 'start' in columns.places else hash(tuple(filter(None, cells)))
                 yield Entry(line, name, cells[label], cells[source], origin, details)
-        except (InputError, csv.Error, UnicodeError) as error:
+        except (InputError, csv.Error) as error:
             where = '' if str(error).startswith(origin) else f'{origin}, line {line}: '
             raise InputError(f'{where}{error}') from None
 
@@ -156,7 +164,8 @@ class Table:
         if self.titles:
             parts = [f'{role} in {self.titles[at]!r}' for role, at in places]
         else:
-            filled = [at for at, cells in enumerate(self.columns.cells) if any(cells)]
-            parts = [f'{role} in column {at + 1}' for role, at in places if at in filled]
+            parts = [
+                f'{role} in column {at + 1}' for role, at in places if at in self.columns.holding()
+            ]
         unit = f' (times in {self.columns.unit})' if 'start' in self.columns.places else ''
         return ', '.join(parts) + unit

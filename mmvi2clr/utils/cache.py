@@ -72,7 +72,8 @@ class RowCache:
             with suppress(*DAMAGE), np.load(path) as file:
                 hits = {key: row for row, key in enumerate(file['keys'].tolist()) if key in wanted}
                 if hits and self._is_current(file):
-                    found.update(zip(hits, file['features'][list(hits.values())], strict=True))
+                    rows = np.split(file['features'], file['ends'])
+                    found.update({key: rows[row].copy() for key, row in hits.items()})
                     wanted -= hits.keys()
         return found
 
@@ -98,7 +99,8 @@ class RowCache:
             'format_version': FORMAT_VERSION,
             'made_by': json.dumps(self.made_by),
             'keys': np.array(list(rows)),
-            'features': np.stack(list(rows.values())),
+            'features': np.concatenate(list(rows.values())),
+            'ends': np.cumsum([len(row) for row in rows.values()]),
         }
         try:
             with atomic_write(self.folder / f'{uuid.uuid4().hex}.npz') as file:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.video.segments import Segment
 
 _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
@@ -16,12 +16,14 @@ _PATH_COLUMNS = ('video', 'duplicate_of')
 
 
 def write_table(path: str | Path, columns: Mapping[str, Iterable]) -> None:
-    """No text becomes a formula: a path gets `./` in front, and other text an apostrophe."""
+    """Videos are named from the table's folder, and no text becomes a spreadsheet's formula."""
     table = io.StringIO()
-    cells = (
-        [_safe_cell(cell, title in _PATH_COLUMNS) for cell in column]
-        for title, column in columns.items()
-    )
+    cells = []
+    for title, column in columns.items():
+        if title in _PATH_COLUMNS:
+            cells.append([path_cell(path_from(path, str(cell))) for cell in column])
+        else:
+            cells.append([text_cell(cell) if isinstance(cell, str) else cell for cell in column])
     csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows([columns, *zip(*cells, strict=True)])
     with atomic_write(path) as file:
         # Without the byte-order mark, Excel garbles every name that is not ASCII.
@@ -58,9 +60,3 @@ def path_cell(path: str) -> str:
 
 def _needs_text_mark(text: str) -> bool:
     return text.startswith((*_FORMULA_STARTS, "'")) or text.casefold() in _MARKS_FOR_NONE
-
-
-def _safe_cell(cell: object, is_path: bool) -> object:
-    if not isinstance(cell, str):
-        return cell
-    return path_cell(cell) if is_path else text_cell(cell)

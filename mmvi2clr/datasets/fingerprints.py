@@ -1,0 +1,102 @@
+"""What a video's frames look like, in about a kilobyte a second: tiny frames, and its colours.
+
+A decoder process runs `_measure`, so this file must stay light to import.
+"""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.video.base import UnreadableVideo, Video
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
+
+FPS = 25
+STEP = 3  # frames from one thumbnail to the next
+SIDE = 12
+_VERSION = '1'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
+_DECODED_SIDE = 128
+_FRAMES_AT_ONCE = 250 * STEP
+_BLACK = 24
+_LEVELS = (3, 6, 11, 11)  # horizontal bands, then levels of brightness and of the two chromas
+_NUM_COLOURS = int(np.prod(_LEVELS))
+
+
+class Fingerprint(NamedTuple):
+    """`colours` is the root of a histogram, and `thumbnails` is T x SIDE² grey. Both are uint8."""
+
+    colours: np.ndarray
+    thumbnails: np.ndarray
+
+
+def fingerprint(address: str) -> Fingerprint:
+    """Raises `UnreadableVideo`."""
+    return _unpacked(_packed(address))
+
+
+def fingerprints(addresses: Sequence[str]) -> dict[int, Fingerprint]:
+    """By row, for the readable videos. They are cached."""
+    from mmvi2clr.utils.progress import track
+
+    cache = RowCache('fingerprints', {'fingerprint': _VERSION})
+    keys = list(map(cache_key, addresses))
+    known = cache.read(keys)
+    missing = {key: address for key, address in zip(keys, addresses, strict=True) if key}
+    missing = {key: address for key, address in missing.items() if key not in known}
+    results = track(in_parallel(_packed, missing.values()), 'Looking for copies', len(missing))
+    for key, result in zip(missing, results, strict=True):
+        if not isinstance(result, UnreadableVideo):
+            known[key] = result
+            cache.add(key, result)
+    cache.flush()
+    return {row: _unpacked(known[key]) for row, key in enumerate(keys) if key in known}
+
+
+def _packed(address: str) -> np.ndarray:
+    return run(_measure, address, timeout=DEFAULT_TIMEOUT, decoder='pyav', fps=FPS)
+
+
+def _unpacked(row: np.ndarray) -> Fingerprint:
+    return Fingerprint(row[:_NUM_COLOURS], row[_NUM_COLOURS:].reshape(-1, SIDE * SIDE))
+
+
+def _measure(video: Video) -> np.ndarray:
+    import cv2
+
+    frames = video.frames(range(video.length), (_DECODED_SIDE, _DECODED_SIDE))
+    counts = np.zeros(_NUM_COLOURS)
+    thumbnails = []
+    while some := list(islice(frames, _FRAMES_AT_ONCE)):
+        picture = _inside_black_bars(some[:: FPS // 2])
+        for frame in some[::FPS]:
+            small = cv2.resize(frame[picture], (48, 48), interpolation=cv2.INTER_AREA)
+            counts += _count_colours(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb))
+        greys = [cv2.cvtColor(frame[picture], cv2.COLOR_RGB2GRAY) for frame in some]
+        tiny = [cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for grey in greys]
+        # Blurred over time, so that a copy which starts between two thumbnails still matches.
+        over_time = np.stack(tiny).reshape(len(tiny), -1).astype(np.float32)
+        blurred = cv2.GaussianBlur(over_time, (1, 11), 2, borderType=cv2.BORDER_REPLICATE)
+        thumbnails.append(blurred[::STEP].ravel())
+    colours = 255 * np.sqrt(counts / counts.sum())
+    return np.concatenate([colours, *thumbnails]).round().astype(np.uint8)
+
+
+def _inside_black_bars(frames: list[np.ndarray]) -> tuple[slice, slice]:
+    is_lit = np.mean(frames, axis=0).max(axis=2) > _BLACK
+    rows = np.flatnonzero(is_lit.any(axis=1))
+    columns = np.flatnonzero(is_lit.any(axis=0))
+    if min(len(rows), len(columns)) < 2 * SIDE:  # a dark video
+        return slice(None), slice(None)
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+def _count_colours(ycc: np.ndarray) -> np.ndarray:
+    """Most colours are nearly grey, so the chromas have their finest levels there."""
+    chroma = ycc[..., 1:] - 128.0
+    chroma = (0.5 + np.sign(chroma) * np.sqrt(np.abs(chroma)) / 16).clip(0, 0.999)
+    height = np.broadcast_to(np.arange(len(ycc))[:, None] / len(ycc), ycc.shape[:2])
+    shares = np.dstack([height, ycc[..., 0] / 256, chroma]).reshape(-1, 4)
+    bins = np.ravel_multi_index(tuple((shares * _LEVELS).astype(int).T), _LEVELS)
+    return np.bincount(bins, minlength=_NUM_COLOURS)
