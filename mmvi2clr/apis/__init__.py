@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.embed import embed
     from mmvi2clr.apis.evaluate import evaluate
     from mmvi2clr.apis.export import export
+    from mmvi2clr.apis.fit import fit
     from mmvi2clr.apis.lists import lists
     from mmvi2clr.apis.predict import predict
     from mmvi2clr.apis.prepare import prepare
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.timeline import Timeline, timeline
     from mmvi2clr.apis.train import test, train
+    from mmvi2clr.collection.classifier import Classifier, load_classifier
     from mmvi2clr.collection.embeddings import Embeddings
+    from mmvi2clr.collection.fit import Fit
     from mmvi2clr.collection.outcome import Outcome
     from mmvi2clr.collection.predictions import Predictions
     from mmvi2clr.collection.search import Hit
@@ -37,10 +40,12 @@ if TYPE_CHECKING:
 
 _MODULES = {
     'Benchmark': 'apis.benchmark',
+    'Classifier': 'collection.classifier',
     'Demo': 'apis.demo',
     'Embeddings': 'collection.embeddings',
     'Hit': 'collection.search',
     'Outcome': 'collection.outcome',
+    'Fit': 'collection.fit',
     'Predictions': 'collection.predictions',
     'Pretrained': 'models.pretrained',
     'Report': 'apis.report',
@@ -55,6 +60,8 @@ _MODULES = {
     'evaluate': 'apis.evaluate',
     'export': 'apis.export',
     'lists': 'apis.lists',
+    'fit': 'apis.fit',
+    'load_classifier': 'collection.classifier',
     'load_pretrained': 'models.pretrained',
     'predict': 'apis.predict',
     'prepare': 'apis.prepare',

@@ -1,22 +1,21 @@
 """The twin of `mmvi2clr embed`."""
 
-from itertools import chain
 from pathlib import Path
 
 from mmengine import dist
 
 import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.collection.embed import embed_videos
+from mmvi2clr.apis.outputs import Outputs
+from mmvi2clr.collection.embed import embed_frames, embed_videos
 from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.datasets.in_memory import Frames, is_frames
 from mmvi2clr.datasets.videos import Videos, VideosLike
-from mmvi2clr.models.pretrained import Model, Pretrained, load_pretrained
-from mmvi2clr.utils.files import check_writable
-from mmvi2clr.utils.work_dir import checkpoint_file
+from mmvi2clr.models.pretrained import Model, load_pretrained
 
 
 def embed(
     model: Model,
-    videos: VideosLike,
+    videos: VideosLike | Frames,
     *,
     output: str | Path | None = None,
     num_clips: int = 4,
@@ -30,7 +29,8 @@ def embed(
 
     Args:
         model: A work directory, a checkpoint, an export, `hf-hub:NAME`, or one of them loaded.
-        videos: A folder, a list file, a video, a list of paths, or a `Videos`.
+        videos: A folder, a list file, a video, a list of paths or a `Videos`. Or frames in
+            memory, as uint8 RGB of T × H × W × 3, or a list of such videos.
         output: A .npz file to write.
         num_clips: How many clips of each video are averaged.
         num_workers: How many processes decode. By default that goes by the cores.
@@ -40,15 +40,18 @@ def embed(
         >>> embed('hf-hub:facebook/dinov2-small', ['a.mp4', 'b.mp4']).joint.shape
         (2, 768)
     """
-    videos = Videos.of(videos)
-    writes = output is not None and dist.is_main_process()
-    if output and writes:
-        file = None if isinstance(model, Pretrained) else checkpoint_file(model)
-        check_writable(output, chain([file, config], videos.files()))
+    listed = None if is_frames(videos) else Videos.of(videos)
+    if not dist.is_main_process():
+        output = None
+    outputs = Outputs([output], inputs=[model, config, listed])
     pretrained = load_pretrained(model, config)
-    embeddings = embed_videos(
-        pretrained, videos.read(), num_clips=num_clips, num_workers=num_workers
-    )
-    if output and writes:
-        embeddings.save(output)
+    if listed is None:
+        embeddings = embed_frames(pretrained, videos, num_clips)  # type: ignore[arg-type]
+    else:
+        embeddings = embed_videos(
+            pretrained, listed.read(), num_clips=num_clips, num_workers=num_workers
+        )
+    if output:
+        with outputs:
+            embeddings.save(outputs.draft(output))
     return embeddings

@@ -7,14 +7,14 @@ from typing import Any
 import torch
 
 import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.apis.outputs import Outputs
+from mmvi2clr.collection.classifier import Classifier, classifier_in
 from mmvi2clr.collection.export import exported
-from mmvi2clr.collection.finetuned import FineTuned, is_finetuned
-from mmvi2clr.collection.onnx_export import write_encoder, write_finetuned
+from mmvi2clr.collection.onnx_export import as_onnx
 from mmvi2clr.config.files import load_config
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.models.weights import read_weights, warn_of_motion_view
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import atomic_write, check_writable
 from mmvi2clr.utils.work_dir import checkpoint_file
 
 
@@ -46,40 +46,37 @@ def export(
         >>> export('work_dirs/vi2clr_tiny', video='video.pth')['video']['clip']
         {'clip_len': 8, 'frame_interval': 4, 'size': 48}
     """
-    named = {'video': video, 'image': image, 'torchvision': torchvision}
+    named = {'video': video, 'image': image, 'torchvision': torchvision, 'onnx': onnx}
     paths = {kind: path for kind, path in named.items() if path}
+    if not paths:
+        raise InputError('Name a file to write, with --video, --image, --torchvision or --onnx.')
+    if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
+        raise InputError('One file is named twice. Give each export a file of its own.')
     origin = checkpoint_file(model)
-    _check_outputs([*paths.values(), *filter(None, [onnx])], origin, config)
+    outputs = Outputs(paths.values(), inputs=[origin, config])
     if config is not None:
         load_config(config)
     checkpoint = read_weights(origin)
-    if onnx and not paths and is_finetuned(checkpoint):
-        return {'onnx': write_finetuned(FineTuned.from_checkpoint(checkpoint, origin), onnx)}
-
-    pretrained = Pretrained.from_checkpoint(checkpoint, origin)
-    pretrained.model.cpu()
+    network = classifier_in(checkpoint, origin) or Pretrained.from_checkpoint(checkpoint, origin)
     if video or onnx:
         warn_of_motion_view(checkpoint['state_dict'])
-    contents = {}
+
     usage = {}
-    for kind in paths:
-        contents[kind], usage[kind] = exported(pretrained, kind, origin)
-    if onnx:
-        usage['onnx'] = write_encoder(pretrained, onnx)
-    for kind, path in paths.items():
-        with atomic_write(path) as file:
-            torch.save(contents[kind], file)
+    with outputs:
+        for kind, path in paths.items():
+            if kind == 'onnx':
+                content, usage[kind] = as_onnx(network, path)
+                outputs.draft(path).write_bytes(content)
+            else:
+                tensors, usage[kind] = exported(_encoders_of(network, origin), kind, origin)
+                with outputs.draft(path).open('wb') as file:
+                    torch.save(tensors, file)
     return usage
 
 
-def _check_outputs(
-    outputs: list[str | Path], checkpoint: str | Path, config: str | Path | None
-) -> None:
-    if not outputs:
-        raise InputError('Name a file to write, with --video, --image, --torchvision or --onnx.')
-    taken = {os.path.realpath(checkpoint)}
-    for path in outputs:
-        if os.path.realpath(path) in taken:
-            raise InputError(f'{path}: is named twice. Give each export a file of its own.')
-        taken.add(os.path.realpath(path))
-        check_writable(path, [config])
+def _encoders_of(network: object, origin: str | Path) -> Pretrained:
+    if isinstance(network, Classifier):
+        return network.pretrained
+    if not isinstance(network, Pretrained):
+        raise InputError(f'{origin}: not a pretraining checkpoint. A fine-tuned one takes --onnx.')
+    return network

@@ -1,117 +1,120 @@
 """The twin of `mmvi2clr predict`."""
 
-from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from mmvi2clr.apis.outputs import Outputs
+from mmvi2clr.collection.classifier import load_classifier
 from mmvi2clr.collection.embeddings import Embeddings, is_stored
-from mmvi2clr.collection.few_labels import labels_for
-from mmvi2clr.collection.predictions import Predictions, by_probe, rows_of
+from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at, rows_of
+from mmvi2clr.collection.fit import fit_embeddings, label_the_rest
+from mmvi2clr.collection.predictions import Predictions, page_beside
+from mmvi2clr.datasets.in_memory import Frames, is_frames
 from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import check_writable
-from mmvi2clr.utils.work_dir import checkpoint_file
-
-if TYPE_CHECKING:
-    from mmvi2clr.models.pretrained import Model
 
 
 def predict(
-    model: 'Model | Embeddings',
-    videos: VideosLike | None = None,
+    model: Any,
+    videos: VideosLike | Frames | Embeddings | None = None,
     *,
     output: str | Path | None = None,
+    all_scores: bool = False,
     labels: VideosLike | None = None,
+    recall: float | None = None,
+    false_alarms: float | None = None,
+    event: str | None = None,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
 ) -> Predictions:
-    """Gives each video a label and a confidence.
+    """Gives each video a label and a calibrated confidence.
 
     Args:
-        model: A fine-tuned checkpoint. With `labels`, any encoder, or stored embeddings.
-        videos: The videos to label. Stored embeddings need none.
-        output: A .csv file to write.
-        labels: Labelled videos, on which a linear probe is fitted. They keep their labels.
-        num_clips: How many clips of each video an encoder averages.
-        num_workers: How many processes decode. By default that goes by the cores.
-        config: A config that imports your own components.
+        model: A classifier from `fit` or from fine-tuning, as a path or loaded. With `labels`,
+            whatever `fit` takes. If that is stored embeddings, `videos` may be left out.
+        videos: The videos to label, their stored embeddings, or uint8 RGB frames of T × H × W × 3.
+        output: A .csv file to write. A page to review the predictions goes beside it.
+        all_scores: Adds a column to it for each class's probability.
+        labels: Fits a classifier on these first, as `fit` does. They keep their labels.
+        recall: With `labels`, as in `fit`.
+        false_alarms: Likewise.
+        event: Likewise.
+        num_clips: With `labels`, as in `embed`.
+        num_workers: As in `embed`.
+        config: As in `embed`.
 
     Example:
-        >>> predict('sorted/embeddings.npz', labels='labels.csv').rows[0].label
-        'jump'
+        >>> predict('classifier.pth', 'videos/a.mp4').rows[0].label
+        'fight'
     """
-    videos = None if videos is None else Videos.of(videos)
+    cut = Cut(recall, false_alarms, event)
+    wanted = _as_input(videos)
     labels = None if labels is None else Videos.of(labels)
-    if videos is None and not is_stored(model):
-        raise InputError('Name the videos to label.')
-    if output:
-        file = checkpoint_file(model) if isinstance(model, str | Path) else None
-        listed = [each.files() for each in (labels, videos) if each]
-        check_writable(output, chain([file, config], *listed))
-
-    if labels is not None:
-        predictions = _by_probe(model, videos, labels, num_clips, num_workers, config)
-    elif videos is None or is_stored(model) or not isinstance(model, str | Path):
+    if labels is None and is_stored(model):
         raise InputError('Features alone know no classes. Give some with --labels.')
+    if labels is None and cut:
+        raise InputError('A classifier keeps the cut that it was fitted with. Give it to `fit`.')
+    if wanted is None and not is_stored(model):
+        raise InputError('Name the videos to label.')
+    page = page_beside(output)
+    outputs = Outputs([output, page], inputs=[model, config, labels, videos])
+
+    if labels is None:
+        classifier = load_classifier(model, config) if isinstance(model, str | Path) else model
+        if not hasattr(classifier, 'classes'):
+            raise InputError('An encoder knows no classes. Give some with --labels.')
+        predictions = classifier.predict(wanted, num_workers)
+    elif wanted is None or isinstance(wanted, Videos):
+        options = {'num_clips': num_clips, 'num_workers': num_workers}
+        predictions = _fit_and_predict(model, wanted, labels, cut, config, options)
     else:
-        predictions = _by_finetuned(model, videos, num_workers, config)
-    if output:
-        predictions.save(output)
+        raise InputError('For frames or other embeddings, `fit` a classifier and give that.')
+    if output and page:
+        with outputs:
+            predictions.save(outputs.draft(output), all_scores)
+            if not is_frames(wanted):
+                predictions.save_page(outputs.draft(page), labelled_at(labels))
     return predictions
 
 
-def _by_probe(
-    model: 'Model | Embeddings',
+def _as_input(videos: Any) -> Any:
+    if videos is None or is_frames(videos):
+        return videos
+    if isinstance(videos, Embeddings):
+        return videos
+    videos = Videos.of(videos)
+    return Embeddings.load(videos.paths, videos.root) if is_stored(videos.paths) else videos
+
+
+def _fit_and_predict(
+    model: Any,
     videos: Videos | None,
     labels: Videos,
-    num_clips: int,
-    num_workers: int | None,
+    cut: Cut,
     config: str | Path | None,
+    options: dict[str, Any],
 ) -> Predictions:
     labelled = labels.read()
+    addresses = labelled_addresses(labelled)
     wanted = videos.read() if videos else None
-    if isinstance(model, Embeddings) or is_stored(model):
-        embeddings = Embeddings.of(model)  # type: ignore[arg-type]
+    if is_stored(model):
+        embeddings = Embeddings.of(model, labels.root)
     else:
-        import mmvi2clr.plugin  # noqa: F401
         from mmvi2clr.collection.embed import embed_addresses
         from mmvi2clr.models.pretrained import load_pretrained
 
         assert wanted is not None
-        addresses = list(dict.fromkeys([*wanted.addresses(), *labelled.addresses()]))
+        addresses = list(dict.fromkeys([*wanted.addresses(), *addresses]))
+        pretrained = load_pretrained(model, config)
         embeddings, _ = embed_addresses(
-            load_pretrained(model, config),
-            addresses,
-            wanted.origin,
-            num_clips=num_clips,
-            num_workers=num_workers,
-            cached=True,
+            pretrained, addresses, wanted.origin, cached=True, **options
         )
     rows = np.arange(len(embeddings.paths))
     skipped = embeddings.skipped
     if wanted is not None:
         rows, skipped = rows_of(wanted, embeddings, exactly=not is_stored(model))
-    return replace(by_probe(embeddings, labels_for(embeddings, labelled), rows), skipped=skipped)
-
-
-def _by_finetuned(
-    path: str | Path, videos: Videos, num_workers: int | None, config: str | Path | None
-) -> Predictions:
-    import mmvi2clr.plugin  # noqa: F401
-    from mmvi2clr.collection.finetuned import FineTuned, is_finetuned
-    from mmvi2clr.config.files import load_config
-    from mmvi2clr.models.weights import read_weights
-
-    if config is not None:
-        load_config(config)
-    checkpoint = read_weights(path)
-    if not is_finetuned(checkpoint):
-        raise InputError(
-            f'{path}: is no classifier. Give a fine-tuned checkpoint, or some labelled videos '
-            'with --labels.'
-        )
-    return FineTuned.from_checkpoint(checkpoint, path).predict(videos, num_workers)
+    return label_the_rest(fit_embeddings(embeddings, labelled, cut), embeddings, rows, skipped)

@@ -27,6 +27,7 @@ COMMANDS = (
     'search',
     'timeline',
     'suggest',
+    'fit',
     'predict',
     'split',
     'scan',

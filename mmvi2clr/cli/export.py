@@ -6,13 +6,13 @@ from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model(parser, '; for --onnx also a fine-tuned one')
+    arguments.add_model(parser, '; for --onnx also a classifier')
     parser.add_argument('--video', metavar='FILE', help='the video encoder, for MMAction2')
     parser.add_argument('--image', metavar='FILE', help='the image encoder, for MMPreTrain')
     parser.add_argument(
         '--torchvision', metavar='FILE', help="a ResNet image encoder, under torchvision's names"
     )
-    parser.add_argument('--onnx', metavar='FILE', help='the video encoder, or the classifier')
+    parser.add_argument('--onnx', metavar='FILE', help='the classifier, or else the video encoder')
     parser.add_argument('--config', help='a config that imports your own components')
 
 

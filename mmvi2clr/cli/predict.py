@@ -1,26 +1,30 @@
-"""Label videos with a fine-tuned classifier, or from a few labelled ones."""
+"""Label videos with a classifier, or from a few labelled ones."""
 
 import argparse
-import os
 from collections import Counter
 
 from mmvi2clr.cli import arguments
-
-_DOUBTS_SHOWN = 50
+from mmvi2clr.cli.fit import add_fitting_options, fitting_options, print_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         'model',
         metavar='MODEL',
-        help='a fine-tuned checkpoint or work directory; with --labels, any encoder or FILE.npz',
+        help='a classifier from fit or from fine-tuning; with --labels, any encoder or FILE.npz',
     )
     parser.add_argument(
-        'source', nargs='?', metavar='SRC', help='a folder or a list of videos; FILE.npz needs none'
+        'source',
+        nargs='?',
+        metavar='SRC',
+        help='a folder, a list or a .npz of the videos; a MODEL that is a .npz needs none',
     )
     parser.add_argument('-o', '--output', required=True, metavar='FILE.csv')
-    arguments.add_labels(parser, 'fit a linear probe on these')
-    arguments.add_embedding_options(parser)
+    parser.add_argument(
+        '--all-scores', action='store_true', help="add a column for each class's probability"
+    )
+    arguments.add_labels(parser, 'fit a classifier on these first, as fit does')
+    add_fitting_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,16 +34,13 @@ def run(args: argparse.Namespace) -> None:
         args.model,
         arguments.videos_from(args, args.source) if args.source else None,
         output=args.output,
+        all_scores=args.all_scores,
         labels=arguments.labels_from(args),
-        **arguments.encoder_options(args),
+        **fitting_options(args),
     )
     counts = Counter(row.label for row in result.rows).most_common(10)
     lines = [
         f'Labelled {len(result.rows)} videos in {args.output}, and skipped {len(result.skipped)}.',
         f'Most common: {", ".join(f"{label} ({count})" for label, count in counts)}.',
     ]
-    if result.doubts:
-        lines.append(f'{len(result.doubts)} given labels look wrong, going by the others:')
-    for video, given, label, confidence in result.doubts[:_DOUBTS_SHOWN]:
-        lines.append(f'  {video}: {given}, but like {label} ({confidence:.0%})')
-    print(os.fsencode('\n'.join(lines)).decode(errors='replace'))
+    print_lines(lines, result.doubts, args.output)

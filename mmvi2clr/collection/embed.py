@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine import dist
 
 from mmvi2clr.collection.embeddings import EQUAL_SHARE, Embeddings
+from mmvi2clr.datasets.cropping import clips_of
+from mmvi2clr.datasets.in_memory import Frames, named_videos
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.engine.features import features_for
+from mmvi2clr.engine.features import feature_rows, features_for
+from mmvi2clr.engine.passes import stack_views
 from mmvi2clr.engine.provenance import record_of
+from mmvi2clr.models.bank import STREAMS
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.errors import InputError
@@ -62,8 +67,26 @@ def embed_addresses(
     rows = np.delete(np.arange(len(addresses)), list(errors))
     arrays: Any = {stream: table[rows].numpy() for stream, table in features.items()}
     arrays |= columns_of(addresses[row] for row in rows.tolist())
-    share = EQUAL_SHARE if pretrained.video_share is None else pretrained.video_share
+    share = _share_of(pretrained)
     return Embeddings(**arrays, skipped=skipped, video_share=share, made_by=made_by), rows
+
+
+@torch.no_grad()
+def embed_frames(pretrained: Pretrained, frames: Frames, num_clips: int = 4) -> Embeddings:
+    """A row for each video in memory, from the views that its file would give."""
+    specs = pretrained.views(num_clips)
+    videos = named_videos(frames)
+    rows = []
+    for video in videos.values():
+        views = {name: clips_of(video, spec) for name, spec in specs.items()}
+        rows.append(feature_rows(pretrained, stack_views([views])).cpu())
+    streams = torch.cat(rows).split([pretrained.widths[stream] for stream in STREAMS], 1)
+    arrays: Any = {name: table.numpy() for name, table in zip(STREAMS, streams, strict=True)}
+    return Embeddings(np.array(list(videos)), **arrays, video_share=_share_of(pretrained))
+
+
+def _share_of(pretrained: Pretrained) -> float:
+    return EQUAL_SHARE if pretrained.video_share is None else pretrained.video_share
 
 
 def _suggest_windows(videos: VideoList) -> None:

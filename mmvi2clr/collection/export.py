@@ -25,7 +25,7 @@ def exported(
         raise InputError(f'{origin}: has no {stream} encoder. Leave out --{kind}.')
     spec = pretrained.specs[stream]
     spec = replace(spec, backbone=safe_to_build(spec.backbone, origin))
-    model = pretrained.model
+    model = pretrained.model.cpu()
     backbone = model.backbone if stream == 'video' else model.image_backbone
     tensors = {name: tensor.contiguous() for name, tensor in backbone.state_dict().items()}
     facts = {**asdict(spec), 'channels': pretrained.widths[stream]}

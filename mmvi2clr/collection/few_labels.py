@@ -1,24 +1,20 @@
-"""Laying a list of labels over embeddings, and a classifier from the few that there are."""
+"""Laying a list of labels over embeddings, and fitting a probe to them."""
 
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold
 
 from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.probe.cuts import Cut
+from mmvi2clr.probe.fitting import HeldOut, fit_probe
+from mmvi2clr.probe.linear import Probe
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
-
-_ROWS_AT_ONCE = 1024
-_PENALTY = 0.02  # of squared weights, on unit rows
-_FOLDS = 10
-_SUSPICIOUS_ODDS = 3
 
 
 class RowFinder:
@@ -54,6 +50,25 @@ class RowFinder:
         return sorted(r for r in rows if segment.start <= starts[r] and ends[r] <= segment.end)
 
 
+def rows_of(
+    wanted: VideoList, embeddings: Embeddings, exactly: bool
+) -> tuple[np.ndarray, dict[str, str]]:
+    """The rows of these videos, or else of any windows inside them, and why others have none."""
+    finder = RowFinder(embeddings)
+    find = finder.exactly if exactly else finder.inside
+    rows = []
+    skipped = {}
+    for address in wanted.addresses():
+        found = find(Segment.at(address))
+        rows += found
+        if not found:
+            skipped[address] = embeddings.skipped.get(address, 'it has no features; embed it too')
+    if not rows:
+        address, reason = next(iter(skipped.items()))
+        raise InputError(f'{wanted.origin}: no video can be labelled. {address}: {reason}')
+    return np.array(list(dict.fromkeys(rows))), skipped
+
+
 def labels_for(embeddings: Embeddings, labels: VideoList | None) -> list[str]:
     """For each row, the label of the listed segment that holds its middle, or ''."""
     entries = labelling_entries(embeddings, labels)
@@ -86,39 +101,34 @@ def labelling_entries(embeddings: Embeddings, labels: VideoList | None) -> np.nd
     return entries
 
 
-class Probe:
-    """A linear classifier on the rows of `embeddings` that have a label."""
+def probe_for(
+    embeddings: Embeddings, labels: VideoList, cut: Cut | None = None
+) -> tuple[Probe, HeldOut, np.ndarray]:
+    """A probe fitted on the labelled rows, its held-out scores, and the numbers of those rows."""
+    entries = labelling_entries(embeddings, labels)
+    rows = np.flatnonzero(entries >= 0)
+    # In the list's order, so that the other videos in `embeddings` change nothing.
+    rows = rows[np.lexsort((embeddings.starts[rows], entries[rows]))]
+    names = np.array(labels.label_names())[entries[rows]].tolist()
+    sources = np.array(labels.source_names())[entries[rows]]
+    probe, held_out = fit_probe(
+        embeddings.video[rows], embeddings.image[rows], names, sources, embeddings.video_share
+    )
+    return cut.applied(probe, held_out) if cut else probe, held_out, rows
 
-    def __init__(self, embeddings: Embeddings, labels: Sequence[str]) -> None:
-        self.embeddings, self.rows = embeddings, np.flatnonzero(np.array(labels, str) != '')
-        self.classes, self._numbers = np.unique(np.array(labels)[self.rows], return_inverse=True)
-        if len(self.classes) < 2:
-            raise InputError(f'The labels name {len(self.classes)} classes. Give two or more.')
-        self._points = embeddings.unit_features(rows=self.rows)
-        self._model = self._fitted(slice(None))
 
-    def _fitted(self, among: slice | np.ndarray) -> LogisticRegression:
-        model = LogisticRegression(C=1 / _PENALTY, max_iter=300, class_weight='balanced')
-        return model.fit(self._points[among], self._numbers[among])
+def labelled_addresses(labels: VideoList) -> list[str]:
+    """Those of the list's videos that have a label. Too few classes are refused before any work."""
+    names = labels.label_names()
+    classes = set(names) - {''}
+    if len(classes) < 2:
+        found = f'only the class {classes.pop()}' if classes else 'no labels'
+        raise InputError(f'{labels.origin}: has {found}. Label videos of two or more classes.')
+    addresses = (address for address, name in zip(labels.addresses(), names, strict=True) if name)
+    return list(dict.fromkeys(addresses))
 
-    def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        """Rows × classes."""
-        parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
-        units = (self.embeddings.unit_features(rows=part) for part in parts)
-        return np.concatenate([self._model.predict_proba(each) for each in units])
 
-    def doubts(self) -> list[tuple[int, str, float]]:
-        """The labelled rows that the other files' labels put firmly in another class, with that
-        class and its probability, surest first."""
-        files = np.unique(self.embeddings.paths[self.rows], return_inverse=True)[1]
-        folds, found = min(_FOLDS, files.max() + 1), []
-        for fitted, asked in GroupKFold(folds).split(files, groups=files) if folds > 1 else ():
-            if len(set(self._numbers[fitted])) < 2:
-                continue
-            model = self._fitted(fitted)
-            for at, row in zip(asked, model.predict_proba(self._points[asked]), strict=True):
-                own = row[model.classes_ == self._numbers[at]]
-                if own.size and row.max() > max(0.5, _SUSPICIOUS_ODDS * own[0]):
-                    label = self.classes[model.classes_[row.argmax()]]
-                    found.append((int(self.rows[at]), str(label), float(row.max())))
-        return sorted(found, key=lambda each: -each[2])
+def labelled_at(labels: Videos | None) -> float | None:
+    """When the lists were last changed. A page goes by it to choose between them and its own."""
+    paths = [path for path, _ in labels.named_paths()] if labels else []
+    return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=None)

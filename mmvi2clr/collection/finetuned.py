@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,12 @@ from mmengine.registry import DefaultScope
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from mmvi2clr.collection.predictions import Prediction, Predictions
+from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.collection.predictions import Predictions
 from mmvi2clr.config.files import inner_datasets
+from mmvi2clr.datasets.clip_plans import ClipSpec
+from mmvi2clr.datasets.cropping import clips_of
+from mmvi2clr.datasets.in_memory import Frames, named_videos
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.downstream.videos import packed
@@ -30,9 +34,7 @@ _VIDEOS_AT_ONCE = 2
 _VIDEOS_PER_WORKER = 32
 _MOST_WORKERS = 8
 
-
-def is_finetuned(checkpoint: Mapping[str, Any]) -> bool:
-    return 'cls_head' in checkpoint.get(KEY, {}).get('config', {}).get('model', {})
+logger = logging.getLogger('mmvi2clr')
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class FineTuned:
     model: BaseModel
     classes: list[str]
     tested_on: dict[str, Any]
+    trained_on: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Mapping[str, Any], origin: str | Path) -> 'FineTuned':
@@ -58,7 +61,16 @@ class FineTuned:
             dataset = {'pipeline': config['test_pipeline']}
         pipeline = safe_to_build(dataset['pipeline'], origin, 'TRANSFORMS')
         classes = config.get('classes') or map(str, range(model.cls_head.num_classes))
-        return cls(model, list(classes), {**dataset, 'pipeline': pipeline})
+        trained_on = checkpoint[KEY].get('trained_on', {})
+        return cls(model, list(classes), {**dataset, 'pipeline': pipeline}, trained_on)
+
+    @property
+    def window(self) -> float | None:
+        return self.tested_on.get('window')
+
+    @property
+    def hop(self) -> float | None:
+        return self.tested_on.get('hop')
 
     def scores(self, clips: Tensor) -> Tensor:
         """Probabilities of B × classes, from uint8 clips of B × V × T × H × W × 3."""
@@ -73,12 +85,43 @@ class FineTuned:
             return logits.softmax(2).mean(1)
         return logits.mean(1).softmax(1)
 
+    def clip_spec(self) -> ClipSpec:
+        """The clips that `scores` takes."""
+        first, *rest = self.tested_on['pipeline']
+        others = {step['type'] for step in rest} - {'FormatShape', 'PackActionInputs'}
+        if first['type'] != 'ReadClips' or others:
+            raise InputError(
+                f'This classifier takes clips that {min(others, default=first["type"])} makes. '
+                'ONNX and frames in memory need a test pipeline of ReadClips alone.'
+            )
+        names = {each.name for each in fields(ClipSpec)}
+        return ClipSpec(**{name: value for name, value in first.items() if name in names})
+
     @torch.no_grad()
-    def predict(self, videos: Videos, num_workers: int | None = None) -> Predictions:
-        """Reads the videos through its own test pipeline, in the windows that it was tested on."""
+    def predict(
+        self, videos: Videos | Frames | Embeddings, num_workers: int | None = None
+    ) -> Predictions:
+        if isinstance(videos, Embeddings):
+            raise InputError('A fine-tuned classifier reads the videos, not their embeddings.')
+        skipped: dict[str, str] = {}
+        if isinstance(videos, Videos):
+            scores, skipped = self._scores_of_files(videos, num_workers)
+        else:
+            device = next(self.model.parameters()).device
+            scores = {}
+            for name, frames in named_videos(videos).items():
+                clips = torch.from_numpy(clips_of(frames, self.clip_spec())).to(device)
+                scores[name] = self.scores(clips[None])[0]
+        table = torch.stack(list(scores.values())).cpu().numpy()
+        segments = list(map(Segment.at, scores))
+        return Predictions.of(segments, self.classes, table, table.argmax(axis=1), skipped)
+
+    def _scores_of_files(
+        self, videos: Videos, num_workers: int | None
+    ) -> tuple[dict[str, Tensor], dict[str, str]]:
+        """Through its own test pipeline, and in the windows that it was tested on."""
         if not videos.window:
-            window, hop = self.tested_on.get('window'), self.tested_on.get('hop')
-            videos = videos.replace(window=window, hop=hop)
+            videos = videos.replace(window=self.window, hop=self.hop)
         with DefaultScope.overwrite_default_scope('mmaction'):
             dataset = _Packed(Compose(self.tested_on['pipeline']), videos.read())
         if num_workers is None:
@@ -87,26 +130,21 @@ class FineTuned:
         loader = DataLoader(
             dataset, _VIDEOS_AT_ONCE, num_workers=num_workers, collate_fn=pseudo_collate
         )
-        rows = []
+        scores = {}
         skipped = {}
         for batch in track(loader, 'Labelling', len(loader)):
             for sample in self.model.test_step(batch):
                 if sample.error:
-                    logging.getLogger('mmvi2clr').warning(
-                        f'Skipping {sample.video}: {sample.error}'
-                    )
+                    logger.warning(f'Skipping {sample.video}: {sample.error}')
                     skipped[sample.video] = sample.error
-                    continue
-                scores = sample.pred_score
-                if self.model.cls_head.average_clips != 'prob':
-                    scores = scores.softmax(0)
-                path, start, end = Segment.at(sample.video)
-                label = self.classes[sample.pred_label]
-                rows.append(Prediction(path, label, float(scores.max()), start, end))
-        if not rows:
+                elif self.model.cls_head.average_clips == 'prob':
+                    scores[sample.video] = sample.pred_score
+                else:
+                    scores[sample.video] = sample.pred_score.softmax(0)
+        if not scores:
             address, reason = next(iter(skipped.items()))
             raise InputError(f'{videos}: no video can be read. {address}: {reason}')
-        return Predictions(rows, skipped)
+        return scores, skipped
 
 
 class _Packed(Dataset):

@@ -11,14 +11,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmvi2clr.collection.classifier import Classifier
 from mmvi2clr.collection.finetuned import FineTuned
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.models.pretrained import Pretrained
+from mmvi2clr.models.probe_head import ProbeHead
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import atomic_write
 
 FORMAT_VERSION = 1
 _OPSET = 17
+_FRAMES = (
+    'Of N frames, clip i starts at frame max(0, N - span) * (2 * i + 1) // (2 * num_clips), where '
+    'span is (clip_len - 1) * frame_interval, and frame numbers wrap round at N. With fps, frames '
+    'are counted at that rate. Each is cut to its central square, unless squeeze is true, and '
+    'resized to size. The label is the class whose score is the greatest multiple of its cut.'
+)
 
 
 class _Graph(nn.Module):
@@ -26,13 +33,13 @@ class _Graph(nn.Module):
 
     def __init__(
         self,
-        model: nn.Module,
+        modules: list[Any],
         specs: Mapping[str, ClipSpec],
         function: Callable[[dict[str, Tensor]], Tensor],
     ) -> None:
         super().__init__()
-        self.model: Any = model.cpu()
-        self.model.channels_last = False  # ONNX has no such layout
+        self.parts = nn.ModuleList(modules).cpu()
+        modules[0].channels_last = False  # ONNX has no such layout
         self.specs = specs
         self.function = function
         self.eval()
@@ -42,9 +49,10 @@ class _Graph(nn.Module):
 
     @property
     def inputs(self) -> dict[str, ClipSpec]:
-        """By their names in the file. The first is always 'clips'."""
-        first, *others = self.specs
-        return {'clips': self.specs[first], **{name: self.specs[name] for name in others}}
+        """By their names in the file, where an image encoder's stills are called 'clips'."""
+        if 'clips' in self.specs:
+            return dict(self.specs)
+        return {'clips' if name == 'stills' else name: spec for name, spec in self.specs.items()}
 
     def noise(self, videos: int, more_clips: int = 0) -> tuple[Tensor, ...]:
         generator = torch.Generator().manual_seed(0)
@@ -55,37 +63,50 @@ class _Graph(nn.Module):
         return tuple(views)
 
 
-def write_encoder(pretrained: Pretrained, path: str | Path) -> dict[str, Any]:
-    """The video encoder, or else the image encoder over its stills. Returns the metadata."""
+def _encoder_graph(pretrained: Pretrained) -> _Graph:
+    """The video encoder, or else the image encoder over its stills."""
     if 'video' not in pretrained.specs:
-        graph = _Graph(pretrained.model, pretrained.still_views(), pretrained.model.encode_stills)
-        return _write(graph, 'features', {}, path)
+        return _Graph([pretrained.model], pretrained.still_views(), pretrained.model.encode_stills)
 
     def video_features(views: dict[str, Tensor]) -> Tensor:
         # Tracing drops the image stream, which does not lead to this output.
         unused = torch.zeros(views['clips'].shape[0], pretrained.widths['image'])
         return pretrained.features(views, unused)['video']
 
-    graph = _Graph(pretrained.model, {'clips': pretrained.views()['clips']}, video_features)
-    return _write(graph, 'features', {}, path)
+    return _Graph([pretrained.model], {'clips': pretrained.views()['clips']}, video_features)
 
 
-def write_finetuned(classifier: FineTuned, path: str | Path) -> dict[str, Any]:
-    """An MMAction2 recogniser. Returns the metadata."""
-    first, *rest = classifier.tested_on['pipeline']
-    others = {step['type'] for step in rest} - {'FormatShape', 'PackActionInputs'}
-    if first['type'] != 'ReadClips' or others:
-        raise InputError(
-            f'{path}: cannot describe clips that {min(others, default=first["type"])} makes. '
-            'ONNX export needs a test pipeline of ReadClips alone.'
-        )
-    options = {key: value for key, value in first.items() if key in ClipSpec.__dataclass_fields__}
-    specs = {'clips': ClipSpec(**options)}
-    graph = _Graph(classifier.model, specs, lambda views: classifier.scores(views['clips']))
-    return _write(graph, 'scores', {'classes': classifier.classes}, path)
+def _classifier_graph(classifier: Classifier) -> _Graph:
+    pretrained = classifier.pretrained
+    head = ProbeHead(classifier.probe)
+
+    def scores(views: dict[str, Tensor]) -> Tensor:
+        features = pretrained.features(views)
+        return head(features['video'], features['image']).softmax(1)
+
+    return _Graph([pretrained.model, head], pretrained.views(classifier.num_clips), scores)
 
 
-def _write(graph: _Graph, output: str, more: dict[str, Any], path: str | Path) -> dict[str, Any]:
+def as_onnx(
+    network: Pretrained | Classifier | FineTuned, path: str | Path
+) -> tuple[bytes, dict[str, Any]]:
+    """The file's content and its metadata. `path` names it in messages."""
+    if isinstance(network, Pretrained):
+        return _traced(_encoder_graph(network), 'features', {}, path)
+    if isinstance(network, Classifier):
+        graph = _classifier_graph(network)
+        cuts = network.probe.cuts.tolist()
+    else:
+        specs = {'clips': network.clip_spec()}
+        graph = _Graph([network.model], specs, lambda views: network.scores(views['clips']))
+        cuts = [1 / len(network.classes)] * len(network.classes)
+    facts = {'classes': network.classes, 'cuts': cuts, 'window': network.window, 'hop': network.hop}
+    return _traced(graph, 'scores', facts, path)
+
+
+def _traced(
+    graph: _Graph, output: str, more: dict[str, Any], path: str | Path
+) -> tuple[bytes, dict[str, Any]]:
     if not (find_spec('onnx') and find_spec('onnxruntime')):
         raise InputError('--onnx needs two more packages: pip install onnx onnxruntime')
     import onnx
@@ -106,25 +127,27 @@ def _write(graph: _Graph, output: str, more: dict[str, Any], path: str | Path) -
         )
     _require_same_results(graph, traced.getvalue(), path)
     views = {name: _described(spec) for name, spec in graph.inputs.items()}
-    clip = graph.inputs['clips']
-    shape = f'videos x clips x {clip.clip_len} x {clip.size} x {clip.size} x 3'
+    shapes = [
+        f'{name}, as uint8 RGB of videos x clips x {" x ".join(map(str, spec.shape[1:]))}'
+        for name, spec in graph.inputs.items()
+    ]
     facts = {
         'format_version': FORMAT_VERSION,
-        'input': f'clips, as uint8 RGB of {shape}',
+        'input': '; '.join(shapes),
         'output': f'{output}, as a row for each video',
+        'frames': _FRAMES,
         'clip': views['clips'],
         'views': views,
         **more,
     }
     model = onnx.load_from_string(traced.getvalue())
     onnx.helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
-    with atomic_write(path) as file:
-        file.write(model.SerializeToString())
-    return facts
+    return model.SerializeToString(), facts
 
 
 def _described(spec: ClipSpec) -> dict[str, Any]:
-    options = {'num_clips': spec.num_clips, 'fps': None, **spec.fixed_view_options()}
+    options = {'num_clips': spec.num_clips, 'fps': None, 'squeeze': False}
+    options |= spec.fixed_view_options()
     options.pop('decoder', None)
     return options
 

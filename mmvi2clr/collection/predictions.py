@@ -1,15 +1,14 @@
-"""The labels that `predict` gives, and their file."""
+"""The labels that a classifier gives, and their file."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.collection.few_labels import Probe, RowFinder
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.report.review import write_predictions
 from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
@@ -38,51 +37,70 @@ class Predictions:
 
     Args:
         rows: Each one's `video`, `label`, `confidence`, `start` and `end`.
+        classes: The names of the K classes.
+        scores: Rows × K probabilities. A row's confidence is that of its label.
         skipped: The reason for each video that has no row, by its address.
         doubts: The given labels that look wrong, the surest first.
+        given: The label that the user gave each row, or ''. It is empty if there are none.
 
     Example:
-        >>> [row.label for row in predict('classifier', 'videos').rows]
+        >>> [row.label for row in predict('classifier.pth', 'videos').rows]
         ['calm', 'fight']
     """
 
     rows: list[Prediction]
+    classes: list[str]
+    scores: np.ndarray
     skipped: dict[str, str]
     doubts: list[Doubt] = field(default_factory=list)
+    given: list[str] = field(default_factory=list)
 
-    def save(self, path: str | Path) -> None:
-        segments = [Segment(row.video, row.start, row.end) for row in self.rows]
+    @classmethod
+    def of(
+        cls,
+        segments: Sequence[Segment],
+        classes: list[str],
+        scores: np.ndarray,
+        chosen: np.ndarray,
+        skipped: dict[str, str],
+    ) -> 'Predictions':
+        """`chosen` has the number of each segment's class."""
+        rows = [
+            Prediction(path, classes[number], float(row[number]), start, end)
+            for (path, start, end), row, number in zip(segments, scores, chosen, strict=True)
+        ]
+        return cls(rows, classes, scores, skipped)
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [Segment(row.video, row.start, row.end) for row in self.rows]
+
+    def save(self, path: str | Path, all_scores: bool = False) -> None:
+        """Writes a CSV file. With `all_scores`, each class has a column `score_CLASS`."""
+        segments = self.segments
         columns = segment_columns(segments, not all(each.is_whole for each in segments))
         columns['label'] = [row.label for row in self.rows]
         columns['confidence'] = [round(row.confidence, 4) for row in self.rows]
+        if all_scores:
+            for name, scores in zip(self.classes, self.scores.T, strict=True):
+                columns[f'score_{name}'] = scores.astype(float).round(4).tolist()
         write_table(path, columns)
 
-
-def rows_of(
-    wanted: VideoList, embeddings: Embeddings, exactly: bool
-) -> tuple[np.ndarray, dict[str, str]]:
-    """The rows of these videos, or else of any windows inside them, and why others have none."""
-    finder = RowFinder(embeddings)
-    find = finder.exactly if exactly else finder.inside
-    rows = []
-    skipped = {}
-    for address in wanted.addresses():
-        found = find(Segment.at(address))
-        rows += found
-        if not found:
-            skipped[address] = embeddings.skipped.get(address, 'it has no features; embed it too')
-    if not rows:
-        address, reason = next(iter(skipped.items()))
-        raise InputError(f'{wanted.origin}: no video can be labelled. {address}: {reason}')
-    return np.array(list(dict.fromkeys(rows))), skipped
+    def save_page(self, path: Path, labelled_at: float | None = None) -> None:
+        """Writes a page to confirm or correct them in: the doubts, and then the least sure."""
+        addresses = [segment.address for segment in self.segments]
+        doubts = {doubt.video: doubt for doubt in self.doubts}
+        shown: list[Any] = [
+            doubts.get(at, row) for at, row in zip(addresses, self.rows, strict=True)
+        ]
+        labels = [each.label for each in shown]
+        confidences = [each.confidence for each in shown]
+        given = self.given or None
+        write_predictions(path, addresses, labels, confidences, given, labelled_at=labelled_at)
 
 
-def by_probe(embeddings: Embeddings, labels: list[str], rows: np.ndarray) -> Predictions:
-    probe, segments, found = Probe(embeddings, labels), embeddings.segments, []
-    scores = probe.probabilities(rows)
-    guesses = zip(probe.classes[scores.argmax(1)].tolist(), scores.max(1).tolist(), strict=True)
-    for row, guess in zip(rows.tolist(), guesses, strict=True):
-        label, confidence = (labels[row], 1.0) if labels[row] else guess
-        found.append(Prediction(segments[row].path, label, confidence, *segments[row][1:]))
-    doubts = [Doubt(segments[at].address, labels[at], new, p) for at, new, p in probe.doubts()]
-    return Predictions(found, {}, doubts)
+def page_beside(output: str | Path | None) -> Path | None:
+    """Where the page of a classifier's or a table's predictions goes."""
+    if output and Path(output).suffix.lower() == '.html':
+        raise InputError(f'{output}: its page gets that name. Give the file another ending.')
+    return Path(output).with_suffix('.html') if output else None

@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.extmath import randomized_svd
 
 from mmvi2clr.collection.embeddings import Embeddings, unit_length
-from mmvi2clr.collection.few_labels import Probe
+from mmvi2clr.probe.fitting import fit_probe
 
 _DIRECTIONS = 32
 _SAMPLE = 10_000  # rows that give the directions, and that k-means takes whole
@@ -49,7 +49,12 @@ def choose_rows(
         return chosen
 
     if can_fit_probe:
-        scores = np.sort(Probe(embeddings, labels).probabilities(np.arange(len(labels))))
+        rows = np.flatnonzero(np.array(labels) != '')
+        video, image = embeddings.video, embeddings.image
+        given = [labels[row] for row in rows]
+        probe, _ = fit_probe(video[rows], image[rows], given, sources[rows], embeddings.video_share)
+        scores = np.sort(probe.scores(video, image) / probe.cuts)
+        scores /= scores.sum(axis=1, keepdims=True)
         margins = scores[:, -1] - scores[:, -2]
         in_order = np.argsort(margins, kind='stable')
     else:

@@ -1,7 +1,7 @@
 """Loading a network for use, without running code from its file."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.machine import require_usable_gpu
 
 Network = Vi2CLR | SingleEncoder
 
@@ -34,6 +35,7 @@ class Pretrained:
         model: A `Vi2CLR`, or the one encoder of a published model or an export, in eval mode.
         specs: The `EncoderSpec` of each encoder that it has, under 'video' and 'image'.
         config: The config that pretrained it. A single encoder has None.
+        trained_on: The videos and sources that its file says it was trained on, as plain data.
 
     Example:
         >>> pretrained = load_pretrained('hf-hub:facebook/dinov2-small')
@@ -44,6 +46,7 @@ class Pretrained:
     model: Network
     specs: dict[str, EncoderSpec]
     config: dict[str, Any] | None = None
+    trained_on: dict[str, Any] = field(default_factory=dict)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -123,7 +126,7 @@ class Pretrained:
         model = build_network(config, origin)
         load_state(model, checkpoint['state_dict'], origin)
         specs = {stream: EncoderSpec.from_config(config, stream) for stream in SCOPES}
-        return cls(model, specs, config)
+        return cls(model, specs, config, ours.get('trained_on', {}))
 
 
 Model = str | Path | Pretrained
@@ -165,4 +168,5 @@ def load_state(model: nn.Module, state: Mapping[str, Tensor], origin: str | Path
 
 
 def _ready(model: nn.Module) -> Any:
+    require_usable_gpu()
     return revert_sync_batchnorm(model).to(get_device()).eval()

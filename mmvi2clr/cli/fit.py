@@ -1,0 +1,69 @@
+"""Fit a classifier on a model's frozen features, and say how good it is."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from mmvi2clr.cli import arguments
+
+_DOUBTS_SHOWN = 50
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser, '; or FILE.npz, for a classifier of embeddings')
+    parser.add_argument(
+        '--labels',
+        action='append',
+        required=True,
+        metavar='LIST',
+        help='labelled videos; may repeat',
+    )
+    parser.add_argument('-o', '--output', metavar='FILE.pth', help='(default: only score it)')
+    add_fitting_options(parser)
+
+
+def add_fitting_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--recall', type=float, metavar='R', help='find this share of the event, such as 0.9'
+    )
+    parser.add_argument(
+        '--false-alarms',
+        type=float,
+        metavar='F',
+        help='take at most this share of the other videos for the event, such as 0.05',
+    )
+    parser.add_argument('--event', metavar='CLASS', help='for those two (default: the rarest)')
+    arguments.add_groups(parser)
+    arguments.add_embedding_options(parser)
+
+
+def fitting_options(args: argparse.Namespace) -> dict[str, Any]:
+    cut = {'recall': args.recall, 'false_alarms': args.false_alarms, 'event': args.event}
+    return cut | arguments.encoder_options(args)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmvi2clr.apis import fit
+
+    labels = arguments.videos_from(args, args.labels)
+    fitted = fit(args.checkpoint, labels, output=args.output, **fitting_options(args))
+    saved = f', and saved the classifier as {args.output}' if args.output else ''
+    counts = (
+        f'{len(fitted.held_out.rows)} labelled videos of {len(fitted.classifier.classes)} classes'
+    )
+    lines = [f'Fitted on {counts}{saved}.', str(fitted.quality)]
+    print_lines(lines, fitted.held_out.doubts, args.output)
+
+
+def print_lines(lines: list[str], doubts: Sequence[Any], output: str | None) -> None:
+    """Those lines, the labels that look wrong, and the page beside `output`."""
+    from mmvi2clr.collection.predictions import page_beside
+
+    if doubts:
+        lines.append(f'{len(doubts)} given labels look wrong, going by the others:')
+    for video, given, label, confidence in doubts[:_DOUBTS_SHOWN]:
+        lines.append(f'  {video}: {given}, but like {label} ({confidence:.0%})')
+    if output:
+        lines.append(f'Confirm or correct the predictions in {page_beside(output)}.')
+    print(os.fsencode('\n'.join(lines)).decode(errors='replace'))

@@ -1,0 +1,128 @@
+"""The classifier that `fit` saves gives one answer, wherever it runs."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from mmvi2clr.apis import embed, export, fit, load_classifier, load_pretrained, predict
+from mmvi2clr.cli import main
+from mmvi2clr.datasets import read_frames
+from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.utils.errors import InputError
+from tests.apis.test_cluster import table
+from tests.downstream.test_onnx import client_answers
+from tests.drawn import write_collection
+from tests.runs import guided_config, train
+from tests.video.numbered import encode
+
+
+@pytest.fixture(scope='module')
+def others(tmp_path_factory):
+    return write_collection(tmp_path_factory.mktemp('others'), per_class=1, seed=7)
+
+
+@pytest.fixture(scope='module', params=['guided', 'scratch', 'published'])
+def model(request, videos, teacher, tmp_path_factory):
+    if request.param == 'published':
+        return teacher
+    if request.param == 'scratch':
+        return request.getfixturevalue('finished_run').work_dir
+    options = {'train_cfg.max_epochs': 1}
+    return train(guided_config(videos, tmp_path_factory.mktemp('run'), teacher, options)).work_dir
+
+
+@pytest.fixture(scope='module')
+def saved(teacher, videos, tmp_path_factory):
+    """A classifier whose published model is gone."""
+    folder = tmp_path_factory.mktemp('saved')
+    fit(shutil.copytree(teacher, folder / 'teacher'), videos, output=folder / 'classifier.pth')
+    shutil.rmtree(folder / 'teacher')
+    return folder / 'classifier.pth'
+
+
+def assert_agree(found, expected, rows=slice(None)):
+    assert [row.label for row in found.rows] == [row.label for row in expected.rows[rows]]
+    np.testing.assert_allclose(found.scores, expected.scores[rows], atol=1e-3)
+
+
+def test_the_probe_the_file_and_the_onnx_client_agree(model, videos, others, tmp_path, capsys):
+    file = tmp_path / 'classifier.pth'
+    assert main(['fit', str(model), '--labels', str(videos), '-o', str(file)]) == 0
+    said = capsys.readouterr().out
+    assert '95% interval' in said and 'always bounce: 30.8%' in said and 'precision' in said
+    expected = predict(model, others, labels=videos)
+    assert expected.scores.std(0).min() > 1e-2
+    assert_agree(predict(file, others), expected)
+
+    paths = [row.video for row in expected.rows]
+    assert_agree(predict(file, shutil.copy(paths[2], tmp_path)), expected, slice(2, 3))
+    export(file, onnx=tmp_path / 'a.onnx')
+    labels, confidences = client_answers(tmp_path / 'a.onnx', paths)
+    assert labels == [row.label for row in expected.rows]
+    np.testing.assert_allclose(confidences, [row.confidence for row in expected.rows], atol=1e-3)
+
+
+def test_stored_embeddings_give_the_same_answers(saved, teacher, videos, others, tmp_path):
+    expected = predict(saved, others)
+    embed(teacher, others, output=tmp_path / 'others.npz')
+    assert_agree(predict(saved, tmp_path / 'others.npz'), expected)
+    both = embed(teacher, [others, videos])
+    assert_agree(predict(both, others, labels=videos), expected)
+
+    fit(both, videos, output=tmp_path / 'bare.pth')
+    assert_agree(predict(tmp_path / 'bare.pth', tmp_path / 'others.npz'), expected)
+    with pytest.raises(InputError, match='has no encoder'):
+        predict(tmp_path / 'bare.pth', others)
+
+
+def test_features_of_other_weights_or_other_code_are_refused(saved, teacher, others, monkeypatch):
+    changed = load_pretrained(teacher)
+    with torch.no_grad():
+        next(changed.model.parameters()).add_(1)
+    with pytest.raises(InputError, match='differ in their weights'):
+        predict(saved, embed(changed, others))
+    kind = type(changed.model.pooling)
+    original = kind.forward
+    monkeypatch.setattr(kind, 'forward', lambda *args: original(*args) * 1.1)
+    with pytest.raises(InputError, match='code now computes other features'):
+        predict(saved, others)
+
+
+def test_frames_in_memory_are_labelled_as_their_file_is(saved, tmp_path):
+    path = encode(tmp_path / 'a.mp4', length=20, size=(48, 32))
+    frames = read_frames(path, range(20))
+    classifier = load_classifier(saved)
+    expected = predict(classifier, path)
+    for given in (frames, list(frames), torch.from_numpy(frames)):
+        assert_agree(predict(classifier, given), expected)
+    assert embed(classifier.pretrained, [frames, frames[:3]]).image.shape == (2, 24)
+    with pytest.raises(InputError, match='uint8 RGB'):
+        predict(classifier, frames / 255)
+
+
+def test_a_classifier_keeps_its_window_and_writes_every_score(teacher, videos, others, tmp_path):
+    file, out = str(tmp_path / 'classifier.pth'), str(tmp_path / 'p.csv')
+    fit(teacher, Videos(videos, window=0.5), output=file)
+    assert main(['predict', file, str(others), '-o', out, '--all-scores']) == 0
+    rows = table(out)
+    assert len(rows) > 4 and float(rows[0]['end']) == 0.5
+    for row in rows:
+        scores = {name[6:]: float(row[name]) for name in row if name.startswith('score_')}
+        assert sum(scores.values()) == pytest.approx(1, abs=1e-3)
+        assert scores[row['label']] == float(row['confidence'])
+
+
+def test_what_cannot_work_is_refused_with_the_remedy(saved, teacher, videos, tmp_path):
+    with pytest.raises(InputError, match='only the class a'):
+        fit(teacher, {str(path): 'a' for path in videos.glob('spin/*')})
+    with pytest.raises(InputError, match='mmvi2clr fit'):
+        predict(teacher, videos)
+    with pytest.raises(InputError, match='Give it to `fit`'):
+        predict(saved, videos, recall=0.9)
+    content = torch.load(saved, weights_only=True)
+    content['mmvi2clr']['classifier']['format_version'] = 99
+    torch.save(content, tmp_path / 'later.pth')
+    with pytest.raises(InputError, match='Upgrade'):
+        predict(tmp_path / 'later.pth', videos)
