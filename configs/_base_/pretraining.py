@@ -21,7 +21,7 @@ train_dataloader = dict(
     persistent_workers=True,
     sampler=dict(type='SeededSampler'),
     collate_fn=dict(type='default_collate'),
-    dataset=dict(type='VideoClips', ann_file=None, clip=dict(area=(0.2, 1.0))),
+    dataset=dict(type='VideoClips', ann_file=None, clip=dict(area=(0.2, 1.0), decoder='pyav')),
 )
 train_cfg = dict(type='EpochBasedTrainLoop')
 param_scheduler = dict(type='WarmupCosineLR', warmup=0.05, convert_to_iter_based=True)

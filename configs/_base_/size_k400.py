@@ -29,7 +29,7 @@ train_dataloader = dict(
         ann_file='data/kinetics400/kinetics400_train_list_videos.txt',
         data_prefix=dict(video='data/kinetics400/videos_train'),
         # On Kinetics' files PyAV is cheaper than decord, the default: see docs/loading.md.
-        clip=dict(clip_len=32, frame_interval=1, size=128, decoder='pyav'),
+        clip=dict(clip_len=32, frame_interval=1, size=128),
     ),
 )
 train_cfg = dict(max_epochs=200, val_interval=10)

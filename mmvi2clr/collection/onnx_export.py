@@ -146,10 +146,8 @@ def _traced(
 
 
 def _described(spec: ClipSpec) -> dict[str, Any]:
-    options = {'num_clips': spec.num_clips, 'fps': None, 'squeeze': False}
-    options |= spec.fixed_view_options()
-    options.pop('decoder', None)
-    return options
+    options = {'num_clips': spec.num_clips, 'fps': None, 'squeeze': False, 'decoder': spec.decoder}
+    return options | spec.fixed_view_options()
 
 
 @torch.no_grad()

@@ -71,6 +71,7 @@ def _published_spec(source: str) -> EncoderSpec:
         clip=clip,
         mean=list(parts['data_preprocessor'].get('mean', IMAGENET_MEAN)),
         std=list(parts['data_preprocessor'].get('std', IMAGENET_STD)),
+        decoder='pyav',
         stills=None if 'clip_len' in clip else STILLS['count'],
     )
 

@@ -67,6 +67,7 @@ def test_the_client_cuts_the_views_that_embed_does(size, tmp_path):
     path = encode(tmp_path / 'a.mp4', length=11, size=size, picture=noise)
     read_views = runpy.run_path(CLIENT)['read_views']
     plain = dict(clip_len=3, frame_interval=2, size=28, num_clips=3, fps=None, squeeze=False)
+    plain['decoder'] = 'pyav'
     for changes in ({}, dict(squeeze=True), dict(fps=7), dict(clip_len=8), dict(size=15)):
         view = plain | changes
         found = next(read_views(path, {'clips': view}))[2]['clips'][0].astype(int)
