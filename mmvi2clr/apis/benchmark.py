@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.benchmark.compare import compare
 from mmvi2clr.benchmark.summary import Results
 from mmvi2clr.datasets.videos import Videos, VideosLike
@@ -79,5 +80,6 @@ def benchmark(
         options=dict(cfg_options or {}),
         random_weights=random_weights,
         jobs=jobs,
+        guard=Outputs,
     )
     return Benchmark(results, table)

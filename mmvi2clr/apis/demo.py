@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.apis.report import Report, report
+from mmvi2clr.datasets.list_writing import write_list
 from mmvi2clr.datasets.videos import Videos, VideosLike
-from mmvi2clr.demo.run import pretrain_briefly, retrieval_before_and_after
+from mmvi2clr.demo.run import pretrain_briefly, retrieval_before_and_after, sample_of
 from mmvi2clr.demo.videos import PATTERNS
 
 
@@ -46,6 +48,13 @@ def demo(
         PosixPath('work_dirs/demo/report.html')
     """
     work_dir = Path(work_dir)
-    pretrain_briefly(None if videos is None else Videos.of(videos), work_dir, epochs)
+    Outputs([work_dir / 'report.html'])  # refuses now what would be in the way at the end
+    own = None if videos is None else Videos.of(videos)
+    if own and (entries := sample_of(own)):
+        sample = work_dir / 'sample.txt'
+        with Outputs([sample], inputs=[own]) as outputs:
+            write_list(outputs.draft(sample), entries)
+        own = Videos(sample)
+    pretrain_briefly(own, work_dir, epochs)
     chance = 100 / len(PATTERNS) if videos is None else None
     return Demo(retrieval_before_and_after(work_dir), chance, report(work_dir))

@@ -1,17 +1,14 @@
 """A page on what a pretraining run has learned."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.report.run_report import recommend, write_report
 from mmvi2clr.report.verdict import Verdict
-from mmvi2clr.report.work_dir import Run, read_run
-from mmvi2clr.utils.files import check_writable
-from mmvi2clr.utils.work_dir import files_of_run
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.report.work_dir import read_run
 
 
 @dataclass(frozen=True)
@@ -57,20 +54,7 @@ def report(
     page = Path(output or work_dir / 'report.html')
     moved = None if videos is None else Videos.of(videos)
     run = read_run(work_dir, moved, str(video_root) if video_root else None)
-    check_writable(page, _inputs(work_dir, run))
-    verdict = write_report(run, page, work_dir.resolve().name)
+    with Outputs([page], inputs=[moved, run.videos]) as outputs:
+        verdict = write_report(run, outputs.draft(page), work_dir.resolve().name)
     recommended = recommend(run)
     return Report(page, verdict, recommended.path if recommended else None)
-
-
-def _inputs(work_dir: Path, run: Run) -> Iterator[str | Path]:
-    for path in files_of_run(work_dir):
-        if path.is_dir():
-            yield from path.rglob('*')
-        elif path.name != 'report.html':
-            yield path
-    if run.videos:
-        yield from (path for path, _ in run.videos.named_paths())
-    if run.clustered:
-        addresses = map(run.clustered.address, range(len(run.clustered.names)))
-        yield from (Segment.at(address).path for address in addresses)

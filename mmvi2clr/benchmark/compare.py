@@ -8,17 +8,18 @@ from typing import Any
 
 import torch
 
-from mmvi2clr.benchmark.data_set import DataSet, hold_out
+from mmvi2clr.benchmark.data_set import DataSet, Guard, hold_out
 from mmvi2clr.benchmark.jobs import Job
-from mmvi2clr.benchmark.records import SETTINGS
+from mmvi2clr.benchmark.records import SETTINGS, read_record
 from mmvi2clr.benchmark.summary import Results, plot, tables
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.models.hub import PREFIX
 from mmvi2clr.utils.errors import InputError, TrainingError
-from mmvi2clr.utils.files import atomic_write
 
 RANDOM = 'random_weights'
 HELD_OUT = 'held_out'
+TABLE = 'table.md'
+PLOT = 'plot.png'
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -32,15 +33,18 @@ def compare(
     options: dict[str, Any],
     random_weights: bool,
     jobs: int,
+    guard: Guard,
 ) -> tuple[dict[str, Results], str]:
     """Each data set's results, and the tables, which are also written whenever a run ends.
 
     `lists` has the training and the validation videos of each data set.
     """
+    _keep_earlier_tables(folder)
+    guard([folder / TABLE, folder / PLOT])
     data_sets: dict[str, DataSet] = {}
     runs: list[Job] = []
     for name, (videos, val_videos) in zip(_names(lists), lists, strict=True):
-        data_sets[name], home = _data_set_in(folder / name, videos, val_videos)
+        data_sets[name], home = _data_set_in(folder / name, videos, val_videos, guard)
         data_sets[name].check()
         runs += _plan(configs, seeds, data_sets[name], home, options, random_weights)
     for run in runs:
@@ -60,12 +64,24 @@ def compare(
                 failures.append(f'{run.folder}: {error}')
                 outcome = f'failed: {error}'
             logger.info(f'[{done}/{len(waiting)}] {run.folder.relative_to(folder)}: {outcome}')
-            _summarise(runs, data_sets, folder)
+            _summarise(runs, data_sets, folder, guard)
     finally:
         pool.shutdown(cancel_futures=True)
     if failures:
         raise TrainingError(f'{len(failures)} of {len(runs)} runs failed. {failures[0]}')
-    return _summarise(runs, data_sets, folder)
+    return _summarise(runs, data_sets, folder, guard)
+
+
+def _keep_earlier_tables(folder: Path) -> None:
+    """An earlier release's tables have other scores, so they move to a subfolder, once."""
+    earlier = folder / 'earlier'
+    settings = map(read_record, folder.glob(f'**/seed_*/{SETTINGS}'))
+    if earlier.exists() or not any(each.get('is_kept') for each in settings):
+        return
+    earlier.mkdir()
+    for name in (TABLE, PLOT):
+        if (folder / name).exists():
+            (folder / name).rename(earlier / name)
 
 
 def _names(lists: Sequence[tuple[Videos, Videos | None]]) -> list[str]:
@@ -79,7 +95,9 @@ def _names(lists: Sequence[tuple[Videos, Videos | None]]) -> list[str]:
     return names
 
 
-def _data_set_in(home: Path, videos: Videos, val_videos: Videos | None) -> tuple[DataSet, Path]:
+def _data_set_in(
+    home: Path, videos: Videos, val_videos: Videos | None, guard: Guard
+) -> tuple[DataSet, Path]:
     """The data set, and the folder of its runs."""
     if val_videos is not None:
         return DataSet(videos, val_videos), home
@@ -89,7 +107,7 @@ def _data_set_in(home: Path, videos: Videos, val_videos: Videos | None) -> tuple
             'scores on unseen videos, give --val-videos or another output folder.'
         )
         return DataSet(videos, None), home
-    return hold_out(videos, home / HELD_OUT), home / HELD_OUT
+    return hold_out(videos, home / HELD_OUT, guard), home / HELD_OUT
 
 
 def _plan(
@@ -119,7 +137,7 @@ def _plan(
 
 
 def _summarise(
-    runs: list[Job], data_sets: dict[str, DataSet], folder: Path
+    runs: list[Job], data_sets: dict[str, DataSet], folder: Path, guard: Guard
 ) -> tuple[dict[str, Results], str]:
     results: dict[str, Results] = {}
     for name, data_set in data_sets.items():
@@ -128,7 +146,7 @@ def _summarise(
                 results.setdefault(name, {}).setdefault(run.name, {})[run.seed] = result
     text = tables(results, data_sets, runs[0].name)
     if results:
-        with atomic_write(folder / 'table.md') as file:
-            file.write(text.encode())
-        plot(results, folder / 'plot.png')
+        with guard([folder / TABLE, folder / PLOT]) as outputs:
+            outputs.draft(folder / TABLE).write_text(text, 'utf-8')
+            plot(results, outputs.draft(folder / PLOT))
     return results, text

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets.labelled import ScoredVideos, labels_of
@@ -16,6 +18,9 @@ from mmvi2clr.utils.errors import InputError
 
 _UCF101_GROUPS = r'^v_.+_g\d+'
 _HELD_OUT_SHARE = 0.25
+
+Guard = Callable[[Iterable[Path]], Any]
+"""Makes the `apis.outputs.Outputs` of these files."""
 
 
 @dataclass(frozen=True)
@@ -57,18 +62,17 @@ class DataSet:
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
-def hold_out(videos: Videos, folder: Path) -> DataSet:
+def hold_out(videos: Videos, folder: Path, guard: Guard) -> DataSet:
     """Sets a quarter of each class aside, by whole sources, and lists both parts in `folder`."""
     with_sources = _read_with_sources(videos)
     labels_of(with_sources)
     parts = split_rows(with_sources, _HELD_OUT_SHARE, 0, None, 0.99)
     listed = videos.replace(groups=None).read()  # so that `groups` does not reach pretraining
-    for name in ('train', 'val'):
-        write_list(folder / f'{name}.csv', [entry_of(listed, row) for row in parts[name]])
-    return DataSet(
-        Videos(folder / 'train.csv', groups=videos.groups),
-        Videos(folder / 'val.csv', groups=videos.groups),
-    )
+    files = {name: folder / f'{name}.csv' for name in ('train', 'val')}
+    with guard(files.values()) as outputs:
+        for name, file in files.items():
+            write_list(outputs.draft(file), [entry_of(listed, row) for row in parts[name]])
+    return DataSet(*(Videos(file, groups=videos.groups) for file in files.values()))
 
 
 def _read_with_sources(videos: Videos) -> VideoList:

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.differences import Difference, averaged, paired
 from mmvi2clr.evaluation.scores import STREAMS
-from mmvi2clr.utils.files import atomic_write
 
 Seeds = dict[int | None, dict[str, Any]]
 """Each seed's result.json. A public encoder has the one seed None."""
@@ -107,8 +106,7 @@ def plot(sets: dict[str, Results], path: Path) -> None:
             axes.set_title(f'{_title((stream, name))} (%)')
     grid[0, 0].set_yticks(range(len(rows)), list(rows), parse_math=False)
     grid[0, 0].invert_yaxis()
-    with atomic_write(path) as file:
-        figure.savefig(file, format='png', dpi=120)
+    figure.savefig(path, format='png', dpi=120)
 
 
 def _columns(*every: Results) -> list[Column]:

@@ -10,7 +10,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.datasets.list_writing import entry_of, write_list
+from mmvi2clr.datasets.list_writing import entry_of
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.demo.videos import write_collection
@@ -36,7 +36,6 @@ def pretrain_briefly(videos: Videos | None, work_dir: Path, epochs: int | None) 
         videos = Videos(write_collection(work_dir / 'drawn/train', _TRAIN_PER_CLASS, seed=0))
         queries = Videos(write_collection(work_dir / 'drawn/val', _VAL_PER_CLASS, seed=1))
     else:
-        videos = _few_enough(videos, work_dir)
         queries = videos if _has_labels(videos.read()) else None
     count = len(videos.read())
     epochs = epochs or min(_MAX_EPOCHS, _SAMPLES // count)
@@ -65,15 +64,14 @@ def retrieval_before_and_after(work_dir: Path) -> dict[str, tuple[float, float]]
     return found
 
 
-def _few_enough(videos: Videos, work_dir: Path) -> Videos:
+def sample_of(videos: Videos) -> list[tuple[str, str, str]]:
+    """The entries of a list of some of them, or none if they are few enough as they are."""
     listed = videos.read()
     if len(listed) <= _MOST_VIDEOS:
-        return videos
+        return []
     logger.info(f'The demo draws {_MOST_VIDEOS} of {len(listed)} videos; `train` uses all.')
     rows = np.sort(np.random.default_rng(0).permutation(len(listed))[:_MOST_VIDEOS])
-    sample = work_dir / 'sample.txt'
-    write_list(sample, (entry_of(listed, row) for row in rows))
-    return Videos(sample)
+    return [entry_of(listed, row) for row in rows]
 
 
 def _has_labels(listed: VideoList) -> bool:

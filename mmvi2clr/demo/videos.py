@@ -16,16 +16,17 @@ PATTERNS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     'rings': np.hypot,
     'spokes': lambda x, y: 6 * np.arctan2(y, x),
 }
-_FRAMES, _SIZE, _PATCHES = 48, 64, 4
+_FRAMES = 48
+_SIZE = 64
+_PATCHES = 4
 _CONTRAST = 32
 
 
 def draw_video(pattern: str, random: np.random.Generator) -> np.ndarray:
     """T × H × W × 3 uint8. The pattern's scale, centre, speed and direction are random."""
     cycles = np.arange(_FRAMES) / random.uniform(14, 28) * random.choice([-1, 1]) + random.uniform()
-    places = np.mgrid[-1 : 1 : _SIZE * 1j, -1 : 1 : _SIZE * 1j] + random.uniform(
-        -0.3, 0.3, (2, 1, 1)
-    )
+    grid = np.mgrid[-1 : 1 : _SIZE * 1j, -1 : 1 : _SIZE * 1j]
+    places = grid + random.uniform(-0.3, 0.3, (2, 1, 1))
     y, x = random.uniform(9, 13) * places
     wave = np.sin(PATTERNS[pattern](x, y) + 2 * np.pi * cycles[:, None, None])
     colors = random.uniform(_CONTRAST, 255 - _CONTRAST, (_PATCHES, _PATCHES, 3))
@@ -34,9 +35,12 @@ def draw_video(pattern: str, random: np.random.Generator) -> np.ndarray:
 
 
 def write_collection(folder: Path, per_class: int, seed: int) -> Path:
-    """Writes a subfolder of videos for each pattern, and returns `folder`."""
+    """Writes a subfolder of videos for each pattern, and returns `folder`. Files there stay."""
     random = np.random.default_rng(seed)
     names = [(pattern, number) for pattern in PATTERNS for number in range(per_class)]
     for pattern, number in track(names, 'Writing videos', len(names)):
-        write_video(folder / pattern / f'{pattern}_{number:03}.mp4', draw_video(pattern, random))
+        path = folder / pattern / f'{pattern}_{number:03}.mp4'
+        frames = draw_video(pattern, random)
+        if not path.exists():
+            write_video(path, frames)
     return folder

@@ -107,6 +107,8 @@ def test_a_folder_of_release_2_keeps_its_config_and_is_only_scored_again(
     config = json.loads((run / 'settings.json').read_text())['config']
     (run / 'settings.json').write_text(json.dumps({**config, 'format_version': 1}))
     (run / 'result.json').write_text('{"format_version": 1, "collection": {}, "hits": {}}')
+    shutil.rmtree(folder / '.mmvi2clr')
+    (folder / 'table.md').write_text('old figures')
     monkeypatch.setattr(jobs, 'load_config', None)  # today's file is not looked at
     written = os.stat(run / 'epoch_2.pth').st_mtime_ns
 
@@ -114,6 +116,7 @@ def test_a_folder_of_release_2_keeps_its_config_and_is_only_scored_again(
     assert '## 4 unseen videos' in capsys.readouterr().out
     assert benchmark(train, folder, '--no-random-weights') == 0
     assert '## 9 videos that were pretrained on' in capsys.readouterr().out
+    assert (folder / 'earlier/table.md').read_text() == 'old figures'
     assert os.stat(run / 'epoch_2.pth').st_mtime_ns == written
 
 
