@@ -2,23 +2,28 @@
 
     python benchmarks/start_up.py
 
-Each is a whole process, and the best of several rounds counts.
+Each is a whole process, and the best of several rounds counts. Every row's video is a small drawn
+one, so that the pages have their previews.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from many_embeddings import write
 from measure import hardware
 
+from mmvi2clr.video.writing import write_video
+
 PEER = 'import torch, sklearn.cluster'
 COMMANDS = {
-    'suggest': 'suggest rows.npz --labels labels.txt -n 10 -o next.csv',
+    'suggest': 'suggest rows.npz --labels labels.txt -o next.csv',
     'fit': 'fit rows.npz --labels labels.txt -o classifier.pth',
     'predict --labels': 'predict rows.npz --labels labels.txt -o first.csv',
     'predict classifier.pth': 'predict classifier.pth rows.npz -o second.csv',
@@ -46,8 +51,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         labels = write(folder / 'rows.npz', args.count, classes=5)
+        frames = np.random.default_rng(0).integers(256, size=(50, 12, 16, 3), dtype=np.uint8)
+        write_video(folder / '0.mp4', frames.repeat(10, 1).repeat(10, 2))
+        for row in range(1, args.count):
+            shutil.copy(folder / '0.mp4', folder / f'{row}.mp4')
         (folder / 'labels.txt').write_text(''.join(labels[:60]))
         for _ in range(args.rounds):
+            (folder / 'next.csv').unlink(missing_ok=True)
             for title, words in processes.items():
                 times[title].append(seconds_of(words, folder))
     best = {title: list(map(min, zip(*pairs, strict=True))) for title, pairs in times.items()}

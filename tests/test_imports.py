@@ -48,6 +48,7 @@ def test_commands_without_tensors_import_no_torch(project):
         'lists kinetics train.csv lists',
         'scan videos/spin --workers 1',
         'prepare videos/spin small --workers 1',
+        'split videos -o split',
         'suggest stored.npz -n 2 --labels labels.txt -o next.csv',
         'predict stored.npz --labels labels.txt -o all.csv',
     ]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import Rows
+from mmvi2clr.apis.inputs import Rows, last_saved
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
     Clusters,
@@ -32,8 +32,7 @@ class Sorting(Clusters):
         embeddings: The N rows that were sorted.
         clusters: For each level, the (N,) cluster of each row.
         typical: For each level, the row of each cluster's most typical video.
-        duplicates: The near-duplicates, each as the row of a `copy`, that of its `original`, and
-            their `similarity`.
+        duplicates: For each `copy`, its row, that of its `original`, and their `similarity`.
 
     Example:
         >>> sorting = cluster('embeddings.npz', k=20)
@@ -54,7 +53,13 @@ class Sorting(Clusters):
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
 
-    def _write(self, outputs: Outputs, folder: Path, labels: list[str] | None) -> None:
+    def _write(
+        self,
+        outputs: Outputs,
+        folder: Path,
+        labels: list[str] | None,
+        labelled_at: float | None = None,
+    ) -> None:
         page = folder / 'gallery.html'
         had_previews = page.exists() and b'data:image/webp' in page.read_bytes()
         if had_previews and not any(map(os.path.exists, self.embeddings.paths)):
@@ -65,7 +70,7 @@ class Sorting(Clusters):
         write_clusters(self, outputs.draft(folder / 'clusters.csv'))
         write_typical(self, outputs.draft(folder / 'typical.csv'))
         write_duplicates(self, outputs.draft(folder / 'duplicates.csv'))
-        write_page(self, outputs.draft(page), labels)
+        write_page(self, outputs.draft(page), labels, labelled_at)
 
 
 def cluster(
@@ -75,7 +80,6 @@ def cluster(
     output: str | Path | None = None,
     k: int | None = None,
     labels: VideosLike | None = None,
-    duplicate_similarity: float = 0.99,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
@@ -89,15 +93,12 @@ def cluster(
         output: A folder for the files of `Sorting.save`, and for embeddings.npz.
         k: Also sorts the videos into exactly this many clusters.
         labels: Labelled videos, for the gallery to start from.
-        duplicate_similarity: Videos that are at least this alike are near-duplicates.
         num_clips, num_workers, config: As for `embed`.
 
     Example:
         >>> cluster('hf-hub:facebook/dinov2-small', 'videos', output='sorted', k=20)
         >>> cluster('sorted/embeddings.npz', k=50).clusters['k']
     """
-    if not 0 < duplicate_similarity <= 1:
-        raise InputError(f'The duplicate similarity is {duplicate_similarity}; give 0 to 1.')
     videos = None if videos is None else Videos.of(videos)
     labels = None if labels is None else Videos.of(labels)
     labelled = None if labels is None else labels.read()
@@ -107,10 +108,10 @@ def cluster(
     stored = None if output is None else rows.file_in(output)
     with Outputs([*files, stored], inputs=[model, videos, labels]) as outputs:
         embeddings = rows.embeddings(num_clips, num_workers)
-        sorting = Sorting(**vars(find_clusters(embeddings, k, duplicate_similarity)))
+        sorting = Sorting(**vars(find_clusters(embeddings, k)))
         if output is not None:
             given = None if labelled is None else labels_for(embeddings, labelled)
-            sorting._write(outputs, Path(output), given)
+            sorting._write(outputs, Path(output), given, last_saved(labels))
         if stored:
             embeddings.save(outputs.draft(stored))
     return sorting

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmvi2clr.apis.inputs import last_saved
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.few_labels import RowFinder, labels_for
@@ -14,6 +15,7 @@ from mmvi2clr.datasets.list_writing import extend_list, write_list
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import matches_in, numbered
 from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.report.review import write_suggestions
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
@@ -38,7 +40,8 @@ def suggest(
         embeddings: From `embed` or `cluster`, or their .npz file.
         count: How many videos to choose.
         output: A list to add them to; a .csv has cells for the labels. If it exists, all that it
-            holds is kept, its labels count, and its videos are not chosen again.
+            holds is kept, its labels count, and its videos are not chosen again. A page to label
+            them in is written beside it, with the suffix .html.
         labels: What else is labelled already.
         groups: A regular expression for the part of a file name that names its recording.
         seed: That of the clustering.
@@ -51,34 +54,43 @@ def suggest(
         >>> suggest('sorted/embeddings.npz', 2, labels={'videos/a.mp4': 'run'})
         ['/data/videos/k.mp4', '/data/videos/c.mp4']
     """
+    labels = None if labels is None else Videos.of(labels)
     target = None if output is None else Videos.of(output)
     file = None if target is None else Path(str(target)).expanduser()
+    page = None if file is None else file.with_suffix('.html')
+    if file and file == page:
+        raise InputError(f'{file}: name a .csv or a .txt file. The page is written beside it.')
     if file and file.is_symlink():
         file = file.resolve()
-    with Outputs([file], extended=file) as outputs:
+    with Outputs([file, page], extended=file) as outputs:
         listed = _read_if_there(target) if target else None
         embeddings = Embeddings.of(embeddings, video_root)
-        given = labels_for(embeddings, None if labels is None else Videos.of(labels).read())
+        given = labels_for(embeddings, labels.read() if labels else None)
         with suppress(InputError):  # labels that are of no use here are kept all the same
             given = [a or b for a, b in zip(given, labels_for(embeddings, listed), strict=True)]
         unlabelled = given.count('')
         if not 1 <= count <= unlabelled:
             raise InputError(f'{unlabelled} videos have no label, so {count} cannot be chosen.')
 
+        waiting = [row for row in _rows_of(listed, embeddings) if not given[row]]
         is_taken = np.array(given) != ''
-        if listed:
-            is_taken[_rows_of(listed, embeddings)] = True
+        is_taken[waiting] = True
         paths = embeddings.paths.tolist()
         sources = numbered(matches_in(paths, groups) if groups else paths)
         rows = choose_rows(embeddings, count, given, is_taken, sources, seed)
-        chosen = [embeddings.segments[row].address for row in rows]
+        addresses = [segment.address for segment in embeddings.segments]
 
-        entries = [(address, '') for address in chosen]
-        if target and file and listed:
-            extend_list(target, outputs.draft(file), entries)
-        elif file:
-            write_list(outputs.draft(file), entries)
-    return chosen
+        if target and file and page:
+            entries = [(addresses[row], '') for row in rows]
+            if listed:
+                extend_list(target, outputs.draft(file), entries)
+            else:
+                write_list(outputs.draft(file), entries)
+            saved = last_saved(labels, target)
+            write_suggestions(
+                outputs.draft(page), addresses, rows + waiting, given, labelled_at=saved
+            )
+    return [addresses[row] for row in rows]
 
 
 def _read_if_there(target: Videos) -> VideoList | None:
@@ -93,9 +105,11 @@ def _read_if_there(target: Videos) -> VideoList | None:
         raise InputError(f'Cannot add to {file}. Mend it, or write another file. {error}') from None
 
 
-def _rows_of(listed: VideoList, embeddings: Embeddings) -> list[int]:
+def _rows_of(listed: VideoList | None, embeddings: Embeddings) -> list[int]:
+    if listed is None:
+        return []
     finder = RowFinder(embeddings)
     rows = []
     for segment in map(Segment.at, listed.addresses()):
         rows += finder.exactly(segment) or finder.centred_in(segment)
-    return rows
+    return list(dict.fromkeys(rows))

@@ -95,16 +95,6 @@ def add_labels(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument('--labels', action='append', metavar='LIST', help=f'{purpose}; may repeat')
 
 
-def add_duplicate_similarity(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        '--duplicate-similarity',
-        type=share,
-        default=0.99,
-        metavar='S',
-        help='videos at least this alike are near-duplicates (default: %(default)s)',
-    )
-
-
 def add_val_video_root(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--val-video-root', metavar='DIR', help='if it is not --video-root')
 

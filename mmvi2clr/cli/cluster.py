@@ -15,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '-k', type=arguments.positive, help='also sort into exactly this many clusters'
     )
-    arguments.add_duplicate_similarity(parser)
     arguments.add_labels(parser, 'for the gallery to start from')
     arguments.add_embedding_options(parser)
 
@@ -29,7 +28,6 @@ def run(args: argparse.Namespace) -> None:
         output=args.output,
         k=args.k,
         labels=arguments.labels_from(args),
-        duplicate_similarity=args.duplicate_similarity,
         **arguments.encoder_options(args),
     )
     embeddings = sorting.embeddings

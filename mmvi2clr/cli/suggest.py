@@ -40,4 +40,5 @@ def run(args: argparse.Namespace) -> None:
         seed=args.seed,
         video_root=args.video_root,
     )
-    print(f'Added {len(chosen)} videos to {args.output}. Give each a label, and run `predict`.')
+    print(f'Added {len(chosen)} videos to {args.output}.')
+    print(f'Label them there, or in this page: {args.output.with_suffix(".html")}')

@@ -1,4 +1,4 @@
-"""Sorting a collection into clusters, with its typical videos and its near-duplicates."""
+"""Sorting a collection into clusters, with its typical videos and its copies."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mmvi2clr.clustering import finch, first_neighbors, merge_to_k
-from mmvi2clr.clustering.duplicates import Duplicate, duplicates, narrowed
+from mmvi2clr.clustering import finch, merge_to_k
+from mmvi2clr.clustering.pca import reduce_with_pca
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.datasets.copies import Copy, find_copies
 from mmvi2clr.report.gallery import Clustered, write_gallery
 from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
@@ -23,15 +24,14 @@ class Clusters:
     embeddings: Embeddings
     clusters: dict[str, np.ndarray]
     typical: dict[str, np.ndarray]
-    duplicates: list[Duplicate]
+    duplicates: list[Copy]
 
 
-def find_clusters(embeddings: Embeddings, k: int | None, duplicate_similarity: float) -> Clusters:
+def find_clusters(embeddings: Embeddings, k: int | None) -> Clusters:
     """FINCH's levels, and exactly `k` clusters too if that is given."""
     if k is not None and not 1 <= k <= len(embeddings.paths):
         raise InputError(f'{len(embeddings.paths)} readable videos cannot make {k} clusters.')
-    full = torch.from_numpy(embeddings.unit_features())
-    features = narrowed(full)
+    features = reduce_with_pca(torch.from_numpy(embeddings.unit_features()))
     on_device = features.to('cuda' if torch.cuda.is_available() else 'cpu')
     partitions = finch(on_device)
     levels = {f'level_{level}': labels.cpu() for level, labels in enumerate(partitions)}
@@ -43,9 +43,7 @@ def find_clusters(embeddings: Embeddings, k: int | None, duplicate_similarity: f
         members, starts = ranked_members(labels, typicality(features, labels))
         typical[name] = members[starts[:-1]].numpy()
 
-    copies = duplicates(full, first_neighbors(on_device).cpu(), duplicate_similarity)
-    segments = embeddings.segments
-    copies = [pair for pair in copies if not segments[pair.copy].overlaps(segments[pair.original])]
+    copies = find_copies([segment.address for segment in embeddings.segments])
     clusters = {name: labels.numpy() for name, labels in levels.items()}
     return Clusters(embeddings, clusters, typical, copies)
 
@@ -78,7 +76,9 @@ def write_duplicates(found: Clusters, file: Path) -> None:
     write_table(file, columns)
 
 
-def write_page(found: Clusters, file: Path, labels: list[str] | None) -> None:
+def write_page(
+    found: Clusters, file: Path, labels: list[str] | None, labelled_at: float | None
+) -> None:
     levels = found.clusters
     k = len(found.typical['k']) if 'k' in levels else None
     if k is not None:
@@ -88,9 +88,18 @@ def write_page(found: Clusters, file: Path, labels: list[str] | None) -> None:
     embeddings = found.embeddings
     addresses = [segment.address for segment in embeddings.segments]
     partitions = torch.from_numpy(np.stack(list(levels.values())))
-    features = narrowed(torch.from_numpy(embeddings.unit_features()))
+    features = reduce_with_pca(torch.from_numpy(embeddings.unit_features()))
     clustered = Clustered.of(addresses, partitions, features, labels)
-    write_gallery(clustered, file, embeddings.skipped, k, found.duplicates)
+    motion_pooled = embeddings.made_by.get('pooling', '').startswith('MotionPooling')
+    write_gallery(
+        clustered,
+        file,
+        embeddings.skipped,
+        k,
+        found.duplicates,
+        labelled_at=labelled_at,
+        motion_pooled=motion_pooled,
+    )
 
 
 def _video_columns(found: Clusters, rows: Iterable[int], title: str = 'video') -> dict[str, list]:

@@ -104,11 +104,6 @@ class Embeddings:
             units[block] = unit_length(np.concatenate(parts, axis=1))
         return units
 
-    def unit_rows(self, *args: Any, **options: Any) -> Any:
-        import torch
-
-        return torch.from_numpy(self.unit_features(*args, **options))
-
     def save(self, path: str | Path) -> None:
         """Writes a .npz file, in which the videos' paths are relative to the file's folder."""
         arrays = {name: getattr(self, name) for name in (*_ROWS, 'video_share')}

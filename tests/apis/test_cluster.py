@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 
 import numpy as np
@@ -44,27 +45,25 @@ def test_k_clusters_are_the_planted_ones_with_their_most_typical_videos(width):
         assert labels[sorting.typical[name]].tolist() == list(range(labels.max() + 1))
 
 
-def test_all_copies_point_at_the_first_and_lookalikes_are_left_alone():
-    embeddings, _ = blobs([f'{i}.mp4' for i in range(100)], width=64)
-    for rows in (embeddings.video, embeddings.image):
-        rows[[20, 30, 40]] = rows[7]
-        rows[[30, 40]] += 0.05  # these two are each other's nearest
-        rows[99] = rows[8]
-    pairs = [(copy, original) for copy, original, _ in cluster(embeddings).duplicates]
-    assert pairs == [(20, 7), (30, 7), (40, 7), (99, 8)]
+def test_copies_are_found_by_their_frames_whatever_their_features(videos, tmp_path):
+    paths = [str(path) for path in sorted(videos.glob('s*/*.mp4'))]
+    paths.append(str(shutil.copy(paths[2], tmp_path / '=copy.mp4')))
+    embeddings, _ = blobs(paths, classes=7)
+    embeddings.video[1], embeddings.image[1] = embeddings.video[0], embeddings.image[0]
+    cluster(embeddings).save(tmp_path)
+    (row,) = table(tmp_path / 'duplicates.csv')
+    pair = {os.path.normpath(tmp_path / row[title]) for title in ('video', 'duplicate_of')}
+    assert pair == {paths[2], paths[6]} and float(row['similarity']) > 0.99
+    assert './=copy.mp4' in row.values()
 
 
 def test_a_file_from_embed_is_sorted_and_no_name_becomes_a_formula(tmp_path):
     names = ['=1+1.mp4', '@SUM(1).mp4', '-2.mp4', '+3.mp4', '\t=4.mp4', 'a,"b"\n=5.mp4', 'é<.mp4']
     embeddings, _ = blobs(names, classes=2)
-    embeddings.video[1], embeddings.image[1] = embeddings.video[0], embeddings.image[0]
     embeddings.save(tmp_path / 'stored.npz')
     assert main(['cluster', str(tmp_path / 'stored.npz'), '-o', str(tmp_path), '-k', '2']) == 0
     rows = table(tmp_path / 'clusters.csv')
     assert [row['video'] for row in rows] == [f'./{name}' for name in names[:5]] + names[5:]
-    assert table(tmp_path / 'duplicates.csv') == [
-        {'video': './@SUM(1).mp4', 'duplicate_of': './=1+1.mp4', 'similarity': '1.0'}
-    ]
     cluster_of = {row['video']: row for row in rows}
     for row in table(tmp_path / 'typical.csv'):
         assert cluster_of[row['video']][row['level']] == row['cluster']
@@ -78,7 +77,7 @@ def test_one_video_is_one_cluster(finished_run, videos, tmp_path):
     assert (
         main(['cluster', f'{finished_run.work_dir}/epoch_3.pth', video, '-o', str(tmp_path)]) == 0
     )
-    assert table(tmp_path / 'clusters.csv') == [{'video': video, 'level_0': '0'}]
+    assert table(tmp_path / 'clusters.csv') == [{'video': 'spin_000.mp4', 'level_0': '0'}]
     assert table(tmp_path / 'duplicates.csv') == []
     assert Embeddings.load(tmp_path / 'embeddings.npz').paths.tolist() == [video]
 

@@ -39,9 +39,7 @@ def test_a_smaller_copy_is_the_first_hit_and_the_only_duplicate(
     assert len(hits) == 3 and hits[0]['path'] == copy
     assert hits[0]['similarity'] > hits[1]['similarity'] > hits[2]['similarity']
     embeddings = embed(checkpoint, tmp_path)
-    # A network of nine steps is far more sensitive to noise than a trained one.
-    just_under = hits[0]['similarity'] - 0.02
-    (duplicate,) = cluster(embeddings, duplicate_similarity=just_under).duplicates
+    (duplicate,) = cluster(embeddings).duplicates
     assert embeddings.paths[list(duplicate[:2])].tolist() == [copy, original]
 
 

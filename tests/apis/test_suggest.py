@@ -1,11 +1,11 @@
 """`suggest` adds rows to a list, and keeps all that it holds."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from mmvi2clr.apis import Videos
+from mmvi2clr.apis.outputs import written_earlier
 from mmvi2clr.cli import main
 from tests.apis.test_cluster import blobs
 
@@ -46,7 +46,7 @@ def test_no_video_is_suggested_twice_and_the_list_stays_the_users():
         assert suggest('next.csv', count) == 0
         assert len(Path('next.csv').read_text().splitlines()) == 1 + total
         assert len(Videos('next.csv').read()) == total
-    assert not os.path.exists('.mmvi2clr')
+    assert written_earlier('.', '*') == [Path('next.html')]
 
 
 @pytest.mark.parametrize('name', ['notes.txt', 'rows.npz', '0.mp4', 'list.json'])
