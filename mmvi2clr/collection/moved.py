@@ -25,7 +25,7 @@ def locator(
     ways: list[Callable[[str], str]] = [
         partial(_starting_in, folder),
         partial(_starting_in, saved_in),
-        partial(_by_its_end, Finder(root), saved_in),
+        partial(_by_its_end, Finder(root, folder), saved_in),
     ]
     probes = paths[:: len(paths) // _PROBES + 1]
     found = [sum(os.path.exists(Segment.at(way(path)).path) for path in probes) for way in ways]
