@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import Rows, last_saved
+from mmvi2clr.apis.inputs import Rows
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
     Clusters,
@@ -15,7 +15,7 @@ from mmvi2clr.collection.cluster import (
     write_typical,
 )
 from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.collection.few_labels import labels_for
+from mmvi2clr.collection.few_labels import labelled_at, labels_for
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
@@ -58,7 +58,7 @@ class Sorting(Clusters):
         outputs: Outputs,
         folder: Path,
         labels: list[str] | None,
-        labelled_at: float | None = None,
+        saved: float | None = None,
     ) -> None:
         page = folder / 'gallery.html'
         had_previews = page.exists() and b'data:image/webp' in page.read_bytes()
@@ -70,7 +70,7 @@ class Sorting(Clusters):
         write_clusters(self, outputs.draft(folder / 'clusters.csv'))
         write_typical(self, outputs.draft(folder / 'typical.csv'))
         write_duplicates(self, outputs.draft(folder / 'duplicates.csv'))
-        write_page(self, outputs.draft(page), labels, labelled_at)
+        write_page(self, outputs.draft(page), labels, saved)
 
 
 def cluster(
@@ -111,7 +111,7 @@ def cluster(
         sorting = Sorting(**vars(find_clusters(embeddings, k)))
         if output is not None:
             given = None if labelled is None else labels_for(embeddings, labelled)
-            sorting._write(outputs, Path(output), given, last_saved(labels))
+            sorting._write(outputs, Path(output), given, labelled_at(labels))
         if stored:
             embeddings.save(outputs.draft(stored))
     return sorting

@@ -1,6 +1,5 @@
 """The rows that a command works on: stored embeddings, or those of videos under a model."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,12 +84,6 @@ class Rows:
             self._pretrained, self._listed, num_clips=num_clips, num_workers=num_workers
         )
         return Embeddings.joined([*self._stored, embedded])
-
-
-def last_saved(*lists: Videos | None) -> float | None:
-    """When a list of labels last changed. A page weighs it against what was typed in it."""
-    paths = [path for each in lists if each for path, label in each.named_paths() if label is None]
-    return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=None)
 
 
 def load_or_embed(model: Any, videos: Any, **options: Any) -> Embeddings:

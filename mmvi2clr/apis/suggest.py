@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mmvi2clr.apis.inputs import last_saved
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.collection.few_labels import RowFinder, labels_for
+from mmvi2clr.collection.few_labels import RowFinder, labelled_at, labels_for
 from mmvi2clr.collection.suggest import choose_rows
 from mmvi2clr.datasets.folders import FILE_NAME
 from mmvi2clr.datasets.list_writing import extend_list, write_list
@@ -86,7 +85,7 @@ def suggest(
                 extend_list(target, outputs.draft(file), entries)
             else:
                 write_list(outputs.draft(file), entries)
-            saved = last_saved(labels, target)
+            saved = max(labelled_at(labels) or 0, labelled_at(target) or 0) or None
             write_suggestions(
                 outputs.draft(page), addresses, rows + waiting, given, labelled_at=saved
             )

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from mmvi2clr.datasets.folders import Finder
 from mmvi2clr.video.segments import Segment
 
 _PROBES = 100
@@ -25,7 +24,7 @@ def locator(
     ways: list[Callable[[str], str]] = [
         partial(_starting_in, folder),
         partial(_starting_in, saved_in),
-        partial(_by_its_end, Finder(root, folder), saved_in),
+        partial(_by_its_end, root, saved_in),
     ]
     probes = paths[:: len(paths) // _PROBES + 1]
     found = [sum(os.path.exists(Segment.at(way(path)).path) for path in probes) for way in ways]
@@ -44,6 +43,9 @@ def _starting_in(folder: str, address: str) -> str:
     return os.path.normpath(os.path.join(folder, address))
 
 
-def _by_its_end(finder: Finder, saved_in: str, address: str) -> str:
-    address = _starting_in(saved_in, address)
-    return _starting_in(finder.root, finder.find(address) or address)
+def _by_its_end(root: str, saved_in: str, address: str) -> str:
+    """Where it was if it is still there, and else the longest end of its path under `root`."""
+    segment = Segment.at(_starting_in(saved_in, address))
+    parts = Path(segment.path).parts
+    ends = (os.path.join(root, *parts[first:]) for first in range(len(parts)))
+    return segment._replace(path=next(filter(os.path.exists, ends), segment.path)).address
