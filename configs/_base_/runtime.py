@@ -11,6 +11,7 @@ default_hooks = dict(
     runtime_info=dict(type='RuntimeInfoHook'),
     timer=dict(type='IterTimerHook'),
     lockstep=dict(type='LockstepHook'),
+    trained_on=dict(type='TrainedOnHook'),
     logger=dict(type='LoggerHook', interval=20, ignore_last=False),
     health=dict(type='HealthHook'),
     param_scheduler=dict(type='ParamSchedulerHook'),

@@ -2,8 +2,6 @@
 # Its backbone has far more to lose than to learn, so it gets a hundredth of the rate. Not tuned.
 _base_ = ['./finetune_tiny.py']
 
-default_encoder = None
-
 _base_.train_dataloader.dataset.pipeline[0].update(area=(0.5, 1.0))
 _base_.val_dataloader.dataset.pipeline[0].update(num_clips=1)
 _base_.test_dataloader.dataset.pipeline[0].update(num_clips=1)

@@ -1,8 +1,6 @@
 # Fine-tunes the tiny encoder on a laptop CPU, with the videos held in memory.
 _base_ = ['./finetune_videos.py']
 
-default_encoder = 'vi2clr_tiny'
-
 _base_.train_dataloader.dataset.pipeline[0].update(cache_gb=4)
 _base_.val_dataloader.dataset.pipeline[0].update(num_clips=4)
 _base_.test_dataloader.dataset.pipeline[0].update(num_clips=4)

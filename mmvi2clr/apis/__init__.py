@@ -27,8 +27,9 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
+    from mmvi2clr.apis.test import test
     from mmvi2clr.apis.timeline import Timeline, timeline
-    from mmvi2clr.apis.train import test, train
+    from mmvi2clr.apis.train import train
     from mmvi2clr.collection.classifier import Classifier, load_classifier
     from mmvi2clr.collection.embeddings import Embeddings
     from mmvi2clr.collection.fit import Fit
@@ -70,7 +71,7 @@ _MODULES = {
     'search': 'apis.search',
     'split': 'apis.split',
     'suggest': 'apis.suggest',
-    'test': 'apis.train',
+    'test': 'apis.test',
     'timeline': 'apis.timeline',
     'train': 'apis.train',
 }

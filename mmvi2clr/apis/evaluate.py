@@ -9,11 +9,12 @@ import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.collection.embed import embed_addresses
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import ScoredVideos
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.seen import SeenVideos
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.engine.untrained import random_twin
-from mmvi2clr.evaluation.leaks import warn_of_copies
 from mmvi2clr.evaluation.scores import STREAMS, Score, score
-from mmvi2clr.models.pretrained import Model, load_pretrained
+from mmvi2clr.models.pretrained import Model, Pretrained, load_pretrained
 from mmvi2clr.utils.errors import InputError
 
 
@@ -24,6 +25,7 @@ def evaluate(
     *,
     baselines: Sequence[str | Path] = (),
     max_gallery: int | None = None,
+    keep_seen: bool = False,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
@@ -36,6 +38,8 @@ def evaluate(
         val_videos: The labelled queries.
         baselines: Other models to score in the same way, such as `hf-hub:NAME`.
         max_gallery: How many of `videos` to use at most, drawn at random.
+        keep_seen: Also scores queries that are in `videos` or were pretrained on, or share a
+            source with one of those.
         num_clips: How many clips are averaged for a video.
         num_workers: The number of decoding processes. By default it follows the CPUs.
         config: A config that imports your own components.
@@ -51,8 +55,11 @@ def evaluate(
     videos = Videos.of(videos)
     val_videos = Videos.of(val_videos)
     own = load_pretrained(model, config)
-    scored = ScoredVideos(val_videos.read(), videos.read(), max_gallery)
     others = {str(name): load_pretrained(name, config) for name in baselines}
+    gallery = videos.read()
+    queries = val_videos.read()
+    unseen = None if keep_seen else _unseen_rows(queries, gallery, [own, *others.values()])
+    scored = ScoredVideos(queries, gallery, max_gallery, unseen)
     networks = {'pretrained': own}
     if own.config is not None:
         dataset = VideoClips(clip=own.views(num_clips)['clips'], **videos.dataset_options())
@@ -67,9 +74,6 @@ def evaluate(
         if not is_query.any():
             raise InputError(f'{val_videos}: none of its videos can be read.')
         streams = {name: torch.from_numpy(getattr(embedded, name)) for name in network.specs}
-        if network is own:
-            paths = [scored.addresses[row] for row in rows]
-            warn_of_copies(list(streams.values()), is_query, paths)
         if len(streams) > 1:
             streams['joint'] = torch.from_numpy(embedded.joint)
         labels = scored.labels[rows]
@@ -78,3 +82,17 @@ def evaluate(
             scores = score(features, labels, sources, is_query, rescale=name != 'joint')
             result[name][weights] = scores
     return result
+
+
+def _unseen_rows(queries: VideoList, gallery: VideoList, networks: list[Pretrained]) -> list[int]:
+    seen = SeenVideos()
+    originals = []
+    # Given one list twice, the videos query each other, and the probe is fitted in folds.
+    if gallery.addresses() != queries.addresses():
+        seen = SeenVideos.of(gallery)
+        originals = gallery.addresses()
+    for network in networks:
+        seen |= SeenVideos.from_plain_data(network.trained_on)
+    return seen.rows_to_score(
+        queries, 'give --keep-seen', may_be_same_list=True, originals=originals
+    )

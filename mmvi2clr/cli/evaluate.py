@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='N',
         help='default: all; validation takes 20000',
     )
+    parser.add_argument('--keep-seen', action='store_true', help='score training videos too')
     arguments.add_groups(parser)
     arguments.add_val_video_root(parser)
     arguments.add_embedding_options(parser)
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
             arguments.videos_from(args, args.val_videos, args.val_video_root),
             baselines=args.baseline,
             max_gallery=args.max_gallery,
+            keep_seen=args.keep_seen,
             **arguments.encoder_options(args),
         )
     if args.json:

@@ -163,12 +163,26 @@ def classifier_in(
             origin=str(origin),
             **{name: stored[name] for name in _SETTINGS},
         )
-    if 'cls_head' in ours.get('config', {}).get('model', {}):
-        import mmvi2clr.plugin  # noqa: F401
-        from mmvi2clr.collection.finetuned import FineTuned
+    model = ours.get('config', {}).get('model', {})
+    if 'cls_head' not in model:
+        return None
+    import mmvi2clr.plugin  # noqa: F401
+    from mmvi2clr.collection.finetuned import FineTuned
+    from mmvi2clr.config.dataset_configs import video_datasets
+    from mmvi2clr.downstream.two_streams import as_fitted
 
+    if 'frozen' not in model:
         return FineTuned.from_checkpoint(checkpoint, origin)
-    return None
+    tested_on = video_datasets(ours['config'])[-1]
+    return Classifier(
+        *as_fitted(checkpoint),
+        video_width=model['cls_head']['in_channels'],
+        num_clips=model['clip']['num_clips'],
+        window=tested_on.get('window'),
+        hop=tested_on.get('hop'),
+        trained_on=ours.get('trained_on', {}),
+        origin=str(origin),
+    )
 
 
 def load_classifier(path: str | Path, config: str | Path | None = None) -> 'Classifier | FineTuned':

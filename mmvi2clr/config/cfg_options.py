@@ -1,6 +1,7 @@
 """Applying --cfg-options."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
@@ -8,8 +9,8 @@ from mmengine import Config
 
 from mmvi2clr.config.check import check_config, flattened, mentions
 from mmvi2clr.config.dataset_configs import clip_readers
-from mmvi2clr.config.encoder_spec import CLIP_KEYS
 from mmvi2clr.config.sections import TOP_LEVEL
+from mmvi2clr.datasets.clip_plans import OPTIONS_OF_THE_DRAW, ClipSpec
 from mmvi2clr.utils.errors import InputError
 
 
@@ -49,8 +50,9 @@ def _score_as_trained(readers: list[dict[str, Any]], before: list[dict[str, Any]
     """A classifier's scoring clips follow a change to its training clips, if they were alike."""
     if not readers or len(readers) != len(before):
         return
+    names = [each.name for each in fields(ClipSpec) if each.name not in OPTIONS_OF_THE_DRAW]
     for reader, old in zip(readers[1:], before[1:], strict=True):
-        for name in CLIP_KEYS:
+        for name in names:
             followed_training = old.get(name) == before[0].get(name)
             user_set_it = reader.get(name) != old.get(name)
             if followed_training and not user_set_it and name in readers[0]:

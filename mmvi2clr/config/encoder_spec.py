@@ -10,7 +10,6 @@ from mmvi2clr.utils.checkpoint import KEY, as_plain_data
 
 SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
 CLIP_SHAPE = ('clip_len', 'frame_interval', 'size')
-CLIP_KEYS = (*CLIP_SHAPE, 'fps')
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
 STILLS = {'count': 3, 'size': 224}

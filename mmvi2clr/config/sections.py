@@ -69,6 +69,7 @@ TOP_LEVEL: dict[str, Any] = {
     'efficient_conv_bn_eval': str | list | None,
     'classes': Sequence[str] | None,
     'default_encoder': str | None,
+    'two_streams': dict | None,
     'test_pipeline': list,
 }
 
@@ -161,6 +162,7 @@ SECTIONS = {
     'log_processor': Section(registry.LOG_PROCESSORS, LogProcessor),
     'visualizer': Section(registry.VISUALIZERS),
     'vis_backends': Section(registry.VISBACKENDS),
+    'two_streams': Section(keys={'lr_mult': NotNegative}),
     'auto_scale_lr': Section(keys={'enable': bool, 'base_batch_size': Count}),
     'custom_imports': Section(
         keys={'imports': str | Sequence[str] | None, 'allow_failed_imports': bool}

@@ -16,34 +16,42 @@ from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import source_numbers, warn_of_shared_sources
+from mmvi2clr.datasets.seen import KEEP_IN_VALIDATION, SeenVideos
+from mmvi2clr.datasets.sources import source_numbers
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
+
+_MOST_TO_COMPARE = 5000  # Looking for copies decodes every video, on every rank.
 
 
 class ScoredVideos:
     """The `queries`, and after them at most `max_gallery` other videos of `gallery`.
 
-    Without a gallery, the queries search each other.
+    Without a gallery, the queries search each other. `rows` chooses some of the queries.
     """
 
     def __init__(
-        self, queries: VideoList, gallery: VideoList | None, max_gallery: int | None = None
+        self,
+        queries: VideoList,
+        gallery: VideoList | None,
+        max_gallery: int | None = None,
+        rows: list[int] | None = None,
     ) -> None:
-        self.num_queries = len(queries)
-        self.addresses = queries.addresses()
-        self.labels = labels_of(queries)
-        sources = queries.source_names()
+        asked = list(range(len(queries))) if rows is None else rows
+        self.num_queries = len(asked)
+        self.addresses = [queries.address(row) for row in asked]
+        self.labels = labels_of(queries)[asked]
+        query_sources = queries.source_names()
+        sources = [query_sources[row] for row in asked]
         if gallery is not None:
             gallery_labels, query_labels = shared_labels(gallery, queries)
-            warn_of_shared_sources(gallery, queries)
             drawn = np.sort(np.random.default_rng(0).permutation(len(gallery))[:max_gallery])
             taken = set(map(os.path.normpath, self.addresses))  # A query must not find itself.
-            rows = [row for row in drawn if os.path.normpath(gallery.address(row)) not in taken]
+            searched = [row for row in drawn if os.path.normpath(gallery.address(row)) not in taken]
             gallery_sources = gallery.source_names()
-            self.addresses += [gallery.address(row) for row in rows]
-            self.labels = np.concatenate([query_labels, gallery_labels[rows]])
-            sources += [gallery_sources[row] for row in rows]
+            self.addresses += [gallery.address(row) for row in searched]
+            self.labels = np.concatenate([query_labels[asked], gallery_labels[searched]])
+            sources += [gallery_sources[row] for row in searched]
         self.sources = source_numbers(sources)
 
 
@@ -60,6 +68,7 @@ class RetrievalClips(Dataset):
         gallery_file: The training videos.
         gallery_prefix: Its `video` is where their paths start.
         max_gallery: How many of them to use at most, drawn at random.
+        keep_seen: Whether training videos, and others of their sources, are queries too.
         cache_gb: How much memory may hold the decoded clips.
         timeout: The seconds after which a video counts as unreadable.
         **video_options: The other fields of `Videos`, such as `groups`, for both lists.
@@ -78,21 +87,26 @@ class RetrievalClips(Dataset):
         gallery_file: str | Path | Sequence | None = None,
         gallery_prefix: dict | None = None,
         max_gallery: Count = 20_000,
+        keep_seen: bool = False,
         cache_gb: NotNegative = 0.0,
         timeout: Positive = 60.0,
         **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         if not ann_file:
             raise InputError('The config names no validation videos. Give them with --val-videos.')
-        queries = Videos.from_options(ann_file, data_prefix, **video_options).read()
+        queries = Videos.from_options(ann_file, data_prefix, **video_options).read(distributed=True)
         gallery = None
+        rows = None
         if gallery_file:
-            trained_on = Videos.from_options(gallery_file, gallery_prefix, **video_options).read()
-            warn_of_shared_sources(trained_on, queries)
+            trained_on = Videos.from_options(gallery_file, gallery_prefix, **video_options).read(
+                distributed=True
+            )
+            if not keep_seen:
+                rows = _unseen_rows(queries, trained_on)
             gallery = _if_labelled(trained_on, like=queries)
-        self.scored = ScoredVideos(queries, gallery, max_gallery)
+        self.scored = ScoredVideos(queries, gallery, max_gallery, rows)
         self.addresses = np.array(self.scored.addresses)
-        if len(self) == len(queries):
+        if len(self) == self.scored.num_queries:
             print_log('No labelled gallery: validation videos will search each other.', 'current')
         self.clips = ClipSource(clip, timeout)
         self.clips.hold_fixed(self.scored.addresses, cache_gb)
@@ -110,6 +124,16 @@ class RetrievalClips(Dataset):
             'source': int(self.scored.sources[index]),
             'is_query': index < self.scored.num_queries,
         }
+
+
+def _unseen_rows(queries: VideoList, trained_on: VideoList) -> list[int]:
+    is_small = len(queries) + len(trained_on) <= _MOST_TO_COMPARE
+    return SeenVideos.of(trained_on, distributed=True).rows_to_score(
+        queries,
+        KEEP_IN_VALIDATION,
+        may_be_same_list=True,
+        originals=trained_on.addresses() if is_small else (),
+    )
 
 
 def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:

@@ -3,15 +3,17 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mmvi2clr.datasets.copies import copies_between
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import match_in
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.process import in_parallel
 
+KEEP_IN_VALIDATION = 'give --cfg-options val_dataloader.dataset.keep_seen=True'
 _SAMPLE_BYTES = 4096
 
 logger = logging.getLogger('mmvi2clr')
@@ -65,12 +67,17 @@ class SeenVideos:
         )
 
     def rows_to_score(
-        self, videos: VideoList, remedy: str, may_be_same_list: bool = False
+        self,
+        videos: VideoList,
+        remedy: str,
+        may_be_same_list: bool = False,
+        originals: Sequence[str] = (),
     ) -> list[int]:
         """The rows that are no training video and share no source with one. It logs the others.
 
         With `may_be_same_list`, the very list of training is taken as a wish to score on it.
         Otherwise a list with nothing left is refused, and `remedy` says how to score it anyway.
+        Trimmed or re-encoded copies of `originals` are found too, by decoding them all.
         """
         rows = list(range(len(videos)))
         if not self.files:
@@ -90,7 +97,9 @@ class SeenVideos:
             for row in rows:
                 if files[row] in self.files:
                     seen_sources |= sources[row]
-        seen = [row for row in rows if files[row] in self.files or sources[row] & seen_sources]
+        seen = {row for row in rows if files[row] in self.files or sources[row] & seen_sources}
+        if originals:
+            seen |= {each.copy for each in copies_between(originals, videos.addresses())}
         what = 'were trained on, or share a recording with one that was'
         if len(seen) == len(rows):
             raise InputError(
@@ -101,9 +110,9 @@ class SeenVideos:
         if seen:
             logger.warning(
                 f'{videos.origin}: leaving out {len(seen)} of {len(rows)} videos that {what}, '
-                f'such as {videos.name(seen[0])}.'
+                f'such as {videos.name(min(seen))}.'
             )
-        return sorted(set(rows) - set(seen))
+        return sorted(set(rows) - seen)
 
     def _sources_of(self, videos: VideoList, row: int) -> set[str]:
         names = [videos.source(row), *(match_in(videos.path(row), each) for each in self.groups)]

@@ -9,7 +9,6 @@ from mmengine import Config
 
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import warn_of_shared_sources
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.downstream.videos import read_labelled
 from mmvi2clr.utils.checkpoint import KEY
@@ -79,9 +78,6 @@ def _take_from_videos(cfg: Config, collections: list[Videos], wanted: list[str] 
         )
 
     _describe(lists[0], np.bincount(labels, minlength=head.num_classes), cfg.classes)
-    for dataset in video_datasets(cfg, ['val']):
-        if dataset.ann_file:
-            warn_of_shared_sources(lists[0], Videos.from_dataset(dataset).read())
 
 
 def _describe(videos: VideoList, counts: np.ndarray, classes: list[str] | None) -> None:

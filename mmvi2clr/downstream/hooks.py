@@ -8,9 +8,12 @@ from mmengine.runner import Runner
 
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.encoder_spec import EncoderSpec
+from mmvi2clr.downstream.completion import START_FROM
 from mmvi2clr.downstream.same_encoder import check_features, check_inputs
+from mmvi2clr.downstream.two_streams import TwoStreamRecognizer, frozen_tensors
 from mmvi2clr.engine.checkpoints import loaded_file
 from mmvi2clr.engine.data_parallel import unwrap
+from mmvi2clr.models.pretrained import load_state
 from mmvi2clr.models.weights import load_tensors, tensors_of
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
@@ -48,9 +51,13 @@ class HandOverHook(Hook):
             check_inputs(stored, wanted, origin)
             check_features(model.backbone, stored, wanted, self.stream, origin)
 
+        if isinstance(model, TwoStreamRecognizer):
+            load_state(model.frozen, frozen_tensors(checkpoint), origin)
+            model.frozen.data_preprocessor.background.fill_(1)  # a fine-tune sees plain clips
+
         state = model.state_dict()
         saved = checkpoint.get('state_dict', {})
-        head = [name for name in state if not name.startswith('backbone.')]
+        head = [name for name in state if not name.startswith(('backbone.', 'frozen.'))]
         classes = checkpoint.get(KEY, {}).get('config', runner.cfg).get('classes')
         self._has_head = classes == runner.cfg.get('classes') and all(
             name in saved and saved[name].shape == state[name].shape for name in head
@@ -62,8 +69,12 @@ class HandOverHook(Hook):
         checkpoint['state_dict'] = state
 
     def before_train(self, runner: Runner) -> None:
-        if not self._has_backbone:
-            runner.logger.warning('Loaded 0 backbone tensors: without load_from, it starts anew.')
+        backbone = runner.cfg.model.backbone
+        if self._has_backbone or backbone.get('pretrained') or backbone.get('init_cfg'):
+            return
+        if not runner.cfg.get('default_encoder'):
+            raise InputError(f'{runner.cfg.filename} names no checkpoint. {START_FROM}')
+        runner.logger.warning('Without load_from, the backbone starts from random weights.')
 
     def before_test(self, runner: Runner) -> None:
         if not self._has_head:

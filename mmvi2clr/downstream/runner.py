@@ -2,22 +2,29 @@
 
 import copy
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from mmengine import Config
 from mmengine.evaluator import Evaluator
 from mmengine.model import BaseModel
 from mmengine.registry import RUNNERS
-from mmengine.runner import CheckpointLoader, Runner
+from mmengine.runner import BaseLoop, CheckpointLoader, Runner
 from torch.utils.data import DataLoader
 
 from mmvi2clr.config.dataset_configs import video_datasets
-from mmvi2clr.downstream.completion import complete_config
+from mmvi2clr.config.files import inner_datasets
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.seen import KEEP_IN_VALIDATION, SeenVideos
+from mmvi2clr.downstream.completion import complete_config, file_to_load
 from mmvi2clr.downstream.scoring import MissCounting
 from mmvi2clr.engine.fit_to_machine import fit_to_machine
+from mmvi2clr.engine.hooks.trained_on import seen_earlier, seen_in
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.compat import keep_scores_in_fp32
 
+_STOCK_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 _WEIGHTS_SCHEME = 'mmvi2clr-weights://'
 
 
@@ -27,7 +34,7 @@ class DownstreamRunner(Runner):
 
     It takes the backbone and the clips' shape from `load_from`, and the classes from the training
     videos, so the config that it saves is complete. It opens `load_from` without running code from
-    it. Its arguments are those of `Runner`.
+    it, and does not score the training videos. Its arguments are those of `Runner`.
 
     Example:
         >>> runner_type = 'DownstreamRunner'
@@ -41,15 +48,38 @@ class DownstreamRunner(Runner):
             complete_config(cfg)
         return super().from_cfg(cfg)
 
-    @staticmethod
-    def build_dataloader(*args: Any, **options: Any) -> DataLoader:
-        loader = Runner.build_dataloader(*args, **options)
+    def build_dataloader(self, dataloader: Any, *args: Any, **options: Any) -> DataLoader:
+        if isinstance(dataloader, dict):
+            dataloader = copy.deepcopy(dataloader)
+            for dataset in inner_datasets(dataloader['dataset']):
+                if dataset.get('type') == 'LabelledVideos' and dataset.get('test_mode'):
+                    dataset['rows_to_score'] = self._unseen_rows()
+        loader = Runner.build_dataloader(dataloader, *args, **options)
         count = len(loader.sampler)
         is_training = getattr(loader.sampler, 'shuffle', False)
         # BatchNorm cannot train on one sample once a small backbone has pooled it to a point.
         if is_training and count > 1 and count % loader.batch_sampler.batch_size == 1:
             loader.batch_sampler.drop_last = True
         return loader
+
+    def _unseen_rows(self) -> Callable[[VideoList], list[int]]:
+        """A training run builds its training loop first, and a test builds none."""
+        seen = SeenVideos()
+        if not self.cfg.get('resume') and (path := file_to_load(self.cfg)):
+            seen = seen_earlier(self, read_weights(path))
+        if not isinstance(self._train_loop, BaseLoop):
+            return partial(seen.rows_to_score, remedy='give --keep-seen')
+        seen |= seen_in(self.train_dataloader)
+        return partial(seen.rows_to_score, remedy=KEEP_IN_VALIDATION, may_be_same_list=True)
+
+    def register_default_hooks(self, hooks: dict | None = None) -> None:
+        """None turns any hook off. MMEngine allows that only for its own six."""
+        hooks = {
+            name: hook
+            for name, hook in (hooks or {}).items()
+            if hook is not None or name in _STOCK_HOOKS
+        }
+        super().register_default_hooks(hooks)
 
     def build_model(self, model: dict) -> BaseModel:
         model = super().build_model(model)

@@ -14,6 +14,8 @@ from mmvi2clr.config.arguments import checked
 from mmvi2clr.utils.csv_files import write_table
 from mmvi2clr.utils.files import atomic_write
 
+TABLE = 'by_class.csv'
+PICTURE = 'confusion.png'
 # With more classes than these, the picture leaves out their names, and the numbers in its cells.
 _MOST_TO_NAME = 60
 _MOST_TO_COUNT = 25
@@ -62,23 +64,31 @@ class AccuracyByClass(BaseMetric):
     def compute_metrics(self, results: list[tuple[int, int, int]]) -> dict[str, float]:
         truth, found, counts = np.array(results).T
         names = (self.dataset_meta or {}).get('classes') or list(map(str, range(counts[0])))
-        # The last column is for the unreadable.
-        matrix = np.zeros((len(names), len(names) + 1), int)
-        np.add.at(matrix, (truth, found), 1)
-        present = np.flatnonzero(matrix.any(1))
-        columns: dict[str, list] = {
-            'class': [names[number] for number in present],
-            'videos': matrix.sum(1)[present].tolist(),
-            'accuracy': (matrix[present, present] / matrix.sum(1)[present]).round(4).tolist(),
-            'unreadable': matrix[present, -1].tolist(),
-        }
-        write_table(self.folder / 'by_class.csv', columns)
-        _draw(matrix, names, self.folder / 'confusion.png')
-        rows = zip(*columns.values(), strict=True)
-        lines = [f'{share:7.1%} of {count:5}  {name}' for name, count, share, _ in rows]
-        where = f'{self.folder} has by_class.csv and confusion.png.'
-        print_log('\n'.join(['Accuracy by class:', *lines, where]), 'current')
+        print_log(report_by_class(truth, found, names, self.folder), 'current')
         return {}
+
+
+def report_by_class(
+    truth: np.ndarray, found: np.ndarray, names: Sequence[str], folder: Path
+) -> str:
+    """Writes the table and the picture, and returns the table as text.
+
+    `truth` and `found` are class numbers. An unreadable video is found as `len(names)`.
+    """
+    matrix = np.zeros((len(names), len(names) + 1), int)
+    np.add.at(matrix, (truth, found), 1)
+    present = np.flatnonzero(matrix.any(1))
+    columns: dict[str, list] = {
+        'class': [names[number] for number in present],
+        'videos': matrix.sum(1)[present].tolist(),
+        'accuracy': (matrix[present, present] / matrix.sum(1)[present]).round(4).tolist(),
+        'unreadable': matrix[present, -1].tolist(),
+    }
+    write_table(folder / TABLE, columns)
+    _draw(matrix, names, folder / PICTURE)
+    rows = zip(*columns.values(), strict=True)
+    lines = [f'{share:7.1%} of {count:5}  {name}' for name, count, share, _ in rows]
+    return '\n'.join(['Accuracy by class:', *lines])
 
 
 def _draw(matrix: np.ndarray, names: Sequence[str], path: Path) -> None:

@@ -18,6 +18,8 @@ from torch.utils.data import get_worker_info
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.datasets.cropping import clips_of
+from mmvi2clr.datasets.in_memory import named_videos
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
@@ -27,7 +29,9 @@ _TRAINING_TRIES = 20
 
 @TRANSFORMS.register_module()
 class ReadClips:
-    """From `filename` to `imgs`, in place of MMAction2's decoding, sampling, resizing and cropping.
+    """Makes `imgs`, in place of MMAction2's decoding, sampling, resizing and cropping.
+
+    It reads the file `filename`, or else the uint8 RGB frames in `array`.
 
     Args:
         random: Whether clips and crops are drawn at random, or are evenly spaced and central.
@@ -54,17 +58,48 @@ class ReadClips:
     def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
         spec = self.spec
         frame_shape = (spec.size, spec.size, 3)
+        video = results.get('filename')
         if results.get('blank'):
-            clips = np.zeros((spec.num_clips, spec.clip_len, *frame_shape), np.uint8)
+            clips = np.zeros(spec.shape, np.uint8)
+        elif 'array' in results:
+            (video,) = named_videos(results['array']).values()
+            clips = clips_of(video, spec)
         else:
             seed = int(np.random.randint(2**62, dtype=np.int64)) if self.random else None
             clips = self.reader.read(results['filename'], seed)
-        return results | {
-            'imgs': list(clips.reshape(-1, *frame_shape)),
-            'img_shape': frame_shape[:2],
-            'num_clips': spec.num_clips,
-            'clip_len': spec.clip_len,
-        }
+        frames = list(clips.reshape(-1, *frame_shape))
+        if 'array' in results:  # MMAction2's long_video_demo.py puts an `ArrayDecode` next.
+            results = results | {'array': frames, 'frame_inds': np.arange(len(frames))}
+        return (
+            results
+            | {
+                'imgs': frames,
+                'video_id': video,  # `PackActionInputs` keeps it, for an image encoder to read
+                'img_shape': frame_shape[:2],
+                'num_clips': spec.num_clips,
+                'clip_len': spec.clip_len,
+            }
+        )
+
+
+@TRANSFORMS.register_module()
+class SampleFramesInDemo:
+    """Does nothing. MMAction2's `long_video_demo.py` takes its window from a step of such a name.
+
+    Args:
+        clip_len: The frames in the window.
+        num_clips: What the demo multiplies them by.
+
+    Example:
+        >>> test_pipeline.append(dict(type='SampleFramesInDemo', clip_len=32, num_clips=1))
+    """
+
+    @checked
+    def __init__(self, clip_len: Count, num_clips: Count) -> None:
+        pass
+
+    def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
+        return results
 
 
 @DATASETS.register_module()
@@ -81,6 +116,8 @@ class LabelledVideos(BaseDataset):
         classes: The class names in the order of their numbers, or None if they are numbers.
         num_classes: The size of the classifier's head, which every label must fit.
         test_mode: Whether the videos are scored.
+        keep_seen: Whether training videos, and others of their sources, are scored too.
+        rows_to_score: Finds the rows that are neither. `DownstreamRunner` gives it.
         **video_options: The other fields of `Videos`, such as `window`.
 
     Example:
@@ -96,29 +133,39 @@ class LabelledVideos(BaseDataset):
         classes: Sequence[str] | None = None,
         num_classes: Count | None = None,
         test_mode: bool = False,
+        keep_seen: bool = False,
+        rows_to_score: Callable[[VideoList], list[int]] | None = None,
         **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         metainfo = {'classes': list(classes)} if classes else {}
         super().__init__(metainfo=metainfo, pipeline=pipeline, test_mode=test_mode, lazy_init=True)
         videos = Videos.from_options(ann_file, data_prefix, **video_options)
-        self.videos, self.labels = read_labelled(videos, classes)
+        self.videos, labels = read_labelled(videos, classes)
         _check_classes(self.videos, classes, num_classes)
+        self.rows = np.arange(len(self.videos))
+        if rows_to_score and not keep_seen:
+            self.rows = np.array(rows_to_score(self.videos))
+        self.labels = labels[self.rows]
         # The run's seed and the epoch, where workers that persist see them change.
         self.seed_and_epoch = torch.zeros(2, dtype=torch.long).share_memory_()
         self.may_repeat = False
         self._visits: Counter[int] = Counter()
         for step in self.pipeline.transforms:
             if isinstance(step, ReadClips):
-                step.reader.preload(map(self.videos.address, range(len(self))))
+                step.reader.preload(self.addresses)
 
     def full_init(self) -> None:
         """The list is read already, and is more compact than `BaseDataset` would make it."""
 
     def __len__(self) -> int:
-        return len(self.videos)
+        return len(self.rows)
+
+    @property
+    def addresses(self) -> list[str]:
+        return [self.videos.address(row) for row in self.rows]
 
     def get_data_info(self, index: int) -> dict[str, Any]:
-        return {'filename': self.videos.address(index), 'label': int(self.labels[index])}
+        return {'filename': self.videos.address(self.rows[index]), 'label': int(self.labels[index])}
 
     def get_cat_ids(self, index: int) -> list[int]:
         return [int(self.labels[index])]
@@ -129,10 +176,11 @@ class LabelledVideos(BaseDataset):
             np.random.seed([*self.seed_and_epoch.tolist(), index, *self._visit(index)])
             random.seed(np.random.bytes(8))
         for _ in range(_TRAINING_TRIES):
-            sample = packed(self.pipeline, **self.get_data_info(index))
+            entry = self.get_data_info(index)
+            sample = packed(self.pipeline, **entry)
             if error := sample['data_samples'].error:
                 outcome = 'Counted as a miss' if self.test_mode else 'Skipping'
-                print_log(f'{outcome}: {self.videos.address(index)}: {error}', 'current', WARNING)
+                print_log(f'{outcome}: {entry["filename"]}: {error}', 'current', WARNING)
             if self.test_mode or not error:
                 return sample
             index = np.random.randint(len(self))
@@ -163,8 +211,8 @@ def packed(pipeline: Callable, filename: str, label: int = 0) -> dict[str, Any]:
 
 
 def read_labelled(videos: Videos, classes: Sequence[str] | None) -> tuple[VideoList, np.ndarray]:
-    """The list and its labels, which it must have."""
-    listed = videos.read(classes)
+    """The list and its labels, which it must have. All ranks must call it."""
+    listed = videos.read(classes, distributed=True)
     if listed.labels is None:
         raise InputError(
             f'{videos}: a classifier needs labels. Put a class after each path of a list, or each '

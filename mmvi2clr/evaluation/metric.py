@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmengine.dist import is_main_process
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmengine.registry import METRICS
@@ -13,7 +12,6 @@ from torch import Tensor
 
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count
-from mmvi2clr.evaluation.leaks import warn_of_copies
 from mmvi2clr.evaluation.scores import STREAMS, score
 from mmvi2clr.utils.errors import TrainingError
 from mmvi2clr.utils.gather import gather_rows
@@ -41,15 +39,12 @@ class EncoderRetrieval(BaseMetric):
         super().__init__(prefix=prefix)
         self.topk = topk
         self._skipped: set[str] = set()
-        self._paths: dict[int, str] = {}
-        self._has_warned = False
 
     def process(self, data_batch: dict[str, Any], data_samples: Sequence[dict]) -> None:
         for path, error in zip(data_batch['path'], data_batch['error'], strict=True):
             if error and path not in self._skipped:
                 self._skipped.add(path)
                 print_log(f'Validation skips {path}: {error}', 'current', logging.WARNING)
-        self._paths.update(zip(data_batch['index'].tolist(), data_batch['path'], strict=True))
 
         columns = {name: data_batch[name] for name in ('index', 'label', 'is_query')}
         # A data set that names no sources has one for each video.
@@ -66,10 +61,6 @@ class EncoderRetrieval(BaseMetric):
         self.results.clear()
 
         metrics = self.compute_metrics(columns)
-        if is_main_process() and not self._has_warned:
-            paths = [self._paths.get(row, f'video {row}') for row in columns['index'].tolist()]
-            encoders = [columns['video'], columns['image']]
-            self._has_warned = warn_of_copies(encoders, columns['is_query'], paths)
         return {f'{self.prefix}/{name}': value for name, value in metrics.items()}
 
     def compute_metrics(self, results: dict[str, Tensor]) -> dict[str, float]:

@@ -163,6 +163,8 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
 
     other = write_collection(tmp_path / 'other', per_class=10, seed=5)
     shutil.copy(videos / 'spin/spin_000.mp4', other / 'spin/copy.mp4')
+    with open(other / 'spin/copy.mp4', 'ab') as file:
+        file.write(bytes(8))  # so that only its frames give it away
     lists = [tmp_path / 'train.txt', tmp_path / 'val.txt']
     for file, root in zip(lists, (videos, other), strict=True):
         names = Videos(root).read().names()
@@ -172,20 +174,20 @@ def test_report_and_evaluate_give_one_figure_for_lists_with_their_own_roots(
     use_videos(cfg, *named)
     train(cfg)
     history = read_history(tmp_path / 'run')
-    assert history.num_queries == 41 and history['untrained/video_R@1']
-    assert 'near-duplicates of training videos' in log_of(tmp_path / 'run')
+    assert history.num_queries == 40 and history['untrained/video_R@1']
+    assert 'leaving out 1 of 41' in log_of(tmp_path / 'run')
 
     caplog.clear()
     result = evaluate(tmp_path / 'run', *named, baselines=[teacher])
     assert list(result['image']) == ['pretrained', 'random', str(teacher)]
-    assert f'such as {other}/spin/copy.mp4 of {videos}/spin/spin_000.mp4' in caplog.text
-    for name in ('video_R@1', 'video_R@5', 'image_R@1', 'image_R@10'):
+    assert 'such as spin/copy.mp4' in caplog.text
+    for name in ('video_R@1', 'video_R@5', 'image_R@1', 'image_R@10', 'joint_R@1'):
         encoder, score = name.split('_')
         score = result[encoder]['pretrained'][score]
         assert history[f'retrieval/{name}'][3] == score and score.low <= score <= score.high
         assert history[f'retrieval/{name}_margin'][3] == pytest.approx((score.high - score.low) / 2)
-    evaluate(teacher, Videos(videos, groups='^[a-z]+'), Videos(other, groups='^[a-z]+'))
-    assert 'share 4 sources' in caplog.text
+    with pytest.raises(InputError, match='all 41 videos were trained on, or share'):
+        evaluate(teacher, Videos(videos, groups='^[a-z]+'), Videos(other, groups='^[a-z]+'))
 
 
 def test_a_window_takes_the_label_of_the_narrowest_segment_round_it(tmp_path):

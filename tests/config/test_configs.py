@@ -109,7 +109,7 @@ def test_a_full_sized_recipe_takes_steps_on_real_videos(name, real_data, tmp_pat
 @pytest.mark.parametrize('name', BACKBONES)
 def test_a_video_backbone_reaches_the_recogniser(name, videos, tmp_path):
     model, checkpoint = one_step(name, videos, tmp_path, ['image_backbone'])
-    options = {'load_from': str(checkpoint), 'model.cls_head.num_classes': 3}
+    options = {'load_from': str(checkpoint), 'model.cls_head.num_classes': 3, 'two_streams': None}
     recogniser = runner_of(BACKBONES[name], tmp_path / 'classifier', options).model
     checkpoint.unlink()
 

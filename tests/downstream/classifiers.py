@@ -9,18 +9,22 @@ from mmvi2clr.config.files import load_config
 from mmvi2clr.engine.training import build_runner
 from mmvi2clr.models.backbones import pool
 
-SHORT = {
+BRIEF = {
     'train_cfg.max_epochs': 1,
     'train_dataloader.batch_size': 4,
     'train_dataloader.num_workers': 0,
     'val_dataloader.num_workers': 0,
     'test_dataloader.num_workers': 0,
 }
+# The video encoder alone, which learns nothing in so few steps.
+SHORT = {**BRIEF, 'two_streams': None, 'default_hooks.one_class': None}
 
 
 def command(*arguments, **options):
     """Runs `mmvi2clr train` or `test`, with `options` as --cfg-options."""
     options['experiment_name'] = f'run_{uuid.uuid4().hex[:8]}'  # or runs would share a logger
+    if arguments[0] == 'test':  # most tests score the few videos that they trained on
+        arguments = (*arguments, '--keep-seen')
     pairs = [f'{key}={value}' for key, value in options.items()]
     return main([*map(str, arguments), '--cfg-options', *pairs])
 

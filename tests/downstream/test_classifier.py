@@ -16,9 +16,8 @@ from mmengine.registry import DATASETS, DefaultScope
 
 from mmvi2clr.apis import load_pretrained
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.downstream.runner import DownstreamRunner
 from mmvi2clr.utils.errors import InputError
-from tests.downstream.classifiers import SHORT, command, tensors_under
+from tests.downstream.classifiers import SHORT, command, runner_of, tensors_under
 from tests.runs import load, log_of, on_ranks
 
 CLASSES = ['bounce', 'pulse', 'spin', 'sway']
@@ -53,12 +52,10 @@ def test_fine_tuning_moves_the_backbone_a_little(classifier, checkpoint):
     assert 0 < min(changes) <= max(changes) < 0.01
 
 
-def test_a_lone_last_video_is_left_out_of_training_but_not_of_scoring(classifier):
-    cfg = Config.fromfile(classifier / 'finetune_videos.py')
-    with DefaultScope.overwrite_default_scope('mmaction'):
-        train, val = map(
-            DownstreamRunner.build_dataloader, (cfg.train_dataloader, cfg.val_dataloader)
-        )
+def test_a_lone_last_video_is_left_out_of_training_but_not_of_scoring(classifier, tmp_path):
+    runner = runner_of(classifier / 'finetune_videos.py', tmp_path)
+    train = runner.train_dataloader
+    val = runner.val_dataloader
     assert [len(batch) for batch in train.batch_sampler] == [4, 4, 4]
     assert [len(batch) for batch in val.batch_sampler] == [2] * 6 + [1]
 
@@ -207,5 +204,6 @@ def test_mmaction2s_own_scripts_train_and_test(checkpoint, videos, tmp_path, mon
     )
     assert 'Loaded all' in log_of(tmp_path)
     options = ['--cfg-options', f'test_dataloader.dataset.ann_file={videos}', 'experiment_name=t']
+    options.append('test_dataloader.dataset.keep_seen=True')
     script('test.py', config, tmp_path / 'epoch_1.pth', '--work-dir', tmp_path / 'test', *options)
     assert 13 * top1(tmp_path / 'test') == pytest.approx(round(13 * top1(tmp_path / 'test')))

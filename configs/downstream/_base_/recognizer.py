@@ -20,3 +20,4 @@ model = dict(
     ),
 )
 classes = None
+default_hooks = dict(one_class=dict(type='OneClassHook'))

@@ -7,6 +7,7 @@ from mmvi2clr.engine.hooks.lockstep import LockstepHook
 from mmvi2clr.engine.hooks.motion_view import MotionViewHook
 from mmvi2clr.engine.hooks.seed import EpochSeedHook
 from mmvi2clr.engine.hooks.setup import SetupHook
+from mmvi2clr.engine.hooks.trained_on import TrainedOnHook
 
 __all__ = [
     'ClusteringHook',
@@ -16,4 +17,5 @@ __all__ = [
     'MotionViewHook',
     'SafeCheckpointHook',
     'SetupHook',
+    'TrainedOnHook',
 ]

@@ -1,0 +1,68 @@
+"""Getting a `TwoStreamRecognizer` ready to train or to be tested."""
+
+import numpy as np
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from mmengine.runner import Runner
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from mmvi2clr.config.files import inner_datasets
+from mmvi2clr.downstream.two_streams import TwoStreamRecognizer
+from mmvi2clr.engine.data_parallel import unwrap
+from mmvi2clr.engine.features import features_for
+from mmvi2clr.engine.provenance import record_of
+from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.utils.cache import RowCache
+
+
+@HOOKS.register_module()
+class TwoStreamHook(Hook):
+    """Computes each video's frozen image features once, and fits a new head as `fit` would.
+
+    It does nothing for other recognisers.
+
+    Example:
+        >>> default_hooks = dict(two_streams=dict(type='TwoStreamHook'))
+    """
+
+    def before_train(self, runner: Runner) -> None:
+        model = unwrap(runner.model)
+        if not isinstance(model, TwoStreamRecognizer):
+            return
+        features, errors = _embed(model, runner.train_dataloader)
+        if not model.cls_head.probe.weight.any():
+            datasets = inner_datasets(runner.train_dataloader.dataset)
+            labels = np.concatenate([each.labels for each in datasets])
+            sources = np.concatenate([each.videos.source_names() for each in datasets])
+            rows = np.delete(np.arange(len(labels)), list(errors))
+            probe, _ = fit_probe(
+                features['video'][rows].numpy(),
+                features['image'][rows].numpy(),
+                labels[rows].astype(str).tolist(),
+                sources[rows],
+                model.cls_head.video_share,
+            )
+            model.cls_head.start_from(probe)
+            runner.logger.info(f'The head starts as a probe on both streams of {len(rows)} videos.')
+        if runner.val_loop is not None:
+            _embed(model, runner.val_dataloader)
+
+    def before_test(self, runner: Runner) -> None:
+        model = unwrap(runner.model)
+        if isinstance(model, TwoStreamRecognizer):
+            _embed(model, runner.test_dataloader)
+
+
+def _embed(
+    model: TwoStreamRecognizer, loader: DataLoader
+) -> tuple[dict[str, Tensor], dict[int, str]]:
+    """Hands the model the image features of the loader's videos. It shares `embed`'s cache."""
+    addresses = [address for each in inner_datasets(loader.dataset) for address in each.addresses]
+    pretrained = model.pretrained
+    cache = RowCache('embeddings', record_of(pretrained, model.num_clips))
+    features, errors = features_for(
+        pretrained, addresses, model.num_clips, loader.num_workers, cache
+    )
+    model.image_features.update(zip(addresses, features['image'], strict=True))
+    return features, errors

@@ -1,0 +1,51 @@
+"""Recording the training videos in the checkpoint."""
+
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from mmengine.runner import Runner
+from torch.utils.data import DataLoader
+
+from mmvi2clr.config.files import inner_datasets, is_pretraining
+from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.seen import SeenVideos
+from mmvi2clr.utils.checkpoint import KEY
+
+
+@HOOKS.register_module()
+class TrainedOnHook(Hook):
+    """Stores hashes of the training videos, by which `test` and `evaluate` leave them out.
+
+    Example:
+        >>> default_hooks = dict(trained_on=dict(type='TrainedOnHook'))
+    """
+
+    def __init__(self) -> None:
+        self._earlier = SeenVideos()
+        self._record: dict = {}
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        self._earlier = seen_earlier(runner, checkpoint)
+
+    def before_train(self, runner: Runner) -> None:
+        self._record = (self._earlier | seen_in(runner.train_dataloader)).as_plain_data()
+
+    def checkpoint_state(self) -> dict:
+        return {'trained_on': self._record}
+
+
+def seen_earlier(runner: Runner, checkpoint: dict) -> SeenVideos:
+    """What the run inherits. For a classifier, videos that were only pretrained on do not count,
+    since pretraining never saw their labels."""
+    ours = checkpoint.get(KEY, {})
+    if 'config' in ours and is_pretraining(ours['config']) == is_pretraining(runner.cfg):
+        return SeenVideos.from_plain_data(ours.get('trained_on'))
+    return SeenVideos()
+
+
+def seen_in(loader: DataLoader) -> SeenVideos:
+    """The videos of those data sets that are ours. All ranks must call it."""
+    seen = SeenVideos()
+    for dataset in inner_datasets(loader.dataset):
+        if isinstance(getattr(dataset, 'videos', None), VideoList):
+            seen |= SeenVideos.of(dataset.videos, distributed=True)
+    return seen
