@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.models.stored_config import safe_to_build
@@ -21,14 +22,14 @@ def exported(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The content of a 'video', 'image' or 'torchvision' file, and the facts needed to use it."""
     stream = 'video' if kind == 'video' else 'image'
-    if stream not in pretrained.specs:
+    spec = EncoderSpec.from_checkpoint(pretrained.as_checkpoint(), stream)
+    if spec is None or spec.stream != stream:
         raise InputError(f'{origin}: has no {stream} encoder. Leave out --{kind}.')
-    spec = pretrained.specs[stream]
     spec = replace(spec, backbone=safe_to_build(spec.backbone, origin))
     model = pretrained.model.cpu()
     backbone = model.backbone if stream == 'video' else model.image_backbone
     tensors = {name: tensor.contiguous() for name, tensor in backbone.state_dict().items()}
-    facts = {**asdict(spec), 'channels': pretrained.widths[stream]}
+    facts = {**asdict(spec), 'channels': pretrained.widths[stream] or pretrained.widths['joint']}
     if kind == 'torchvision':
         return tensors, {**facts, 'model': _torchvision_model(backbone, tensors, origin)}
     return as_export(spec, tensors), facts

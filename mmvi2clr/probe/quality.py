@@ -112,6 +112,8 @@ class Quality:
             f'Accuracy on unseen sources: {self.accuracy:.1%} (95% interval {self.low:.1%} to '
             f'{self.high:.1%}). Baseline, always {self.commonest}: {self.baseline:.1%}.'
         )
+        if self.low <= self.baseline <= self.high and not self.too_few:
+            lines.append('Too few labels to tell whether it beats the baseline.')
         width = max(map(len, ['class', *self.classes]))
         lines.append(f'  {"class":{width}}  labels  sources  recall  precision')
         for name, (labels, sources, *shares) in self.classes.items():

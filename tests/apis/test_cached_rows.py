@@ -53,7 +53,7 @@ def test_code_counts_if_it_changes_the_features(model, computes):
 
 def test_weights_settings_and_upgrades_count(model, computes, monkeypatch):
     with torch.no_grad():
-        next(model.model.image_backbone.parameters()).view(-1)[0].add_(1e-6)
+        next(model.model.image_backbone.parameters())[0].add_(1e-6)
     assert computes()
     model.model.pooling.threshold = 0.5
     assert computes()

@@ -126,3 +126,16 @@ def test_what_cannot_work_is_refused_with_the_remedy(saved, teacher, videos, tmp
     torch.save(content, tmp_path / 'later.pth')
     with pytest.raises(InputError, match='Upgrade'):
         predict(tmp_path / 'later.pth', videos)
+
+
+def test_an_export_is_a_model_with_that_encoders_features(model, others, tmp_path):
+    expected = embed(model, others)
+    export(model, image=tmp_path / 'image.pth', video=tmp_path / 'video.pth')
+    pretrained = load_pretrained(model)
+    if pretrained.model.stills:
+        found = embed(tmp_path / 'image.pth', others)
+        np.testing.assert_allclose(found.image, expected.image, atol=1e-4)
+    found = embed(tmp_path / 'video.pth', others)
+    assert found.video.shape[1] > 0 == found.image.shape[1]
+    if expected.video.size and pretrained.model.data_preprocessor.background == 1:
+        np.testing.assert_allclose(found.video, expected.video, atol=1e-4)
