@@ -46,7 +46,12 @@ def write_copy(original: str, copy: Path, kind: str, random: np.random.Generator
 
 def phash_distances(paths: list[str]) -> np.ndarray:
     """The mean of the bits by which one video's frames differ from their nearest in another."""
-    hashes = [np.concatenate([cv2.img_hash.pHash(f) for f in decoded(p)[0][::3]]) for p in paths]
+    hashes = []
+    for path in paths:
+        small = [
+            cv2.resize(f, (32, 32), interpolation=cv2.INTER_AREA) for f in decoded(path)[0][::3]
+        ]
+        hashes.append(np.concatenate(list(map(cv2.img_hash.pHash, small))))
     signs = [np.unpackbits(each, axis=1).astype(np.float32) - 0.5 for each in hashes]
     starts = np.cumsum([0, *map(len, signs[:-1])])
     everything = np.concatenate(signs).T
@@ -126,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('videos', help='a folder or a list')
     parser.add_argument('--groups', help='the part of a name that tells the true recording')
-    parser.add_argument('--copies', type=int, default=100)
+    parser.add_argument('--copies', type=int, default=125)
     parser.add_argument('--seed', type=int, default=0)
     parser.add_argument('--no-peer', action='store_true')
     parser.add_argument('--sizes', type=int, nargs='*', default=[10_000, 100_000])

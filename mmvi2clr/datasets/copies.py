@@ -64,7 +64,8 @@ def copy_pairs(addresses: Sequence[str], prints: dict[int, Fingerprint]) -> Iter
     """Each video against the few that have a moment most like one of its own."""
     if len(prints) < 2:
         return
-    keys, queries = [], []
+    keys = []
+    queries = []
     for thumbnails in (each.thumbnails for each in prints.values()):
         keys.append(_keys(thumbnails[::_KEY_STEP]))
         # Wherever a copy was cut, one of these neighbours falls on a key of its original.

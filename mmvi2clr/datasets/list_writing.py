@@ -34,9 +34,8 @@ def write_list(file: Path, entries: Iterable[Sequence[str]]) -> None:
         columns = dict(zip(('video', 'label', 'source'), zip(*rows, strict=True), strict=False))
         write_table(file, columns or {'video': ()})
     else:
-        write_lines(
-            file, (_line(str(file.parent), path_from(file, row[0]), row[1]) for row in rows)
-        )
+        folder = str(file.parent)
+        write_lines(file, (_line(folder, path_from(file, row[0]), row[1]) for row in rows))
 
 
 def extend_list(existing: Videos, draft: Path, entries: Iterable[Sequence[str]]) -> None:
@@ -81,8 +80,9 @@ def _row_for(table: Table, address: str, label: str = '', source: str = '') -> s
 
 
 def entry_of(videos: VideoList, index: int) -> tuple[str, str, str]:
-    """A video's address, label and source, for `write_list`."""
-    return videos.address(index), videos.label(index), videos.source(index)
+    """A video's address, label and source, for `write_list`. Unclear labels are not passed on."""
+    label = '' if videos.label_fault else videos.label(index)
+    return videos.address(index), label, videos.source(index)
 
 
 def check_listable(path: str) -> None:

@@ -59,7 +59,8 @@ class VideoList:
             raise InputError(f'{origin} holds no videos; give a list or a folder of videos')
         self._text = bytes(text)
         self._rows = np.frombuffer(rows, _ROW)
-        self._files, self._sources = list(files), list(sources)
+        self._files = list(files)
+        self._sources = list(sources)
         self._labels = [label_in(label, labels_are_folders) for label in labels]
         self._drop_repeats()
 

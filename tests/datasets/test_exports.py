@@ -9,7 +9,7 @@ import random
 import pytest
 
 from mmvi2clr.datasets import Videos
-from mmvi2clr.datasets.list_writing import extend_list, write_list
+from mmvi2clr.datasets.list_writing import entry_of, extend_list, write_list
 from mmvi2clr.utils.errors import InputError
 from tests.video.numbered import encode
 
@@ -191,6 +191,8 @@ def test_unclear_labels_are_refused_alike_by_all_that_need_them(folder, text, ca
     for ask in (videos.label_names, videos.number_labels):
         with pytest.raises(InputError, match=cause):
             ask()
+    if videos.label_fault:  # No label is picked for a list that we write.
+        assert entry_of(videos, 0)[1] == ''
 
 
 @pytest.mark.parametrize('mark', ['N/A', 'nan', '--', '?', '#N/A', ''])
