@@ -16,7 +16,7 @@ from mmvi2clr.video.segments import Segment
 # In grey levels, chosen with benchmarks/copies.py on training videos.
 _STILL = 0.3
 _CODEC_ERROR = 1.2
-_ERROR_BY_MOTION = 0.22
+_ERROR_BY_MOTION = 0.2
 _BACKGROUND_ERROR = 3.0
 _SAME_MOTION = 0.85
 _ALIGNED_THUMBNAILS = 80
@@ -71,9 +71,10 @@ def copy_pairs(addresses: Sequence[str], prints: dict[int, Fingerprint]) -> Iter
         # Wherever a copy was cut, one of these neighbours falls on a key of its original.
         at = np.add.outer([len(thumbnails) // 4, len(thumbnails) * 2 // 3], range(_KEY_STEP))
         queries.append(_keys(thumbnails[at.ravel().clip(max=len(thumbnails) - 1)]))
-    key_rows, query_rows = (np.repeat(list(prints), list(map(len, k))) for k in (keys, queries))
+    key_rows = np.repeat(list(prints), list(map(len, keys)))
+    query_rows = np.repeat(list(prints), list(map(len, queries)))
     links = _nearest(np.concatenate(queries), query_rows, np.concatenate(keys), key_rows, 2)
-    for first, second, similarity in zip(*(each.tolist() for each in links), strict=True):
+    for similarity, first, second in links:
         is_longer = len(prints[second].thumbnails) > len(prints[first].thumbnails)
         copy, original = (first, second) if is_longer else (second, first)
         overlap = Segment.at(addresses[first]).overlaps(Segment.at(addresses[second]))
@@ -122,10 +123,7 @@ def scene_links(prints: dict[int, Fingerprint]) -> list[tuple[float, int, int]]:
     # What all videos have in common, such as one camera's view, tells no recordings apart.
     scenes = _unit(scenes - scenes.mean(0))
     rows = np.array(list(prints))
-    firsts, seconds, similarities = (
-        each.tolist() for each in _nearest(scenes, rows, scenes, rows, 8)
-    )
-    return sorted(zip(similarities, firsts, seconds, strict=True), reverse=True)
+    return _nearest(scenes, rows, scenes, rows, 8)
 
 
 def _best_offset(wanted: np.ndarray, frames: np.ndarray, num_offsets: int) -> int:
@@ -165,8 +163,8 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 def _nearest(
     queries: np.ndarray, query_rows: np.ndarray, keys: np.ndarray, key_rows: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs of rows, the lower first, and their similarity: each query's nearest in other rows.
+) -> list[tuple[float, int, int]]:
+    """Each query's nearest keys of other rows, as (similarity, lower row, higher row), best first.
 
     Random planes halve the keys until they are few, so the time grows about linearly.
     """
@@ -182,24 +180,20 @@ def _nearest(
             heights = keys[among] @ direction
             lower, upper = np.array_split(np.argsort(heights), 2)
             is_lower = queries[asking] @ direction <= heights[lower[-1]]
-            nodes += [
-                (tree, asking[is_lower], among[lower]),
-                (tree, asking[~is_lower], among[upper]),
-            ]
+            nodes.append((tree, asking[is_lower], among[lower]))
+            nodes.append((tree, asking[~is_lower], among[upper]))
             continue
         for some in np.array_split(asking, len(asking) // _LEAF_SIZE + 1):
             similarities = queries[some] @ keys[among].T
             similarities[query_rows[some, None] == key_rows[among]] = -2
             for rank in range(count):
-                at = np.arange(len(some)), similarities.argmax(1)
-                best[tree, some, rank], best_rows[tree, some, rank] = (
-                    similarities[at],
-                    key_rows[among[at[1]]],
-                )
-                similarities[at] = -2
-    best, best_rows = np.hstack(list(best)), np.hstack(list(best_rows))
-    pairs = np.sort([query_rows.repeat(best.shape[1]), best_rows.ravel()], axis=0)
+                columns = similarities.argmax(1)
+                best[tree, some, rank] = similarities[np.arange(len(some)), columns]
+                best_rows[tree, some, rank] = key_rows[among[columns]]
+                similarities[np.arange(len(some)), columns] = -2
+    asked = np.broadcast_to(query_rows[:, None], best.shape)
+    pairs = np.sort([asked.ravel(), best_rows.ravel()], axis=0)
     order = np.argsort(-best.ravel())[: np.count_nonzero(best > -2)]
     codes = pairs[0, order] * (key_rows.max() + 1) + pairs[1, order]
-    kept = order[np.unique(codes, return_index=True)[1]]
-    return pairs[0, kept], pairs[1, kept], best.ravel()[kept]
+    kept = order[np.sort(np.unique(codes, return_index=True)[1])]  # each pair's best
+    return list(zip(best.ravel()[kept].tolist(), *pairs[:, kept].tolist(), strict=True))

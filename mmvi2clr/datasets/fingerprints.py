@@ -16,7 +16,7 @@ from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 FPS = 25
 STEP = 3  # frames from one thumbnail to the next
 SIDE = 12
-_VERSION = '1'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
+_VERSION = '2'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
 _DECODED_SIDE = 128
 _FRAMES_AT_ONCE = 250 * STEP
 _BLACK = 24
@@ -69,27 +69,44 @@ def _measure(video: Video) -> np.ndarray:
     counts = np.zeros(_NUM_COLOURS)
     thumbnails = []
     while some := list(islice(frames, _FRAMES_AT_ONCE)):
-        picture = _inside_black_bars(some[:: FPS // 2])
+        brightest = np.mean(some[:: FPS // 2], axis=0).max(axis=2)
+        top, bottom = _between_black_bars(brightest.max(axis=1))
+        left, right = _between_black_bars(brightest.max(axis=0))
         for frame in some[::FPS]:
-            small = cv2.resize(frame[picture], (48, 48), interpolation=cv2.INTER_AREA)
+            picture = frame[round(top) : round(bottom), round(left) : round(right)]
+            small = cv2.resize(picture, (48, 48), interpolation=cv2.INTER_AREA)
             counts += _count_colours(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb))
-        greys = [cv2.cvtColor(frame[picture], cv2.COLOR_RGB2GRAY) for frame in some]
-        tiny = [cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for grey in greys]
+        greys = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in some])
+        tiny = _shrinking(top, bottom) @ greys @ _shrinking(left, right).T
         # Blurred over time, so that a copy which starts between two thumbnails still matches.
-        over_time = np.stack(tiny).reshape(len(tiny), -1).astype(np.float32)
+        over_time = tiny.reshape(len(tiny), -1)
         blurred = cv2.GaussianBlur(over_time, (1, 11), 2, borderType=cv2.BORDER_REPLICATE)
         thumbnails.append(blurred[::STEP].ravel())
     colours = 255 * np.sqrt(counts / counts.sum())
     return np.concatenate([colours, *thumbnails]).round().astype(np.uint8)
 
 
-def _inside_black_bars(frames: list[np.ndarray]) -> tuple[slice, slice]:
-    is_lit = np.mean(frames, axis=0).max(axis=2) > _BLACK
-    rows = np.flatnonzero(is_lit.any(axis=1))
-    columns = np.flatnonzero(is_lit.any(axis=0))
-    if min(len(rows), len(columns)) < 2 * SIDE:  # a dark video
-        return slice(None), slice(None)
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+def _between_black_bars(brightness: np.ndarray) -> tuple[float, float]:
+    """Where the picture starts and ends. A pixel on its edge counts by how bright it is."""
+    lit = np.flatnonzero(brightness > _BLACK)
+    if len(lit) < 2 * SIDE:  # a dark video
+        return 0, len(brightness)
+
+    def bar(profile: np.ndarray, first_lit: int) -> float:
+        if first_lit == 0:
+            return 0
+        edge = profile[first_lit - 1 : first_lit + 2] / max(profile[first_lit + 2], 1)
+        return first_lit + 2 - edge.clip(max=1).sum()
+
+    size = len(brightness)
+    return bar(brightness, lit[0]), size - bar(brightness[::-1], size - 1 - lit[-1])
+
+
+def _shrinking(start: float, end: float) -> np.ndarray:
+    """The matrix that averages the pixels from `start` to `end` into `SIDE` cells."""
+    edges = np.linspace(start, end, SIDE + 1)[:, None]
+    covered = np.diff((edges - np.arange(_DECODED_SIDE)).clip(0, 1), axis=0)
+    return (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def _count_colours(ycc: np.ndarray) -> np.ndarray:

@@ -104,8 +104,10 @@ class Finder:
 
     def is_elsewhere(self, name: str) -> bool:
         """Whether it is a URL, or a path out of the root to a folder that is not there."""
-        folders = (os.path.join(start, os.path.dirname(name)) for start in self._starts)
-        return bool(_OUTSIDE.match(name)) and not any(map(self._is_folder, folders))
+        if not _OUTSIDE.match(name):
+            return False
+        folder = os.path.dirname(name)
+        return not any(self._is_folder(os.path.join(start, folder)) for start in self._starts)
 
     def find(self, name: str) -> str | None:
         """The name as it is on disk. A path from elsewhere is found by its longest tail."""

@@ -3,15 +3,11 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmvi2clr.datasets.folders import warn_once
 from mmvi2clr.utils.errors import InputError
-
-if TYPE_CHECKING:
-    from mmvi2clr.datasets.lists import VideoList
 
 
 def match_in(path: str, groups: str) -> str:
@@ -56,13 +52,3 @@ def shared_sources(names: list[str], groups: str | None) -> np.ndarray | None:
             f'{os.path.basename(names[0])}.'
         )
     return None
-
-
-def warn_of_shared_sources(train: 'VideoList', val: 'VideoList') -> None:
-    trained_on = set(train.source_names())
-    shared = trained_on.intersection(val.source_names())
-    if train.origin != val.origin and shared and len(trained_on) > 1:
-        warn_once(
-            f'{train.origin} and {val.origin} share {len(shared)} sources, such as {min(shared)}. '
-            'That can flatter the scores; `mmvi2clr split` keeps each source on one side.'
-        )

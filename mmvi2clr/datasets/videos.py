@@ -2,16 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from mmvi2clr.config.kinds import Positive
+from mmvi2clr.datasets.columns import TIME_UNITS
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.reading import read_paths
-from mmvi2clr.datasets.columns import TIME_UNITS
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[Any] | Mapping[Any, Any]
@@ -121,13 +120,6 @@ class Videos:
             InputError: If a list cannot be read, or has more than one reading.
         """
         return read_paths(self, classes, distributed)
-
-    def files(self) -> Iterator[str]:
-        """The lists, and then their videos. They are read only if the caller gets that far."""
-        for path, _ in self.named_paths():
-            yield Segment.at(os.path.expanduser(path)).path
-        videos = self.read()
-        yield from map(videos.path, range(len(videos)))
 
     def __str__(self) -> str:
         paths = [path for path, _ in self.named_paths()]
