@@ -12,7 +12,7 @@ from mmvi2clr.report.previews import TIMEOUT, strip
 from mmvi2clr.utils.motion import motion_weights
 
 _STILLS = ClipSpec(clip_len=3, frame_interval=2, size=168, num_clips=3, squeeze=True)
-_DARKEST = 0.25
+_DARKEST = 0.35
 
 
 def focus_pictures(root: str, names: Sequence[str]) -> list[dict[str, Any]]:

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmvi2clr.clustering.duplicates import Duplicate
 from mmvi2clr.clustering.typical import ranked_members, typicality
+from mmvi2clr.datasets.copies import Copy
 from mmvi2clr.report.focus import focus_pictures
 from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page
@@ -60,7 +60,7 @@ def write_gallery(
     output: Path,
     skipped: dict[str, str],
     k: int | None,
-    duplicates: Sequence[Duplicate] = (),
+    duplicates: Sequence[Copy] = (),
     *,
     labelled_at: float | None = None,
     motion_pooled: bool = False,
@@ -78,7 +78,7 @@ def write_gallery(
 def gallery_data(
     clustered: Clustered,
     page: Path,
-    duplicates: Sequence[Duplicate] = (),
+    duplicates: Sequence[Copy] = (),
     labelled_at: float | None = None,
     motion_pooled: bool = False,
 ) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import torch
 
 from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
-from mmvi2clr.clustering.duplicates import Duplicate
+from mmvi2clr.datasets.copies import Copy
 from mmvi2clr.report import gallery, previews, run_report
 from mmvi2clr.report.verdict import judge
 from tests.report.pages import copy_of, data_of, download, report, rows_of
@@ -31,7 +31,7 @@ def sorted_page(tmp_path_factory):
     clustered = gallery.Clustered.of(addresses, finch(features), features)
     with pytest.MonkeyPatch.context() as patch:
         without_previews(patch)
-        gallery.write_gallery(clustered, folder / 'gallery.html', {}, None, [Duplicate(299, 0, 1)])
+        gallery.write_gallery(clustered, folder / 'gallery.html', {}, None, [Copy(299, 0, 1)])
     return folder / 'gallery.html'
 
 

@@ -15,15 +15,20 @@ const videoBox = (at, afterEnter) => groupBox(listed.names[at], [at], afterEnter
 
 // A video without a preview shows a frame of its file, but only while it is on the screen,
 // since a browser allows few players at once.
-const stills = new IntersectionObserver(async (entries) => {
-  await rootFound;
+const STILL_DELAY = 300; // ms, so that typing and scrolling do not wait for players
+const stills = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
     target.querySelector('video')?.remove();
-    if (!isIntersecting) continue;
-    const src = `${urlOf(target.title)}#t=${splitAddress(target.title).start || 0}`;
-    target.append(html('video', { preload: 'metadata', src }));
+    clearTimeout(target.timer);
+    if (isIntersecting) target.timer = setTimeout(showStill, STILL_DELAY, target);
   }
 });
+
+async function showStill(picture) {
+  await rootFound;
+  const src = `${urlOf(picture.title)}#t=${splitAddress(picture.title).start || 0}`;
+  if (picture.isConnected) picture.append(html('video', { preload: 'metadata', src }));
+}
 
 function copyButton(at) {
   const copy = button({ class: 'link copy', title: pathOf(listed.names[at]) }, async () => {
@@ -46,8 +51,9 @@ function memberCard(places, number, extras = []) {
   return html('figure', { 'data-at': at },
     button({ class: 'watch', 'aria-label': `Watch ${listed.names[at]}` }, () => openViewer(places, number), picture),
     videoBox(at),
-    html('figcaption', {}, fileName(listed.names[at])),
-    html('div', { class: 'extras' }, extras, copyButton(at)));
+    html('div', { class: 'extras' }, extras),
+    html('figcaption', { title: listed.names[at] }, fileName(listed.names[at])),
+    html('div', { class: 'extras' }, copyButton(at)));
 }
 
 function memberGrid(places, { extras = () => [], pageSize = 48, atLeast = 0 } = {}) {

@@ -26,7 +26,7 @@ function button(attributes, onclick, ...children) {
   return element;
 }
 
-const thousands = (number) => number.toLocaleString('en');
+const thousands = new Intl.NumberFormat('en').format;
 const counted = (count, noun, plural = `${noun}s`) => `${thousands(count)} ${count === 1 ? noun : plural}`;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const fileName = (path) => path.split('/').pop();
@@ -40,8 +40,12 @@ const pointIn = (drawing, event) =>
 // Pairs of a value and how often it occurs, the commonest first.
 function commonest(values) {
   const counts = new Map();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort(([, a], [, b]) => b - a);
+  for (const value of values) {
+    const pair = counts.get(value);
+    if (pair) pair[1]++;
+    else counts.set(value, [value, 1]);
+  }
+  return [...counts.values()].sort(([, a], [, b]) => b - a);
 }
 
 // `picture` holds its `frames` side by side, and the style sheet steps through them.

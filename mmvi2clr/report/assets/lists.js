@@ -1,25 +1,26 @@
 // The views that list videos by their label, their file name, or their turn to be labelled.
 const { queue } = data.gallery;
 
-function listView(places, text, extras) {
+function listView(places, text, options) {
   const start = button({ class: 'pill primary', id: 'start' }, () => {
     const firstOpen = places.findIndex((at) => !labels[at] || !typed.get(keys[at]));
     openViewer(places, Math.max(0, firstOpen));
   }, 'Watch them in turn');
   return [
     html('div', { class: 'controls' }, places.length > 0 && start, html('p', { class: 'quiet' }, text)),
-    memberGrid(places, { extras }),
+    memberGrid(places, options),
   ];
 }
 
 function queueView() {
   if (!listed.predicted) return listView(queue, `${counted(queue.length, 'video')} to label, the most useful first.`);
   const confirm = (at) =>
-    button({ class: 'link', title: 'Confirm' }, () => giveLabel([at], listed.predicted[at]), `✓ ${describePrediction(at)}`);
+    button({ class: 'link guess', title: `Confirm ${describePrediction(at)}` }, () => giveLabel([at], listed.predicted[at]),
+      html('span', {}, `✓ ${listed.predicted[at]}`), html('span', {}, percent(listed.confidences[at])));
   const doubts = queue.filter(listedLabel).length;
   let text = `${counted(queue.length - doubts, 'prediction')}, the least sure first.`;
   if (doubts) text = `${counted(doubts, 'given label')} that may be wrong, and then ${text}`;
-  return listView(queue, text, confirm);
+  return listView(queue, text, { extras: confirm });
 }
 
 function classView(label) {
@@ -28,12 +29,14 @@ function classView(label) {
   return listView(places, label ? `${count} labelled “${label}”.` : `${count} without a label.`);
 }
 
+const plain = (text) => text.normalize().toLowerCase();
+const plainNames = listed.names.map(plain);
+
+// The text is part of a name, or a whole path.
 function foundView(text) {
-  const plain = (name) => name.normalize().toLowerCase();
-  const asked = plain(text);
-  const searched = (at) => (text.startsWith('/') ? pathOf(listed.names[at]) : listed.names[at]);
-  const places = everyPlace.filter((at) => plain(searched(at)).includes(asked));
-  return listView(places, `${counted(places.length, 'video')} found.`, linkToCluster);
+  const asked = plain(text.startsWith(root.path) ? text.slice(root.path.length) : text);
+  const places = everyPlace.filter((at) => plainNames[at].includes(asked));
+  return listView(places, `${counted(places.length, 'video')} found.`, { extras: linkToCluster, pageSize: 16 });
 }
 
 function renameClass(before, after) {

@@ -15,7 +15,10 @@ function describeFound({ cluster, label, confidence }) {
 
 // Chooses the stretch at `time`, and shows that moment.
 function choose(recording, time, play = !player.video.paused) {
-  if (recording !== shown.recording) Object.assign(shown, { recording, from: 0, to: recording.duration });
+  if (recording !== shown.recording) {
+    Object.assign(shown, { recording, from: 0, to: recording.duration });
+    drawWhole();
+  }
   shown.number = numberAt(recording.stretches, time);
   shown.time = time;
   player.show({ ...previewNear(recording, time, chosenStretch()), name: recording.name }, { start: time, play });
@@ -49,9 +52,9 @@ function drawEditor() {
   byId('end').value = clock(stretch.end, 3);
   for (const id of ['start', 'start-here', 'previous']) byId(id).disabled = shown.number === 0;
   for (const id of ['end', 'end-here', 'following']) byId(id).disabled = shown.number === last;
-  drawStrip(byId('whole-strip'), recording);
-  drawZoomed();
 }
+
+const drawWhole = () => drawStrip(byId('whole-strip'), shown.recording);
 
 for (const side of ['start', 'end']) {
   const move = (time) => moveBorder(shown.recording, side === 'start' ? shown.number - 1 : shown.number, time);

@@ -37,11 +37,11 @@ function stretchRow({ recording, stretch }) {
   const { start, end } = stretch;
   const middle = middleOf(stretch);
   const read = () => [labelOf(recording, recording.stretches[numberAt(recording.stretches, middle)])];
-  const about = [describeLength(end - start), recordings.length > 1 && recording.name].filter(Boolean);
+  const about = `${describeLength(end - start)} · ${describeFound(foundAs(recording, stretch))}`;
   return html('div', { class: 'row' },
     button({ class: 'link' }, () => watchStretch(recording, start), `${clock(start, 1)} to ${clock(end, 1)}`),
-    html('small', {}, about.join(' · ')),
-    html('small', {}, swatch(colourOfStretch(recording, stretch), describeFound(foundAs(recording, stretch)))),
+    html('small', {}, swatch(colourOfStretch(recording, stretch), about)),
+    html('small', { title: recording.name }, recordings.length > 1 && recording.name),
     nameBox(`the stretch at ${clock(start, 1)}`, read, (name) => nameStretchAt(recording, middle, name)));
 }
 

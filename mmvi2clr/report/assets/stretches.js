@@ -12,6 +12,11 @@ const labelOf = (recording, stretch) => stretch.name ?? foundAs(recording, stret
 const storedName = (recording) => `timeline/${recording.key}`;
 const rounded = (seconds) => Math.round(1000 * seconds) / 1000;
 
+function areSame(ours, theirs) {
+  const isSame = ({ end, name }, number) => end === theirs[number].end && name === theirs[number].name;
+  return ours.length === theirs.length && ours.every(isSame);
+}
+
 function numberAt(stretches, time) {
   const number = stretches.findIndex(({ end }) => time < end);
   return number < 0 ? stretches.length - 1 : number;
@@ -68,7 +73,7 @@ function editStretches(among, change, action) {
     loadStretches(recording);
     const before = recording.stretches;
     const after = change(recording);
-    if (JSON.stringify(after) === JSON.stringify(before)) continue;
+    if (areSame(after, before)) continue;
     recording.stretches = after;
     saveStretches(recording, true);
     changes.push({ recording, before, after });
@@ -84,7 +89,7 @@ function undo() {
   if (!undoable.length) return;
   catchUp();
   const { action, changes } = undoable.pop();
-  if (changes.some(({ recording, after }) => JSON.stringify(recording.stretches) !== JSON.stringify(after))) {
+  if (changes.some(({ recording, after }) => !areSame(recording.stretches, after))) {
     announce('That cannot be undone, since another tab has changed the recording.');
   } else {
     for (const { recording, before } of changes) {

@@ -37,7 +37,8 @@ function titleOfStretch(recording, stretch) {
   return labelOf(recording, stretch) || (cluster === null ? '' : `Cluster ${cluster}`);
 }
 
-// Draws the time from `from` to `to`. Thin stretches come last, so that nothing covers them.
+// Draws the time from `from` to `to`. Thin stretches come last, so that nothing covers them, and
+// of several in one pixel only the first is drawn.
 function drawStrip(canvas, recording, from = 0, to = recording.duration) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = width * devicePixelRatio;
@@ -47,18 +48,26 @@ function drawStrip(canvas, recording, from = 0, to = recording.duration) {
   pen.font = '13px system-ui, sans-serif';
   pen.textBaseline = 'middle';
   const x = (time) => clamp((width * (time - from)) / (to - from), 0, width);
-  const visible = recording.stretches.filter(({ start, end }) => end > from && start < to);
-  for (const stretch of visible.sort((a, b) => (b.end - b.start) - (a.end - a.start))) {
+  const thin = new Map();
+  for (const stretch of recording.stretches) {
+    if (stretch.end <= from || stretch.start >= to) continue;
     const left = x(stretch.start);
     const room = x(stretch.end) - left;
+    if (room < THINNEST) {
+      if (!thin.has(Math.floor(left)) && titleOfStretch(recording, stretch)) thin.set(Math.floor(left), stretch);
+      continue;
+    }
     pen.fillStyle = colourOfStretch(recording, stretch);
-    if (!titleOfStretch(recording, stretch)) pen.fillRect(left, 0, room, height);
-    else pen.fillRect(left, 0, room > 8 ? room - 1 : Math.max(THINNEST, room), height);
+    pen.fillRect(left, 0, room > 8 ? room - 1 : room, height);
     const title = height > 30 && room > 20 ? titleOfStretch(recording, stretch) : '';
     const fitting = [title, title.replace('Cluster ', '')].find((text) => text && pen.measureText(text).width < room - 14);
     if (fitting) {
       pen.fillStyle = '#fff';
       pen.fillText(fitting, left + 9, height / 2);
     }
+  }
+  for (const [left, stretch] of thin) {
+    pen.fillStyle = colourOfStretch(recording, stretch);
+    pen.fillRect(left, 0, THINNEST, height);
   }
 }

@@ -12,8 +12,16 @@ function drawTimeline() {
   if (!data.clusters) byId('legend').replaceChildren(...names.map((name) => swatch(colourOfLabel(name), name)));
   offerFilters(names.sort());
   drawEditor();
+  drawStrips();
+}
+
+function drawStrips() {
+  drawZoomed();
+  drawWhole();
   for (const canvas of document.querySelectorAll('canvas.strip')) canvas.draw();
 }
+
+const LIST_DELAY = 200; // ms, so that a key's own effect shows first
 
 // The list keeps its rows while the user works in it.
 function refreshStretchList() {
@@ -30,8 +38,8 @@ byId('download').onclick = async () => {
 };
 byId('undo').onclick = undo;
 addEventListener('labelled', drawTimeline);
-addEventListener('labelled', () => setTimeout(refreshStretchList));
-addEventListener('resize', drawEditor);
+addEventListener('labelled', () => setTimeout(refreshStretchList, LIST_DELAY));
+addEventListener('resize', drawStrips);
 
 fill(byId('recording'), {}, recordings.map(({ name }, value) => html('option', { value }, name)));
 byId('clusters')?.append(paged('clusters', [...Array(data.clusters).keys()], clusterCard, 12));
