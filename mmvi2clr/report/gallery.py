@@ -16,7 +16,7 @@ from mmvi2clr.report.focus import focus_pictures
 from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import shown_videos
-from mmvi2clr.utils.migrate import release_2_label_stores
+from mmvi2clr.utils.migrate import release_2_label_store
 
 MAX_VIDEOS = 1000
 _RANDOM_SHARE = 0.2
@@ -121,9 +121,7 @@ def gallery_data(
         'focus': focus_pictures(root, examples(videos, _FOCUS_EXAMPLES)) if motion_pooled else [],
         'ranked': features is not None,
         'mapped': 'place' in videos[0],
-        'release_2': release_2_label_stores(
-            clustered.root, [clustered.names[row] for row in rows], page.with_name('gallery.html')
-        ),
+        'release_2': release_2_label_store(clustered.root, [clustered.names[row] for row in rows]),
     }
     return {'gallery': gallery, 'root': locate(root, names[0], page)}
 

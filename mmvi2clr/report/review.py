@@ -76,7 +76,6 @@ def _write(
         'mapped': False,
         'duplicates': [],
         'focus': [],
-        'release_2': [],
     }
     data = {'gallery': gallery, 'root': locate(root, names[0], output)}
     write_page('gallery.html', output, Path(root).name or 'Videos', data, {})

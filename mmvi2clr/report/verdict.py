@@ -50,7 +50,8 @@ def judge(history: History, max_epochs: int | None = None) -> Verdict:
     verdict = _by_retrieval(history, max_epochs)
     if verdict.state == 'unknown' and (flat := _flat_loss(history)):
         verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
-    return Verdict(verdict.state, verdict.headline, verdict.reasons + _joint(history) + health)
+    decisive, *others = verdict.reasons
+    return Verdict(verdict.state, verdict.headline, [decisive, *_joint(history), *others, *health])
 
 
 def best_untrained(history: History) -> tuple[str, float] | None:
@@ -158,7 +159,7 @@ def _change(history: History, encoder: str) -> str:
     scores = history[f'retrieval/{encoder}_R@1']
     first, last = (f'{scores[epoch]:.1f}% {_when(epoch)}' for epoch in (min(scores), max(scores)))
     margin = history[f'retrieval/{encoder}_R@1_margin'].get(max(scores))
-    interval = '' if margin is None else f' (± {margin:.1f})'
+    interval = f' (± {margin:.1f})' if margin else ''
     return f'The {encoder} encoder’s retrieval R@1 went from {first} to {last}{interval}.'
 
 

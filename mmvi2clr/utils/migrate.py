@@ -6,12 +6,8 @@ must not follow today's defaults.
 
 import copy
 import hashlib
-import json
 import logging
-import os
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -232,18 +228,7 @@ def lift_benchmark_record(content: dict[str, Any], version: int) -> dict[str, An
     return content
 
 
-def release_2_label_stores(root: str, names: list[str], page: Path) -> list[dict[str, Any]]:
-    """Where release 2's pages of these videos kept labels in the browser.
-
-    Each store has the name of its `item`, and for each of its videos the `places` among `names`
-    (None if they are the same). Such a page at `page` may list other videos.
-    """
+def release_2_label_store(root: str, names: list[str]) -> str:
+    """The item of the browser's storage in which release 2's page of these videos kept labels."""
     identity = '\0'.join([root, *names]).encode(errors='surrogateescape')
-    stores: dict[str, Any] = {hashlib.sha256(identity).hexdigest()[:16]: None}
-    with suppress(OSError, ValueError, KeyError, IndexError, TypeError):
-        text = page.read_text('utf-8').split('id="data">')[1].split('</script>')[0]
-        old = json.loads(text)['gallery']['listed']
-        place_of = {os.path.join(root, name): place for place, name in enumerate(names)}
-        places = [place_of.get(os.path.join(old['root'], name)) for name in old['names']]
-        stores.setdefault(old['id'], places)
-    return [{'item': f'mmvi2clr-labels-1-{key}', 'places': each} for key, each in stores.items()]
+    return f'mmvi2clr-labels-1-{hashlib.sha256(identity).hexdigest()[:16]}'

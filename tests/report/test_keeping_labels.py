@@ -5,7 +5,6 @@ import json
 import random
 from collections import Counter
 
-import pytest
 import torch
 
 from tests.report.pages import download, downloaded_labels, name, rows_of, sort
@@ -143,30 +142,21 @@ def test_a_cluster_says_how_many_have_which_label(opened, tmp_path):
         assert f'{part} part' in counts and f'{size - part} whole' in counts
 
 
-@pytest.mark.parametrize('count', [32, 33])
-def test_the_labels_of_a_page_of_release_2_are_taken_over(opened, tmp_path, count):
-    root, names = f'{tmp_path}/videos/', [f'{number:03}.mp4' for number in range(32)]
-    key = hashlib.sha256('\0'.join([root, *names]).encode()).hexdigest()[:16]
-    old = tmp_path / 'sorted/gallery.html'
-    old.parent.mkdir()
-    data = json.dumps({'gallery': {'listed': {'id': key, 'root': root, 'names': names}}})
-    old.write_text(
-        '<meta name="generator" content="mmvi2clr 0.1.0">'
-        f'<script type="application/json" id="data">{data}</script>'
-    )
+def test_the_labels_of_a_page_of_release_2_are_taken_over(opened, tmp_path):
+    identity = '\0'.join([f'{tmp_path}/videos/', *(f'{number:03}.mp4' for number in range(32))])
+    item = f'mmvi2clr-labels-1-{hashlib.sha256(identity.encode()).hexdigest()[:16]}'
     groups = [('one', [4]), ('run', [0, 4, 8, 12]), ('-', [8])]
-    namings = {label: {'name': label, 'places': places} for label, places in groups}
-    with opened(old) as page:
-        page.evaluate(
-            f'(text) => localStorage["mmvi2clr-labels-1-{key}"] = text', json.dumps(namings)
-        )
-        other = page.context.new_page()
-        other.goto(sort(tmp_path, '-k', 4, count=count).as_uri())
-        assert downloaded_labels(other, tmp_path) == {0: 'run', 4: 'one', 12: 'run'}
-        other.fill('#find', '000')
-        name(other, boxes(other).first, '-')
-        other.reload()
-        assert downloaded_labels(other, tmp_path) == {4: 'one', 12: 'run'}
+    namings = json.dumps({label: {'name': label, 'places': places} for label, places in groups})
+    with opened(sort(tmp_path, '-k', 4)) as page:
+        page.evaluate('([item, text]) => localStorage.setItem(item, text)', [item, namings])
+        tab = second_tab(page)
+        assert downloaded_labels(tab, tmp_path) == {0: 'run', 4: 'one', 12: 'run'}
+        tab.fill('#find', '000')
+        name(tab, boxes(tab).first, '-')
+        for count in (32, 33):
+            sort(tmp_path, '-k', 4, count=count)
+            tab.reload()
+            assert downloaded_labels(tab, tmp_path) == {4: 'one', 12: 'run'}
 
 
 def test_labels_survive_a_reload_that_finds_the_storage_empty(opened, tmp_path):

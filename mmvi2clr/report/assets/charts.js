@@ -91,7 +91,7 @@ function readout({ format, isRetrieval }, lines, epoch) {
   const entries = lines.map(({ name, key, values, colour }) => {
     const margin = new Map(data.series[`${key}_margin`]).get(epoch);
     const value = values.has(epoch) ? format(values.get(epoch)) : '–';
-    return swatch(colour, `${name} ${value}${margin === undefined ? '' : ` ± ${format(margin)}`}`);
+    return swatch(colour, `${name} ${value}${margin ? ` ± ${format(margin)}` : ''}`);
   });
   if (isRetrieval && data.baseline !== null) entries.push(html('span', {}, `╌ no training ${format(data.baseline)}`));
   return entries;
@@ -119,7 +119,7 @@ function drawChart(chart, lastEpoch) {
     multiples(Math.max(1, roundStep(lastEpoch)), lastEpoch).map((epoch) =>
       svg('text', { x: x(epoch), y: PLOT.bottom + 15, 'text-anchor': 'middle' }, `${epoch}`)),
     chart.isRetrieval ? retrievalMarks(lines, x, y) : [],
-    lines.flatMap(({ values, colour }) => {
+    lines.toReversed().flatMap(({ values, colour }) => { // The first line lies on top.
       const points = [...values].map(([epoch, value]) => [x(epoch), y(value)]);
       const dots = points.length > 20 ? [] : points.map(([cx, cy]) => svg('circle', { cx, cy, r: 2.5, fill: colour }));
       return [svg('polyline', { stroke: colour, points: points.join(' ') }), ...dots];

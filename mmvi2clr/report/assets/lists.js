@@ -16,9 +16,9 @@ function queueView() {
   if (!listed.predicted) return listView(queue, `${counted(queue.length, 'video')} to label, the most useful first.`);
   const confirm = (at) =>
     button({ class: 'link guess', title: `Confirm ${describePrediction(at)}` }, () => giveLabel([at], listed.predicted[at]),
-      html('span', {}, `✓ ${listed.predicted[at]}`), html('span', {}, percent(listed.confidences[at])));
+      `${listed.predicted[at]}? ${percent(listed.confidences[at])}`);
   const doubts = queue.filter(listedLabel).length;
-  let text = `${counted(queue.length - doubts, 'prediction')}, the least sure first.`;
+  let text = `${counted(queue.length - doubts, 'prediction')}, the least sure first. Click one to confirm it.`;
   if (doubts) text = `${counted(doubts, 'given label')} that may be wrong, and then ${text}`;
   return listView(queue, text, { extras: confirm });
 }
