@@ -30,6 +30,7 @@ def lift_config(config: dict[str, Any]) -> dict[str, Any]:
     config['format_version'] = FORMAT_VERSION
     _name_what_ran_unnamed(config, is_pretraining)
     _keep_first_token_apart(config['model'])
+    _keep_validation_videos(config)
     if is_pretraining:
         _lift_model(config['model'])
         _drop_image_size(config)
@@ -92,6 +93,13 @@ def _keep_first_token_apart(model: dict[str, Any]) -> None:
     for part in ('backbone', 'image_backbone'):
         if (model.get(part) or {}).get('type') == 'HubEncoder':
             model[part]['class_token'] = True
+
+
+def _keep_validation_videos(config: dict[str, Any]) -> None:
+    """Validation used to score training videos too, and a resumed run must stay comparable."""
+    dataset = (config.get('val_dataloader') or {}).get('dataset', {})
+    if dataset.get('type') in ('RetrievalClips', 'LabelledVideos'):
+        dataset['keep_seen'] = True
 
 
 def _name_what_ran_unnamed(config: dict[str, Any], is_pretraining: bool) -> None:
