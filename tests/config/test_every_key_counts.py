@@ -10,7 +10,7 @@ import pytest
 from mmengine.hooks import Hook
 
 from mmvi2clr.config.cfg_options import apply_options
-from mmvi2clr.config.files import is_pretraining, load_config, shipped_configs
+from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.utils.errors import InputError
@@ -35,16 +35,24 @@ ONLY_SPEED = (
     'train_dataloader.persistent_workers',
     'train_dataloader.pin_memory',
 )
-# These act before the run, on an earlier run, or on several ranks. Other tests cover them.
-NOT_IN_ONE_FRESH_RUN = (
+# One fresh run of short videos on one CPU cannot show what these do.
+TESTED_ELSEWHERE = (
     'custom_imports.*',
     'default_scope',
     'format_version',
+    'model.backbone.pretrained2d',  # for a file in `backbone.pretrained`
+    'model_wrapper_cfg.*',
+    'optim_wrapper.dtype',
+    'optim_wrapper.loss_scale.*',
     'resume',
+    'runner_type',
     'sync_bn',
     'train_dataloader.dataset.ann_file',
+    'train_dataloader.dataset.clip.share_keyframe',
     'train_dataloader.dataset.data_prefix.*',
 )
+# This ablation removes the losses that take pairs, and inherits their samplers.
+UNUSED_BY = {'tiny_center_nce': ('model.positives.*', 'model.negatives.*')}
 # Text that has a valid alternative. Other text is changed to nonsense, which must be refused.
 OTHER_TEXT = {
     'bank': 'pass',
@@ -66,6 +74,12 @@ NARROW = {
     'ResNet2Plus1d': {'base_channels': 4},
     'ResNet3dSlowOnly': {'base_channels': 4},
     'Plain3D': {'channels': (4, 8, 8, 8, 16)},
+}
+ONE_STEP = {
+    'train_cfg.max_epochs': 1,
+    'train_dataloader.batch_size': 3,
+    'train_dataloader.dataset.clip.clip_len': 8,
+    'default_hooks.clustering.warmup': 1.0,
 }
 BACKBONES = ('model.backbone.', 'model.image_backbone.')
 
@@ -120,8 +134,7 @@ def other_values(value):
     return [OTHER_TEXT.get(value, f'{value}_other')]
 
 
-def shrunk(name, videos, teacher):
-    cfg = load_config(name)
+def shrunk(cfg, videos, teacher):
     for backbone in (cfg.model.backbone, cfg.model.image_backbone):
         backbone.update(NARROW.get(backbone.type, {}))
     if cfg.model.get('stills'):
@@ -153,15 +166,43 @@ def steps_of(cfg, folder, expected=None):
     return witness.seen
 
 
-def counts(cfg, key, value, folder, expected):
+def outcome(cfg, key, value, folder, expected):
     cfg = copy.deepcopy(cfg)
     # OpenMMLab's backbones refuse with assertions, and with whatever else they run into.
     refusal = Exception if key.startswith(BACKBONES) else InputError
     try:
         apply_options(cfg, {key: value})
-        return steps_of(cfg, folder, expected) != expected
-    except (Differs, refusal):
-        return True
+        return 'same' if steps_of(cfg, folder, expected) == expected else 'differs'
+    except Differs:
+        return 'differs'
+    except refusal:
+        return 'refused'
+
+
+def counts(cfg, key, folder, expected):
+    """Whether some other value changes the run, or else all of them are refused."""
+    outcomes = set()
+    for value in other_values({key: value for key, value, _ in leaves(cfg.to_dict())}[key]):
+        outcomes.add(outcome(cfg, key, value, folder, expected))
+        if 'differs' in outcomes:
+            return True
+    return outcomes == {'refused'}
+
+
+def untried_keys(name, shipped, tried):
+    recipe = (shipped.model.fusion.type, bool(shipped.model.get('stills')))
+    exempt = ONLY_LOGS_AND_FILES + ONLY_SPEED + TESTED_ELSEWHERE + UNUSED_BY.get(name, ())
+    for key, _, owner in leaves(shipped.to_dict()):
+        if key.split('.')[0] not in TOP_LEVEL or any(fnmatch(key, each) for each in exempt):
+            continue
+        # What a loss or a hook makes of a key may depend on the rest of the recipe.
+        is_of_recipe = key.startswith(('model.', 'default_hooks.')) and not key.startswith(
+            BACKBONES
+        )
+        identity = (key, owner, recipe if is_of_recipe else None)
+        if identity not in tried:
+            tried.add(identity)
+            yield key
 
 
 @pytest.fixture
@@ -182,37 +223,24 @@ def _quick_runs(monkeypatch):
 @pytest.mark.usefixtures('_quick_runs')
 def test_each_key_changes_the_run_or_is_refused(teacher, tmp_path_factory):
     videos = write_collection(tmp_path_factory.mktemp('videos'), per_class=10, seed=0)
+    few = sorted(map(str, videos.glob('*/*_000.mp4')))
     folder = tmp_path_factory.mktemp('runs')
-    exempt = ONLY_LOGS_AND_FILES + ONLY_SPEED + NOT_IN_ONE_FRESH_RUN
+    # What the full-sized configs share with the tiny ones is tried at the tiny size.
+    names = [name for name, path in shipped_configs().items() if path.parent.name != 'downstream']
+    names.sort(key=lambda name: ('tiny' not in name, not name.startswith('vi2clr'), len(name)))
     tried = set()
     dead = []
-    # The tiny configs come first, so that what others share with them is tried at that size.
-    for name in sorted(
-        shipped_configs(), key=lambda name: (not name.startswith('vi2clr_tiny'), 'tiny' not in name)
-    ):
+    for name in names:
         shipped = load_config(name)
-        if not is_pretraining(shipped):
+        keys = list(untried_keys(name, shipped, tried))
+        if not keys:
             continue
-        recipe = (shipped.model.fusion.type, bool(shipped.model.get('stills')))
-        cfg = shrunk(name, videos, teacher)
-        values = {key: value for key, value, _ in leaves(cfg.to_dict())}
-        expected = None
-        for key, _, owner in leaves(shipped.to_dict()):
-            if key.split('.')[0] not in TOP_LEVEL or any(fnmatch(key, each) for each in exempt):
-                continue
-            # What a loss or a hook makes of a key may depend on the rest of the recipe.
-            is_of_recipe = key.startswith(('model.', 'default_hooks.'))
-            is_of_recipe &= not key.startswith(BACKBONES)
-            identity = (key, owner, recipe if is_of_recipe else None)
-            if identity in tried:
-                continue
-            tried.add(identity)
-            if expected is None:
-                expected = steps_of(cfg, folder)
-                # Otherwise every key would seem to count.
-                assert steps_of(cfg, folder, expected) == expected
-            others = other_values(values[key])
-            if not any(counts(cfg, key, other, folder, expected) for other in others):
-                dead.append(f'{name}: {key}')
+        cfg = shrunk(shipped, videos, teacher)
+        if 'tiny' not in name:  # they add networks and optimisers, which one step shows
+            cfg.merge_from_dict({**ONE_STEP, 'train_dataloader.dataset.ann_file': few})
+        expected = steps_of(cfg, folder)
+        if len(keys) > 5:  # Without this control, every key might only seem to count.
+            assert steps_of(cfg, folder) == expected
+        dead += [f'{name}: {key}' for key in keys if not counts(cfg, key, folder, expected)]
     assert len(tried) > 150
     assert not dead, '\n'.join(dead)
