@@ -32,9 +32,11 @@ LINES = [
     'timeline {inputs}/windows.npz -o out',
     'suggest {inputs}/whole.npz -n 2 -o out/next.csv',
     'predict {inputs}/whole.npz --labels {inputs}/some.txt -o out/all.csv',
+    'fit {inputs}/whole.npz --labels {inputs}/some.txt -o out/classifier.pth',
     'export {checkpoint} --video out/video.pth --image out/image.pth',
     'report {run} -o out/report.html',
-    'test finetune_videos {classifier} --videos {videos} --work-dir out --dump out/scores.pkl '
+    'test finetune_videos {classifier} --videos {videos} --keep-seen --work-dir out '
+    + '--dump out/scores.pkl '
     + cfg_options(SHORT),
     'train vi2clr_tiny --videos {videos} --work-dir out ' + ONE_EPOCH,
     'demo --videos {videos}/spin --work-dir out --epochs 1',
