@@ -64,6 +64,7 @@ def test_evaluate_prints_json_for_both_encoders_and_a_random_twin(
                 '--val-videos',
                 str(tmp_path),
                 '--json',
+                '--keep-seen',
             ]
         )
         == 0

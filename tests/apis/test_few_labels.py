@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from mmvi2clr.apis import (
     Embeddings,
@@ -27,17 +28,16 @@ from tests.runs import log_of, micro_config, train
 from tests.video.numbered import encode
 
 
-def test_a_public_image_encoder_averages_frames(teacher, videos):
+def test_a_public_image_encoder_gives_a_still_its_librarys_features(teacher, videos, tmp_path):
     from transformers import AutoModel
 
-    from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-
+    pixels = np.random.default_rng(0).integers(256, size=(28, 28, 3), dtype='u1')
+    Image.fromarray(pixels).save(tmp_path / 'still.png')
+    inputs = torch.tensor((pixels / 255 - [0.5, 0.4, 0.3]) / [0.2, 0.2, 0.4]).permute(2, 0, 1)
+    tokens = AutoModel.from_pretrained(teacher)(inputs[None].float()).last_hidden_state.detach()
+    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+    np.testing.assert_allclose(embed(teacher, tmp_path / 'still.png').image, expected, atol=1e-4)
     found = embed(teacher, videos)
-    stills = ClipReader(ClipSpec(1, 1, 28, num_clips=3)).read(found.paths[4], None)[:, 0] / 255
-    inputs = torch.tensor((stills - [0.5, 0.4, 0.3]) / [0.2, 0.2, 0.4]).permute(0, 3, 1, 2).float()
-    tokens = AutoModel.from_pretrained(teacher)(inputs).last_hidden_state.detach()
-    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).mean(0)
-    np.testing.assert_allclose(found.image[4], expected, atol=1e-4)
     assert found.video.shape == (13, 0) and len(search(teacher, found, found.paths[4])) == 10
 
 

@@ -40,7 +40,8 @@ def checkpoint(videos, teacher, tmp_path_factory):
     """Of a run whose teacher's files are gone."""
     folder = tmp_path_factory.mktemp('guided')
     copy = shutil.copytree(teacher, folder / 'teacher')
-    train(guided_config(videos, folder, copy, val_videos=videos))
+    plain = {'model.pooling': dict(_delete_=True, type='MeanPooling')}
+    train(guided_config(videos, folder, copy, plain, val_videos=videos))
     shutil.rmtree(copy)
     return folder / 'epoch_3.pth'
 
@@ -91,7 +92,10 @@ def test_the_image_rows_are_the_published_networks_with_its_normalisation(
     checkpoint, videos, teacher
 ):
     embeddings = embed(checkpoint, videos)
-    frames = ClipReader(ClipSpec(1, 1, 28, 3)).read(embeddings.paths[5], None)[:, 0] / 255
+    frames = (
+        ClipReader(ClipSpec(1, 1, 28, 3, decoder='pyav')).read(embeddings.paths[5], None)[:, 0]
+        / 255
+    )
     pixels = torch.tensor((frames - (0.5, 0.4, 0.3)) / (0.2, 0.2, 0.4)).permute(0, 3, 1, 2)
     with torch.no_grad():
         tokens = Dinov2Model.from_pretrained(teacher)(pixels.float()).last_hidden_state
