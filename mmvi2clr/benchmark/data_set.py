@@ -66,7 +66,7 @@ def hold_out(videos: Videos, folder: Path, guard: Guard) -> DataSet:
     """Sets a quarter of each class aside, by whole sources, and lists both parts in `folder`."""
     with_sources = _read_with_sources(videos)
     labels_of(with_sources)
-    parts = split_rows(with_sources, _HELD_OUT_SHARE, 0, None, 0.99)
+    parts = split_rows(with_sources, _HELD_OUT_SHARE, seed=0)
     listed = videos.replace(groups=None).read()  # so that `groups` does not reach pretraining
     files = {name: folder / f'{name}.csv' for name in ('train', 'val')}
     with guard(files.values()) as outputs:
