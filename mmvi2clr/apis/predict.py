@@ -31,7 +31,7 @@ def predict(
     num_workers: int | None = None,
     config: str | Path | None = None,
 ) -> Predictions:
-    """Gives each video a label and a calibrated confidence.
+    """Gives each video a label and a confidence.
 
     Args:
         model: A classifier from `fit` or from fine-tuning, as a path or loaded. With `labels`,
