@@ -40,6 +40,7 @@ def timeline_scores(windows: Embeddings, truths: dict[str, list[str]]) -> dict[s
     found = {
         'timeline': by_frame(windows, timeline(windows, k=k).clusters, truths),
         'timeline without k': by_frame(windows, timeline(windows).clusters, truths),
+        'as the paper': by_frame(windows, timeline(windows, k=k, as_paper=True).clusters, truths),
         'plain FINCH': by_frame(windows, cluster(windows, k=k).clusters['k'], truths),
         'equal split': np.arange(len(truth)) * k // len(truth),
     }

@@ -84,9 +84,3 @@ class Rows:
             self._pretrained, self._listed, num_clips=num_clips, num_workers=num_workers
         )
         return Embeddings.joined([*self._stored, embedded])
-
-
-def load_or_embed(model: Any, videos: Any, **options: Any) -> Embeddings:
-    rows = Rows(model, videos, options['config'], options['default_window'])
-    rows.require_enough_for(options['num_clusters'])
-    return rows.embeddings(options['num_clips'], options['num_workers'])

@@ -15,6 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '-k', type=arguments.positive, help='the number of activities in all recordings'
     )
+    parser.add_argument(
+        '--as-paper', action='store_true', help='split by temporally weighted FINCH, as published'
+    )
     arguments.add_embedding_options(parser, window='2')
 
 
@@ -24,7 +27,12 @@ def run(args: argparse.Namespace) -> None:
     model = args.checkpoint if args.recordings else None
     recordings = arguments.videos_from(args, args.recordings or args.checkpoint)
     result = timeline(
-        model, recordings, output=args.output, k=args.k, **arguments.encoder_options(args)
+        model,
+        recordings,
+        output=args.output,
+        k=args.k,
+        as_paper=args.as_paper,
+        **arguments.encoder_options(args),
     )
     print(
         f'{len(set(result.embeddings.paths))} recordings have {len(result.activities)} stretches '

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from .change_points import split_recording
 from .hierarchy import level_of
 from .links import components
 from .merge import merge_to_k
@@ -13,7 +14,7 @@ from .neighbors import first_neighbors
 from .space import cluster_sums
 
 _ROWS_AT_ONCE = 512
-_MOST_TO_MERGE = 500  # the cost is cubic
+_MOST_PARTS = 100  # of one recording, for `split_recording`; more are short, and joined later
 _LEAST_ALIKE = 0.3
 
 
@@ -22,10 +23,11 @@ def temporal_finch(features: Tensor, times: Tensor) -> Tensor:
 
     The distance of two windows is their cosine distance times their distance in time.
     """
-    levels, count = [torch.arange(len(features))], len(features)
+    count = len(features)
+    levels = [torch.arange(count)]
     while count > 1:
         sums, middles, _ = _totals(features, times, levels[-1])
-        neighbors = _nearest(sums, middles, power=1)[1]
+        neighbors = _nearest(sums, middles)[1]
         merged, count = components(torch.arange(count), neighbors, count)
         if count > 1 or len(levels) == 1:
             levels.append(merged[levels[-1]])
@@ -33,17 +35,14 @@ def temporal_finch(features: Tensor, times: Tensor) -> Tensor:
 
 
 def temporal_merge(features: Tensor, times: Tensor, levels: Tensor, k: int) -> Tensor:
-    """Merges the nearest two clusters until `k` are left.
-
-    The paper starts from the coarsest level that has enough, and weighs by time in full. Both
-    favour activities of equal length, so this starts fine, and weighs by the root of time.
-    """
-    enough = [torch.arange(len(features)), *(level for level in levels if level.max() + 1 >= k)]
-    fine = [level for level in enough[1:] if level.max() < _MOST_TO_MERGE]
-    labels = fine[0] if fine else enough[-1]
+    """From the coarsest level that has enough, merges the nearest two until `k` are left."""
+    labels = torch.arange(len(features))
+    for level in levels:
+        if level.max() + 1 >= k:
+            labels = level
     sums, middles, sizes = _totals(features, times, labels)
     while len(sums) > k:
-        distances, neighbors = _nearest(sums, middles, power=0.5)
+        distances, neighbors = _nearest(sums, middles)
         first = distances.argmin()[None]
         merged, _ = components(first, neighbors[first], len(sums))
         sums, middles, sizes = _totals(sums, middles, merged, sizes)
@@ -52,20 +51,25 @@ def temporal_merge(features: Tensor, times: Tensor, levels: Tensor, k: int) -> T
 
 
 def activities_across(
-    features: Tensor, times: Tensor, recordings: Sequence[Tensor], k: int | None
+    features: Tensor, times: Tensor, recordings: Sequence[Tensor], k: int | None, as_paper: bool
 ) -> Tensor:
-    """A label for each window. Each recording, a tensor of rows, is split by itself, and the
-    parts' means, whenever they occur, show which are one activity."""
+    """A label for each window. Each recording, a tensor of rows in order of time, is split by
+    itself, and the parts' means, whenever they occur, show which are one activity."""
     levels = [temporal_finch(features[rows], times[rows]) for rows in recordings]
     counts = [int(level_of(each, 1).max()) + 1 for each in levels]
     if k:  # Parts too many are joined later, and parts too few are never split.
         counts = [max(count, min(k, 2 * count)) for count in counts]
         if len(recordings) == 1 or sum(map(min, counts, map(len, recordings))) < k:
             counts = [k] * len(recordings)
-    parts, total = torch.empty(len(features), dtype=torch.long), 0
+    parts = torch.empty(len(features), dtype=torch.long)
+    total = 0
     for rows, own, count in zip(recordings, levels, counts, strict=True):
-        labels = temporal_merge(features[rows], times[rows], own, count)
-        parts[rows], total = total + labels, total + int(labels.max()) + 1
+        if as_paper or count > _MOST_PARTS:
+            labels = temporal_merge(features[rows], times[rows], own, count)
+        else:
+            labels = torch.from_numpy(split_recording(features[rows].numpy(), count))
+        parts[rows] = total + labels
+        total += int(labels.max()) + 1
     sums = cluster_sums(features, parts, total)
     # What all activities share would otherwise draw the parts into one cluster.
     sums -= sums.norm(dim=1, keepdim=True) * normalize(sums).mean(0)
@@ -76,12 +80,14 @@ def _alike(sums: Tensor) -> Tensor:
     """FINCH with its links cut, so that an activity that is like no other stays by itself."""
     labels = torch.arange(len(sums))
     while True:
-        neighbors, means = first_neighbors(sums), normalize(sums)
+        neighbors = first_neighbors(sums)
+        means = normalize(sums)
         linked = ((means * means[neighbors]).sum(1) >= _LEAST_ALIKE).nonzero()[:, 0]
         merged, count = components(linked, neighbors[linked], len(sums))
         if count == len(sums):
             return labels
-        labels, sums = merged[labels], cluster_sums(sums, merged, count)
+        labels = merged[labels]
+        sums = cluster_sums(sums, merged, count)
 
 
 def _totals(
@@ -94,11 +100,12 @@ def _totals(
     return cluster_sums(features, labels, len(sizes)), middles, sizes
 
 
-def _nearest(sums: Tensor, middles: Tensor, power: float) -> tuple[Tensor, Tensor]:
+def _nearest(sums: Tensor, middles: Tensor) -> tuple[Tensor, Tensor]:
     """Each cluster's distance to the nearest other, and which that is."""
-    means, found = normalize(sums).float(), []
+    means = normalize(sums).float()
+    found = []
     for rows in torch.arange(len(sums)).split(_ROWS_AT_ONCE):
-        apart = (middles[rows, None] - middles).abs_().float().pow_(power)
+        apart = (middles[rows, None] - middles).abs_().float()
         # The floor lets time decide among identical windows.
         distances = (1 - means[rows] @ means.T).clamp_(1e-6).mul_(apart)
         distances[torch.arange(len(rows)), rows] = torch.inf

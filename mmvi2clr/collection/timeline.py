@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mmvi2clr.clustering.duplicates import narrowed
+from mmvi2clr.clustering.pca import reduce_with_pca
 from mmvi2clr.clustering.temporal import activities_across
 from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.utils.errors import InputError
@@ -22,7 +22,9 @@ class Activity(NamedTuple):
     cluster: int
 
 
-def find_activities(embeddings: Embeddings, k: int | None) -> tuple[np.ndarray, list[Activity]]:
+def find_activities(
+    embeddings: Embeddings, k: int | None, as_paper: bool = False
+) -> tuple[np.ndarray, list[Activity]]:
     """The cluster of each window, and the stretches that the windows make."""
     if not np.isfinite(embeddings.ends).all():
         raise InputError('A timeline needs windows. Embed the recordings with --window SECONDS.')
@@ -32,9 +34,15 @@ def find_activities(embeddings: Embeddings, k: int | None) -> tuple[np.ndarray, 
     in_time = sorted(range(len(segments)), key=lambda row: segments[row])
     recordings = [list(rows) for _, rows in groupby(in_time, key=lambda row: segments[row].path)]
     middles = torch.from_numpy((embeddings.starts + embeddings.ends) / 2)
-    # Standardised over a few recordings, their longest activity would be mere noise.
-    features = narrowed(torch.from_numpy(embeddings.joint))
-    clusters = activities_across(features, middles, list(map(torch.tensor, recordings)), k).numpy()
+    if not as_paper:
+        # Standardised over a few recordings, their longest activity would be mere noise.
+        features = reduce_with_pca(torch.from_numpy(embeddings.joint))
+    elif embeddings.video.size and embeddings.image.size:
+        features = torch.from_numpy(embeddings.joint)
+    else:  # The paper takes the means of one encoder's features as they are, not of unit rows.
+        features = torch.from_numpy(np.hstack([embeddings.video, embeddings.image]))
+    rows_of_each = [torch.tensor(rows) for rows in recordings]
+    clusters = activities_across(features, middles, rows_of_each, k, as_paper).numpy()
     activities = []
     for rows in recordings:
         activities += _join_windows([segments[row] for row in rows], clusters[rows].tolist())

@@ -45,11 +45,6 @@ def chapter_files(paths: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def write_chapters(spans: Spans, folder: Path) -> None:
-    for path, name in chapter_files(spans).items():
-        write_chapter_file(spans[path], folder / name)
-
-
 def write_chapter_file(stretches: Sequence[tuple], output: Path) -> None:
     cues = ['WEBVTT\n']
     for number, fields in enumerate(stretches, 1):
@@ -130,6 +125,3 @@ def _moments(stretches: Mapping[str, list[Stretch]]) -> list[tuple[Segment, int 
             segment = Segment(path, max(start, middle - half), min(end, middle + half))
             moments.append((segment, cluster))
     return sorted(moments, key=lambda moment: moment[0])
-
-
-write_strips = write_timeline  # until apis/timeline.py has moved

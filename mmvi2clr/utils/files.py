@@ -2,17 +2,14 @@
 
 import os
 import secrets
-import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import BinaryIO
-
-from mmvi2clr.utils.errors import InputError
 
 
 def temporary_name(path: Path) -> Path:
@@ -64,19 +61,6 @@ def _way_between(start: str, folder: str) -> str:
     return min(ways, key=lambda way: way.split(os.sep).count(os.pardir), default=folder)
 
 
-@contextmanager
-def all_or_none(folder: Path) -> Iterator[Path]:
-    """A hidden folder to write in. Its files move to `folder` once all of them are written."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix='.partial-', dir=folder) as staging:
-        yield Path(staging)
-        written = list(Path(staging).iterdir())
-        for path in written:
-            check_writable(folder / path.name)
-        for path in written:
-            path.replace(folder / path.name)
-
-
 def is_whole_archive(path: str | Path) -> bool:
     """Whether a zip matches its checksums, which `torch.load` does not look at."""
     try:
@@ -87,14 +71,3 @@ def is_whole_archive(path: str | Path) -> bool:
         if isinstance(error, PermissionError):
             raise
         return False
-
-
-def check_writable(path: str | Path, inputs: Iterable[str | Path | None] = ()) -> None:
-    """Raises now the error that would otherwise come after hours of work, or cost an input."""
-    for each in inputs if os.path.isfile(path) else ():
-        if each and os.path.exists(each) and os.path.samefile(path, each):
-            raise InputError(f'{path}: is an input of this command. Write to another file.')
-    if Path(path).is_dir():
-        raise IsADirectoryError(f'{path} is a folder; give a file name.')
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=Path(path).parent).close()

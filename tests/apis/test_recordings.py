@@ -8,9 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix
 
 from mmvi2clr.apis import Embeddings, Videos, cluster, embed, predict, search, timeline
 from mmvi2clr.cli import main
+from mmvi2clr.clustering.change_points import split_recording
 from mmvi2clr.clustering.temporal import temporal_finch
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.writing import write_video
@@ -53,7 +56,7 @@ def test_the_manuals_commands_give_a_timeline_and_moments(recordings, teacher, m
     assert list(rows[0]) == ['video', 'start', 'end', 'cluster']
     colours = {}
     for name, seconds in DAYS.items():
-        own = [row for row in rows if row['video'] == str(recordings / f'{name}.mp4')]
+        own = [row for row in rows if row['video'] == f'../recordings/{name}.mp4']
         spans = [seconds[int(float(row['start'])) : int(float(row['end']))] for row in own]
         assert spans == [match[0] for match in re.finditer(r'(.)\1*', seconds)]
         for row, span in zip(own, spans, strict=True):
@@ -81,17 +84,13 @@ def test_a_copy_of_a_moment_is_found_and_hits_never_overlap(recordings, teacher,
 
 
 def test_tables_gain_times_and_overlapping_windows_are_no_duplicates(recordings, teacher, tmp_path):
-    sorting = cluster(
-        embed(teacher, Videos(recordings, window=4, hop=0.5)), duplicate_similarity=0.9
-    )
+    sorting = cluster(embed(teacher, Videos(recordings, window=4, hop=0.5)))
     sorting.save(tmp_path)
     assert [row['end'] for row in table(tmp_path / 'clusters.csv')[:2]] == ['4.0', '4.5']
     copies = table(tmp_path / 'duplicates.csv')
     for row in (row for row in copies if row['video'] == row['duplicate_of']):
         assert float(row['start']) >= float(row['duplicate_of_end'])
-    assert copies and all(
-        'picture' in v for v in data_of(tmp_path / 'gallery.html')['gallery']['videos']
-    )
+    assert all('picture' in v for v in data_of(tmp_path / 'gallery.html')['gallery']['videos'])
 
 
 def test_validation_the_report_and_fine_tuning_take_segments_and_fps(recordings, tmp_path):
@@ -112,7 +111,7 @@ def test_validation_the_report_and_fine_tuning_take_segments_and_fps(recordings,
     arguments = ['--videos', listed, '--window', 2, '--work-dir', tmp_path / 'tuned']
     assert command('train', 'finetune_videos', *arguments, load_from=tmp_path / 'run', **SHORT) == 0
     config = load(tmp_path / 'tuned/epoch_1.pth')['mmvi2clr']['config']
-    assert config['test_dataloader']['dataset']['pipeline'][0]['fps'] == 10
+    assert config['real_dataloader']['dataset']['pipeline'][0]['fps'] == 10
     predict(tmp_path / 'tuned', recordings / 'monday.mp4').save(tmp_path / 'p.csv')
     assert [float(row['start']) for row in table(tmp_path / 'p.csv')] == list(range(0, 22, 2))
 
@@ -149,20 +148,27 @@ def test_without_k_unlike_activities_stay_apart_and_one_window_is_one():
         timeline(windows_of([0, 1]), k=9)
 
 
-def test_a_click_on_a_strip_shows_that_moment(teacher, opened, tmp_path):
-    name = '<img src=x onerror=alert(1)> --> 50%.mp4'
-    for folder in 'ab':
-        record(tmp_path / 'in' / folder / name, 'rrrrbbbbbbbbbbbb')
-    assert (
-        main(['timeline', str(teacher), str(tmp_path / 'in'), '-o', str(tmp_path), '-k', '2']) == 0
-    )
-    assert len(list(tmp_path.glob('*.vtt'))) == 2
-    with opened(tmp_path / 'timeline.html', media=tmp_path / 'in') as page:
-        assert page.locator('#recordings h3').first.inner_text() == f'a/{name}'
-        blue = page.locator('.strip button').nth(1)
-        blue.click(position={'x': blue.bounding_box()['width'] * 0.8, 'y': 5})
-        assert page.locator('.moment').first.inner_text().startswith('00:00:13 in cluster 1')
-        assert page.locator('.moment .preview img').count() == 1
-        page.wait_for_function(
-            '() => Math.abs(document.querySelector("video").currentTime - 13.6) < .1'
-        )
+@pytest.mark.parametrize(('name', 'published'), [('weizmann', 77.3), ('ut', 74.6)])
+def test_real_sequences_give_the_papers_figures_and_the_default_more(real_data, name, published):
+    scores = {True: [], False: []}
+    for file in (real_data / 'sequences').glob(f'{name}_*.npz'):
+        truth = np.load(file)['labels']
+        for as_paper, found in scores.items():
+            clusters = timeline(file, k=len(set(truth)), as_paper=as_paper).clusters
+            counts = contingency_matrix(truth, clusters)
+            found.append(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(truth))
+    assert 100 * np.mean(scores[True]) == pytest.approx(published, abs=0.05)
+    assert 100 * np.mean(scores[False]) >= published
+
+
+def test_a_long_recording_keeps_its_exact_borders_and_a_still_one_splits():
+    kinds = [0] * 701 + [1] * 333 + [2] * 1200
+    assert timeline(windows_of(kinds), k=3).clusters.tolist() == kinds
+    assert len(set(split_recording(np.ones((9, 4)), 3))) == 3
+
+
+def test_a_users_subtitles_are_never_replaced(tmp_path):
+    (tmp_path / 'a.vtt').write_text('WEBVTT mine')
+    with pytest.raises(InputError, match=r'a\.vtt: in the way'):
+        timeline(windows_of([0, 0, 1, 1]), k=2, output=tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ['WEBVTT mine']

@@ -9,7 +9,7 @@ import pytest
 
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.report import timeline
-from mmvi2clr.report.timeline import Stretch, write_chapters, write_timeline
+from mmvi2clr.report.timeline import Stretch, chapter_files, write_chapter_file, write_timeline
 from mmvi2clr.video.writing import write_video
 from tests.report.pages import download, name, rows_of
 
@@ -96,7 +96,7 @@ def test_named_events_are_listed_corrected_and_added(written, opened, tmp_path):
         page.click('#split')
         name(page, page.locator('#stretch .name-box'), 'missed')
         assert table(page, tmp_path) == [(100, 102, 'fall'), (3590, 3600, 'missed')]
-    write_chapters({recording: events}, tmp_path)
+    write_chapter_file(events, tmp_path / chapter_files([recording])[recording])
     assert (tmp_path / 'day #1.vtt').read_text().endswith('00:15:05.000\n&lt;b&gt;--&gt; x\n')
 
 
