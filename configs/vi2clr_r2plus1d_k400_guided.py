@@ -6,6 +6,8 @@ _base_.merge(_base_.pop('recipe'))  # MMEngine refuses two bases that both set a
 # Three clips from each decoding, which are each other's positives, as in tiny_guided_three_clips.
 model = dict(
     stills=dict(size=224),
+    # R(2+1)D sees colours and backgrounds, so it needs the views that Flow3D does without.
+    data_preprocessor=dict(jitter_prob=0.3, grey_prob=0.0, swap_prob=0.5),
     losses=dict(video=dict(weight=0.5), sibling=dict(type='SiblingTerm', weight=0.5)),
 )
 # A third of the videos a batch, and of the epochs, keeps the number of steps.

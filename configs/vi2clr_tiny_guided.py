@@ -2,7 +2,12 @@
 _base_ = ['./_base_/size_tiny.py', './_base_/recipe_guided.py']
 _base_.merge(_base_.pop('recipe'))  # MMEngine refuses two bases that both set a key.
 
-model = dict(backbone=dict(_delete_=True, type='Plain3D'))
-train_cfg = dict(max_epochs=150, val_interval=25)
+model = dict(
+    backbone=dict(_delete_=True, type='Flow3D'),
+    # Flow3D sees only what moves. It needs no changed colours, and no motion view.
+    data_preprocessor=dict(jitter_prob=0.0, grey_prob=0.0),
+)
+train_dataloader = dict(dataset=dict(clip=dict(clip_len=16, frame_interval=2)))
+train_cfg = dict(max_epochs=40, val_interval=10)
 optim_wrapper = dict(optimizer=dict(lr=4e-3))
-default_hooks = dict(checkpoint=dict(interval=25, max_keep_ckpts=4))
+default_hooks = dict(motion=dict(hold=0.0, fade=0.0), checkpoint=dict(interval=10))

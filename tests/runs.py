@@ -46,7 +46,7 @@ def micro_config(videos, work_dir, options=(), val_videos=None, name='vi2clr_tin
 def small_guided(teacher):
     small = {key: value for key, value in MICRO.items() if 'backbone' not in key}
     return small | {
-        'model.backbone.channels': (4, 8, 8, 8, 16),
+        'model.backbone.channels': (4, 8, 8, 16),
         'model.image_weights': str(teacher),
         'model.stills.size': 28,
     }

@@ -14,6 +14,6 @@ recipe = dict(
     ),
     default_hooks=dict(
         motion=dict(hold=0.0, fade=0.0),
-        clustering=dict(source='pass', warmup=0.0),
+        clustering=dict(source='pass', warmup=0.0, temperature=0.2, concentration_bound=1.5),
     ),
 )

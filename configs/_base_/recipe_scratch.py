@@ -13,5 +13,7 @@ recipe = dict(
         positives=dict(type='ClusterMates', count=1, own=True),
         bank=dict(type='SceneFreeBank', momentum=0.5),
         data_preprocessor=dict(swap_prob=0.5),
-    )
+    ),
+    # CenterNCE's phi: its mean, and the factor within which it stays.
+    default_hooks=dict(clustering=dict(temperature=0.2, concentration_bound=1.5)),
 )

@@ -6,4 +6,4 @@ train_dataloader = dict(
     batch_size=11,
     dataset=dict(clip=dict(num_clips=3, share_keyframe=True), cache_gb=0),
 )
-train_cfg = dict(max_epochs=50)
+train_cfg = dict(max_epochs=14)

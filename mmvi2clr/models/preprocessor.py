@@ -75,7 +75,9 @@ class ClipPreprocessor(BaseDataPreprocessor):
         self.flip: nn.Module
         if augmentations is None:
             self.flip = ClipFlip(flip_prob)
-            self.augment = nn.Sequential(ClipColorJitter(jitter, jitter_prob, grey_prob))
+            self.augment = nn.Sequential()
+            if jitter_prob or grey_prob:
+                self.augment.append(ClipColorJitter(jitter, jitter_prob, grey_prob))
             if blur_prob:
                 self.augment.append(ClipBlur(blur_prob, blur_sigma))
         else:

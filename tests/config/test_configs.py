@@ -179,9 +179,12 @@ def test_what_is_measured_at_the_tiny_size_is_the_full_sized_recipe(tiny, full):
         cfg = load_config(name)
         sized = ('backbone', 'image_backbone', 'head', 'stills')
         model = {key: value for key, value in cfg.model.items() if key not in sized}
-        return model, cfg.default_hooks.motion, cfg.default_hooks.clustering
+        return model | {name: cfg.default_hooks[name] for name in ('motion', 'clustering')}
 
-    assert recipe(tiny) == recipe(full)
+    expected = recipe(full)
+    differing = {key for key, value in recipe(tiny).items() if value != expected[key]}
+    # Flow3D sees only motion, so it has none of the views that hide colours and backgrounds.
+    assert differing == ({'data_preprocessor', 'motion'} if 'guided' in tiny else set())
 
 
 def test_the_other_downstream_configs_are_those_that_tests_train():

@@ -73,7 +73,7 @@ NARROW = {
     'ResNet3d': {'base_channels': 4},
     'ResNet2Plus1d': {'base_channels': 4},
     'ResNet3dSlowOnly': {'base_channels': 4},
-    'Plain3D': {'channels': (4, 8, 8, 8, 16)},
+    'Flow3D': {'channels': (4, 8, 8, 16)},
 }
 ONE_STEP = {
     'train_cfg.max_epochs': 1,

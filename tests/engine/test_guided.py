@@ -89,13 +89,12 @@ def test_a_cache_that_cannot_be_written_costs_only_time(checkpoint, videos, cach
 
 
 def test_the_image_rows_are_the_published_networks_with_its_normalisation(
-    checkpoint, videos, teacher
+    videos, teacher, tmp_path
 ):
-    embeddings = embed(checkpoint, videos)
-    frames = (
-        ClipReader(ClipSpec(1, 1, 28, 3, decoder='pyav')).read(embeddings.paths[5], None)[:, 0]
-        / 255
-    )
+    plain = {'model.pooling.type': 'MeanPooling', 'train_cfg.max_epochs': 1}
+    embeddings = embed(train(guided_config(videos, tmp_path, teacher, plain)).work_dir, videos)
+    reader = ClipReader(ClipSpec(1, 1, 28, 3, decoder='pyav'))
+    frames = reader.read(embeddings.paths[5], None)[:, 0] / 255
     pixels = torch.tensor((frames - (0.5, 0.4, 0.3)) / (0.2, 0.2, 0.4)).permute(0, 3, 1, 2)
     with torch.no_grad():
         tokens = Dinov2Model.from_pretrained(teacher)(pixels.float()).last_hidden_state
@@ -108,7 +107,7 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
 ):
     embed(checkpoint, videos).save(tmp_path / 'all.npz')
     stored = Embeddings.load(tmp_path / 'all.npz')
-    np.testing.assert_allclose(np.square(stored.joint[:, :16]).sum(1), [0.4] * 13, rtol=1e-4)
+    np.testing.assert_allclose(np.square(stored.joint[:, :16]).sum(1), [0.3] * 13, rtol=1e-4)
     np.testing.assert_allclose(
         embed(checkpoint, stored.paths[4]).joint[0], stored.joint[4], atol=1e-3
     )
@@ -118,7 +117,7 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
         return rows @ rows[4]
 
-    expected = np.sort(0.4 * cosines(stored.video) + 0.6 * cosines(stored.image))[-2]
+    expected = np.sort(0.3 * cosines(stored.video) + 0.7 * cosines(stored.image))[-2]
     best = search(checkpoint, stored, stored.paths[4])[0]
     assert best.similarity == pytest.approx(expected, abs=1e-2)
 
@@ -131,7 +130,7 @@ def test_the_other_commands_take_a_guided_run(checkpoint, videos, tmp_path):
     assert usage['mean'] == [127.5, 102, 76.5] and usage['clip'] == {'size': 28}
     report(checkpoint.parent, output=tmp_path / 'report.html')
     page = (tmp_path / 'report.html').read_text()
-    assert 'loss_distill' in page and '"motion view"' in page
+    assert 'loss_distill' in page and '"motion view"' not in page
 
 
 def test_distillation_alone_teaches_the_video_encoder_the_image_rows(videos, teacher, tmp_path):

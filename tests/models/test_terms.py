@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy, normalize, pad
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
 from mmvi2clr.models.bank import Bank
 from mmvi2clr.models.losses import MILNCE, CenterNCE, DistillTerm, MateTerm, SiblingTerm, Step
 from mmvi2clr.models.pairs import ClusterMates, OtherClusters
+from mmvi2clr.utils.errors import InputError
 
 STREAMS = ('video', 'image', 'joint', 'video_unit', 'video_features')
 # Videos 0 to 2 are the only ones with mates outside their finest cluster. 7 is unreadable.
@@ -81,6 +82,25 @@ def test_mate_counts_only_videos_with_a_mate_outside_their_finest_cluster(step):
     torch.testing.assert_close(MateTerm()(step), expected)
 
 
+def test_agreed_mates_are_near_in_both_streams():
+    torch.manual_seed(0)
+    # Video 1 is near video 0 in both streams, 2 and 3 in one each, and 4 is of its own source.
+    near, far = [1.0, 0.0], [0.0, 1.0]
+    rows = {
+        'video_unit': torch.tensor([near, near, near, far, near]),
+        'image': torch.tensor([near, near, far, near, near]),
+        'joint': units(5),
+    }
+    clustering = clustering_of(rows, torch.tensor([[0, 1, 2, 3, 0], [0, 0, 0, 0, 0]]))
+
+    def shares(agreed):
+        mates = MateTerm(count=500, agreed=agreed).mates(torch.tensor([0]), clustering)
+        return (mates[0].bincount(minlength=5) / 500).tolist()
+
+    assert shares(False) == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3, 0], abs=0.07)
+    assert shares(True) == pytest.approx([0, 1, 0, 0, 0], abs=0.03)
+
+
 def test_distillation_picks_the_own_image_row_even_among_its_mates(step):
     term = DistillTerm()
     term.setup({'video_features': 5, 'image': 5})
@@ -97,12 +117,40 @@ def test_distillation_picks_the_own_image_row_even_among_its_mates(step):
 
 def test_siblings_are_the_clips_of_one_video(step):
     videos = torch.tensor([1, 1, 3, 3])
-    negatives, is_negative = OtherClusters()(videos, step.clustering)
     step = replace(step, videos=videos, valid=videos > 0, clips_per_video=2)
-    step = replace(step, negatives=negatives, is_negative=is_negative)
-    clips, rows = step.outputs['video'], step.rows['video']
-    expected = (picks(clips[n], clips[n ^ 1], rows[outside(videos[n])]) for n in range(4))
+    clips = step.outputs['video']
+    expected = (picks(clips[n], clips[n ^ 1], clips[videos != videos[n]]) for n in range(4))
     assert_is_mean(SiblingTerm()(step), expected)
+
+
+@pytest.mark.parametrize(
+    'term',
+    [MILNCE('video'), MILNCE('image', 'video'), CenterNCE(), MateTerm(), SiblingTerm()],
+    ids=['video', 'cross', 'center', 'mate', 'sibling'],
+)
+def test_no_term_falls_when_all_embeddings_drift_away_from_a_stale_bank(term):
+    """At Kinetics' size a row is thousands of steps old, so the network can leave it behind."""
+    torch.manual_seed(0)
+    everyone = torch.arange(256)
+    levels = torch.stack([everyone // 2, everyone // 8])
+    old = torch.randn(32, 64)[levels[1]] + torch.randn(128, 64)[levels[0]] + torch.randn(256, 64)
+    rows = dict.fromkeys(STREAMS, pad(normalize(old), (0, 1)))
+    clustering = clustering_of(rows, levels)
+    videos = everyone[::8].repeat_interleave(2)
+    pairs = ClusterMates()(videos, clustering), *OtherClusters()(videos, clustering)
+    clips = normalize(old[videos] + 2 * torch.randn(64, 64))
+
+    def loss_after(drift):
+        outputs = dict.fromkeys(STREAMS, normalize(pad(clips, (0, 1), value=drift)))
+        torch.manual_seed(1)
+        return term(Step(None, outputs, videos, videos >= 0, None, rows, clustering, *pairs, 2))
+
+    assert loss_after(0.0) < loss_after(0.5) < loss_after(2.0)
+
+
+def test_a_clip_needs_some_positive():
+    with pytest.raises(InputError, match='no positive'):
+        ClusterMates(count=0, own=False)
 
 
 @pytest.mark.parametrize('momentum', [0.0, 0.25, 0.9])

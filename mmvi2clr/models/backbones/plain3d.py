@@ -5,9 +5,8 @@ from torch import nn
 
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count
+from mmvi2clr.utils.errors import InputError
 
-_KERNELS = ((3, 5, 5), (3, 3, 3), (3, 3, 3), (1, 3, 3), (1, 1, 1))
-_STRIDES = ((2, 3, 3), (1, 2, 2), (2, 2, 2), (1, 1, 1), (1, 1, 1))
 _LAYERS_PER_STAGE = 3
 
 
@@ -25,13 +24,21 @@ class Plain3D(nn.Sequential):
         >>> backbone = dict(type='Plain3D', channels=(16, 32, 64, 128, 320))
     """
 
+    in_channels = 3
+    kernels: Sequence = ((3, 5, 5), (3, 3, 3), (3, 3, 3), (1, 3, 3), (1, 1, 1))
+    strides: Sequence = ((2, 3, 3), (1, 2, 2), (2, 2, 2), (1, 1, 1), (1, 1, 1))
+
     @checked
     def __init__(
         self, channels: Sequence[Count] = (16, 32, 64, 128, 320), frozen_stages: int = -1
     ) -> None:
         super().__init__()
-        in_channels = 3
-        for out_channels, kernel, stride in zip(channels, _KERNELS, _STRIDES, strict=True):
+        if len(channels) != len(self.kernels):
+            raise InputError(
+                f'{type(self).__name__} needs {len(self.kernels)} numbers as channels.'
+            )
+        in_channels = self.in_channels
+        for out_channels, kernel, stride in zip(channels, self.kernels, self.strides, strict=True):
             padding = (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
             self.append(nn.Conv3d(in_channels, out_channels, kernel, stride, padding, bias=False))
             self.append(nn.BatchNorm3d(out_channels))

@@ -68,11 +68,12 @@ class MateTerm(LossTerm):
         stream: What is drawn. By default it is the video backbone's own features.
         level: FINCH's level, from 0 for the finest.
         count: How many mates each clip gets, drawn with replacement.
+        agreed: Prefers mates that are near the video both in `stream` and in the image stream.
         temperature: τ.
         weight: Of this term in the loss.
 
     Example:
-        >>> losses = dict(mate=dict(type='MateTerm', level=1, weight=2.0))
+        >>> losses = dict(mate=dict(type='MateTerm', level=2, agreed=True, weight=2.0))
     """
 
     @checked
@@ -83,13 +84,17 @@ class MateTerm(LossTerm):
         count: Count = 8,
         temperature: Positive = 0.2,
         weight: NotNegative = 1.0,
+        agreed: bool = False,
     ) -> None:
         super().__init__(weight)
         self.stream = stream
         self.streams = (stream,)
         self.level = level
         self.temperature = temperature
-        self.mates = ClusterMates(count, own=False, level=level, across_sources=True)
+        agreeing = (stream, 'image') if agreed else ()
+        self.mates = ClusterMates(
+            count, own=False, level=level, across_sources=True, agreeing=agreeing
+        )
 
     def forward(self, step: Step) -> Tensor:
         rows = step.rows[self.stream]
@@ -111,6 +116,9 @@ class MateTerm(LossTerm):
 class SiblingTerm(LossTerm):
     """With several clips from each video, draws each clip to another of them in the batch.
 
+    The negatives are the batch's clips from other clusters. Against the bank's older rows, a
+    network could lower the loss just by moving all its embeddings away from them.
+
     Args:
         stream: The embedding that is drawn.
         temperature: τ.
@@ -131,13 +139,9 @@ class SiblingTerm(LossTerm):
 
     def forward(self, step: Step) -> Tensor:
         embeddings = step.outputs[self.stream]
-        by_video = embeddings.detach().unflatten(0, (-1, step.clips_per_video))
-        siblings = by_video.roll(1, 1).flatten(0, 1)
+        siblings = embeddings.unflatten(0, (-1, step.clips_per_video)).roll(1, 1).flatten(0, 1)
+        labels = step.clustering.clusters.labels[step.videos]
+        is_negative = (labels != labels[:, None]) & step.valid
         return mil_nce(
-            embeddings,
-            siblings[:, None],
-            step.rows[self.stream][step.negatives],
-            step.is_negative,
-            step.valid,
-            self.temperature,
+            embeddings, siblings[:, None], embeddings, is_negative, step.valid, self.temperature
         )
