@@ -15,6 +15,7 @@ _UNSET = 'unset'
 _OF_THE_LAUNCH = ('resume', 'load_from', 'work_dir', 'launcher', 'experiment_name')
 _FIXED = ('classes', 'model.pooling', 'optim_wrapper.optimizer.type')
 _ONLY_AT_THE_START = ('randomness.seed', 'model.video_weights', 'model.image_weights')
+_OF_TRAINING = ('model.', 'optim_wrapper.optimizer', 'param_scheduler')
 # MMEngine's own schedulers restore these with their state.
 _IN_STOCK_SCHEDULERS = ('param_scheduler', 'optim_wrapper.optimizer.lr', 'auto_scale_lr')
 
@@ -32,6 +33,12 @@ def reconcile(runner: Runner, checkpoint: dict) -> None:
             raise InputError(
                 f'{loaded_file(runner)}: {key} was {old} and is now {new}, which a resumed run '
                 'cannot follow. Change it back, or start a new run with load_from.'
+            )
+        is_of_training = key.startswith(_OF_TRAINING) and not key.startswith(_ONLY_AT_THE_START)
+        if is_of_training and checkpoint['meta']['epoch'] >= runner.max_epochs:
+            raise InputError(
+                f'{loaded_file(runner)}: has finished its epochs with {key} = {old}, so {new} '
+                'would have no effect. Leave out --resume, or raise train_cfg.max_epochs.'
             )
         seed_is_left_open = key == 'randomness.seed' and new in (None, _UNSET)
         if key in _OF_THE_LAUNCH or seed_is_left_open:

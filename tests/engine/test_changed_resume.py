@@ -47,6 +47,7 @@ def test_a_changed_option_is_named_and_holds(videos, finished_run, tmp_path):
     'changes,message',
     [
         ({'optim_wrapper.optimizer.type': 'Adam'}, 'optimizer.type was AdamW and is now Adam'),
+        ({'optim_wrapper.optimizer.lr': 1, 'train_cfg.max_epochs': 2}, 'would have no effect'),
         ({'optim_wrapper.paramwise_cfg.norm_decay_mult': 0}, 'groups the weights in another way'),
     ],
 )
