@@ -24,7 +24,6 @@ from mmvi2clr.engine.hooks.trained_on import seen_earlier, seen_in
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.compat import keep_scores_in_fp32
 
-_STOCK_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 _WEIGHTS_SCHEME = 'mmvi2clr-weights://'
 
 
@@ -71,15 +70,6 @@ class DownstreamRunner(Runner):
             return partial(seen.rows_to_score, remedy='give --keep-seen')
         seen |= seen_in(self.train_dataloader)
         return partial(seen.rows_to_score, remedy=KEEP_IN_VALIDATION, may_be_same_list=True)
-
-    def register_default_hooks(self, hooks: dict | None = None) -> None:
-        """None turns any hook off. MMEngine allows that only for its own six."""
-        hooks = {
-            name: hook
-            for name, hook in (hooks or {}).items()
-            if hook is not None or name in _STOCK_HOOKS
-        }
-        super().register_default_hooks(hooks)
 
     def build_model(self, model: dict) -> BaseModel:
         model = super().build_model(model)

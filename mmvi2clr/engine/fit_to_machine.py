@@ -13,6 +13,7 @@ from mmvi2clr.engine.ranks import start_ranks
 from mmvi2clr.utils.machine import lacks_gpu
 
 _DATA_PARALLEL = ('PortableDataParallel', 'MMDistributedDataParallel')
+_STOCK_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -90,6 +91,10 @@ def fit_to_machine(cfg: Config) -> None:
         cfg.model.compile_backbones = cfg.compile
         cfg.compile = False
     _fit_model_wrapper(cfg)
+    # None turns a hook off, which MMEngine allows only for its own six.
+    for name, hook in list((cfg.get('default_hooks') or {}).items()):
+        if hook is None and name not in _STOCK_HOOKS:
+            del cfg.default_hooks[name]
 
 
 def _fit_loader(loader: dict) -> None:

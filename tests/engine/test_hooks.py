@@ -11,7 +11,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop, get_priority
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.engine.training import build_runner
-from tests.runs import ROOT, load
+from tests.runs import ROOT, load, micro_config
 
 
 def order_of(runner):
@@ -28,6 +28,12 @@ def test_the_manual_shows_the_configs_hooks_in_the_order_in_which_they_run(finis
     saved = load_config(Path(finished_run.work_dir, 'vi2clr_tiny.py'))  # its keys are sorted
     saved.update(work_dir=str(tmp_path), experiment_name='saved')
     assert order_of(build_runner(saved)) == order_of(finished_run)
+
+
+def test_none_turns_a_hook_off(videos, tmp_path):
+    options = {'default_hooks': dict(health=None, logger=None), 'experiment_name': 'fewer'}
+    names = {name for name, _ in order_of(build_runner(micro_config(videos, tmp_path, options)))}
+    assert 'ClusteringHook' in names and not names & {'HealthHook', 'LoggerHook'}
 
 
 def test_the_runner_and_its_loops_are_mmengines_own(finished_run):

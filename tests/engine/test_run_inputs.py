@@ -34,7 +34,7 @@ def test_the_best_score_holds_across_a_resume_only_with_the_same_validation(vide
     assert scored_run(elsewhere, elsewhere, run, 4, options) == 2
     assert sorted(path.name for path in run.glob('*.pth')) == ['best.pth', 'epoch_4.pth']
     (elsewhere / 'spin/spin_000.mp4').rename(elsewhere / 'sway/spin_000.mp4')
-    assert scored_run(videos, elsewhere, run, 5, options) == 5
+    assert scored_run(elsewhere, elsewhere, run, 5, options) == 5
     assert load(run / 'earlier_1/best.pth')['meta']['epoch'] == 2
 
 
