@@ -136,6 +136,6 @@ def set_aside(folder: Path, paths: list[Path], name: str = 'earlier') -> Path:
     target.mkdir()
     for path in paths:
         path.rename(target / path.name)
-    if newest:
+    if newest and (not (target / POINTER).exists() or (target / _pointed_at(target).name).is_file()):
         point_to(target, target / newest.name)
     return target

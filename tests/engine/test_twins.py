@@ -27,7 +27,8 @@ def test_python_values_pretrain_fine_tune_and_test(videos, tmp_path, monkeypatch
     assert best['config']['classes'] == ['spin', 'sway']
 
     monkeypatch.chdir(tmp_path)
-    scores = apis.test(tuned / 'finetune_tiny.py', tuned, cfg_options={'experiment_name': 'tested'})
+    options = {'experiment_name': 'tested'}
+    scores = apis.test(tuned / 'finetune_tiny.py', tuned, keep_seen=True, cfg_options=options)
     assert scores['acc/top1'] == best['best']['score']
 
 
