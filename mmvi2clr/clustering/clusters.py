@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from mmvi2clr.clustering.hierarchy import level_of
 
 LEFT_OUT = -1
+_ROWS_AT_ONCE = 4096  # so that no copy of a whole bank is made
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,17 @@ class Clusters:
         by_cluster = labels.argsort(stable=True)
         members = by_cluster[labels[by_cluster] != LEFT_OUT]
         places = torch.zeros_like(labels).index_copy_(0, members, torch.arange(len(members)))
-        points = features.float().cpu()[members]
-        own = labels[members]
-        sizes = own.bincount()
-        means = points.new_zeros(len(sizes), points.shape[1]).index_add_(0, own, points)
+        points = features.float().cpu()
+        sizes = labels[members].bincount()
+        parts_of_members = members.split(_ROWS_AT_ONCE)
+        means = points.new_zeros(len(sizes), points.shape[1])
+        for rows in parts_of_members:
+            means.index_add_(0, labels[rows], points[rows])
         means /= sizes[:, None]
-        distances = (points - means[own]).norm(dim=1)
-        radii = points.new_zeros(len(sizes)).index_add_(0, own, distances) / sizes
+        radii = points.new_zeros(len(sizes))
+        for rows in parts_of_members:
+            radii.index_add_(0, labels[rows], (points[rows] - means[labels[rows]]).norm(dim=1))
+        radii /= sizes
         concentration = temperature * _relative_concentration(radii, sizes)
         if bound is not None:
             concentration = concentration.clamp(temperature / bound, temperature * bound)

@@ -32,6 +32,13 @@ class Ranks:
             )
         return ranks
 
+    def meet(self) -> None:
+        """Long work calls it at intervals, so that no rank waits longer than a collective may."""
+        if self.size > 1:
+            from mmengine import dist
+
+            dist.barrier()
+
     def reduce_(self, values: Tensor, op: str) -> Tensor:
         """Replaces `values` by their 'min', 'max' or 'sum' over the ranks."""
         if self.size > 1:

@@ -15,6 +15,7 @@ from mmvi2clr.clustering.ranks import Ranks
 from mmvi2clr.clustering.space import median_point, row_spans, spans
 
 _NORM_PIECES = 3
+_TILES_BETWEEN_MEETINGS = 256
 _FAR = 2.0**60
 _UNDERFLOW = 2.0**-100
 # The unit roundoff of bfloat16, with 1% to spare for the far smaller float64 roundings.
@@ -143,8 +144,11 @@ def _block_minima(operand: Tensor, width: int, block: int, ranks: Ranks) -> Tens
 
     # Distances are symmetric: a tile on or above the diagonal serves its rows and its columns.
     tiles = combinations_with_replacement(spans(count, size), 2)
+    tiles_of_every_rank = math.comb(math.ceil(count / size) + 1, 2) // ranks.size
     strip = None
-    for rows, columns in islice(tiles, ranks.rank, None, ranks.size):
+    for number, (rows, columns) in enumerate(islice(tiles, ranks.rank, None, ranks.size), 1):
+        if number % _TILES_BETWEEN_MEETINGS == 0 and number <= tiles_of_every_rank:
+            ranks.meet()
         if rows != strip:
             strip = rows
             left = _left_operand(operand[rows], width)

@@ -13,6 +13,7 @@ from mmvi2clr.clustering.space import median_point, pair_distances, spans
 _NOBODY = torch.iinfo(torch.int64).max
 # A search of fewer blocks than this gains nothing from the screen.
 _FEW_BLOCKS = 4
+_BLOCKS_BETWEEN_MEETINGS = 256
 
 
 def product_margin(width: int) -> float:
@@ -86,7 +87,9 @@ def search(points: Tensor, ids: Tensor, ranks: Ranks) -> Nearest:
         nearest.distances[members] = inner.distances[members]
         nearest.indices[members] = inner.indices[members]
         flags[:, places] = False
-    for flagged, span in zip(flags, spans(len(ids), block), strict=True):
+    for number, (flagged, span) in enumerate(zip(flags, spans(len(ids), block), strict=True), 1):
+        if number % _BLOCKS_BETWEEN_MEETINGS == 0:
+            ranks.meet()
         places = flagged.nonzero()[:, 0]
         if len(places):
             nearest.offer(ids[places], points, ids[span], own=places - span.start)

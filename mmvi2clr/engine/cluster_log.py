@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.runner import Runner
 from sklearn.metrics import normalized_mutual_info_score
 from torch import Tensor
@@ -18,6 +19,7 @@ CLUSTER_FORMAT_VERSION = 1
 COLLAPSED_SPREAD = 0.1
 COLLAPSED_SHARE = 0.5
 COLLAPSE_REMEDY = 'Lower the learning rate, lengthen the warm-up, or check that the videos differ.'
+_ROWS_AT_ONCE = 4096
 _FEW_CLUSTERS = 5
 _NEARLY_ALL = 0.9
 _FEW_VIDEOS = 20  # below this, one large cluster is no sign of anything
@@ -36,7 +38,7 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
         'max_size': sizes.max(),
         'phi_min': clusters.concentration.min(),
         'phi_max': clusters.concentration.max(),
-        'spread': features[clusters.members].var(0, correction=0).sum().sqrt(),
+        'spread': _spread(features, clusters.members),
     }
     if previous is not None:
         now = clusters.labels
@@ -44,6 +46,13 @@ def describe(features: Tensor, clusters: Clusters, previous: Tensor | None) -> d
         both = (now != LEFT_OUT) & (before != LEFT_OUT)
         figures['agreement'] = normalized_mutual_info_score(before[both].cpu(), now[both].cpu())
     return {name: float(value) for name, value in figures.items()}
+
+
+def _spread(features: Tensor, members: Tensor) -> Tensor:
+    parts = members.split(_ROWS_AT_ONCE)
+    mean = torch.stack([features[rows].sum(0) for rows in parts]).sum(0) / len(members)
+    squares = torch.stack([(features[rows] - mean).square().sum() for rows in parts])
+    return (squares.sum() / len(members)).sqrt()
 
 
 def collapse_symptom(figures: dict[str, float]) -> str | None:

@@ -100,7 +100,7 @@ def former_place(folder: Path) -> Path | None:
 
 def _pointed_at(folder: str | Path) -> Path:
     pointer = Path(folder, POINTER)
-    return Path(pointer.read_text(encoding='utf-8').strip() if pointer.is_file() else '')
+    return Path(pointer.read_text('utf-8', 'replace').strip() if pointer.is_file() else '')
 
 
 def is_dumped_config(path: Path) -> bool:
@@ -136,6 +136,8 @@ def set_aside(folder: Path, paths: list[Path], name: str = 'earlier') -> Path:
     target.mkdir()
     for path in paths:
         path.rename(target / path.name)
-    if newest and (not (target / POINTER).exists() or (target / _pointed_at(target).name).is_file()):
+    # A file of that name which names none of these checkpoints is the user's.
+    may_point = not (target / POINTER).exists() or (target / _pointed_at(target).name).is_file()
+    if newest and may_point:
         point_to(target, target / newest.name)
     return target

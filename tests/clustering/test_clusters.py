@@ -66,3 +66,12 @@ def test_kept_partitions_take_in_a_returning_video_and_close_their_gaps():
     features = torch.tensor([[1.0, 0], [0, 1], [0.1, 1], [-1, 0]])
     kept = keep_partitions(torch.tensor([[0, 3, LEFT_OUT, 4], [0, 2, LEFT_OUT, 0]]), features)
     assert kept.tolist() == [[0, 1, 1, 2], [0, 1, 1, 0]]
+
+
+def test_working_in_blocks_changes_no_bit(monkeypatch):
+    features = torch.randn(50, 4, generator=torch.Generator().manual_seed(0))
+    labels = torch.arange(50) % 8 - 1
+    whole = Clusters.of(features, labels, 0.2, 1.5)
+    monkeypatch.setattr('mmvi2clr.clustering.clusters._ROWS_AT_ONCE', 3)
+    in_blocks = Clusters.of(features, labels, 0.2, 1.5)
+    torch.testing.assert_close(vars(in_blocks), vars(whole), rtol=0, atol=0)

@@ -40,8 +40,12 @@ def run_rank(rank, size, folder):
 
 
 @pytest.mark.parametrize('size', [2, 3])
-def test_ranks_share_the_search_and_agree_with_one_process(size, small_tiles, tmp_path):
+def test_ranks_share_the_search_and_agree_with_one_process(
+    size, small_tiles, tmp_path, monkeypatch
+):
     small_tiles(64, 16)
+    monkeypatch.setattr('mmvi2clr.clustering.screen._TILES_BETWEEN_MEETINGS', 1)
+    monkeypatch.setattr('mmvi2clr.clustering.search._BLOCKS_BETWEEN_MEETINGS', 5)
     fork = multiprocessing.get_context('fork')
     ranks = [
         fork.Process(target=run_rank, args=(rank, size, tmp_path), daemon=True)

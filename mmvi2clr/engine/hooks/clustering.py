@@ -229,11 +229,12 @@ class ClusteringHook(Hook):
         rows = self._bank.rows[self.stream]
         usable = self._bank.usable
         _require_finite(runner, rows)
+        features = rows if usable.all() else rows[usable]
         previous = self._partitions
         if previous is None or runner.epoch <= self._last_epoch:
-            found = self._partition(rows[usable], seed=runner.epoch)
+            found = self._partition(features, seed=runner.epoch)
         else:
-            found = keep_partitions(previous[:, usable], rows[usable])
+            found = keep_partitions(previous[:, usable], features)
             dist.broadcast(found)
         if self.shuffle_assignments:
             generator = torch.Generator().manual_seed(runner.epoch)
@@ -261,7 +262,7 @@ class ClusteringHook(Hook):
 
 
 def _require_finite(runner: Runner, rows: Tensor) -> None:
-    broken = (~rows.isfinite().all(1)).nonzero()
+    broken = (~rows.sum(1).isfinite()).nonzero()
     if len(broken):
         path = runner.train_dataloader.dataset.videos.address(int(broken[0]))
         raise TrainingError(f'The embedding of {path} is not finite: the weights have diverged.')
