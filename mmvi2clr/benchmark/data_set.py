@@ -13,6 +13,7 @@ from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets.labelled import ScoredVideos, labels_of
 from mmvi2clr.datasets.list_writing import entry_of, write_list
 from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.datasets.seen import SeenVideos
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
@@ -36,23 +37,19 @@ class DataSet:
 
     @cached_property
     def scored(self) -> ScoredVideos:
-        """The queries, and then the training videos."""
+        """The queries that share no recording with the training videos, and then those."""
         if self.val_videos is None:
             return ScoredVideos(self.training_list, None)
-        return ScoredVideos(_read_with_sources(self.val_videos), self.training_list)
+        queries = _read_with_sources(self.val_videos)
+        seen = SeenVideos.of(self.training_list)
+        rows = seen.rows_to_score(queries, 'use `mmvi2clr evaluate --keep-seen`')
+        return ScoredVideos(queries, self.training_list, rows=rows)
 
     def check(self) -> None:
-        """Raises now what scoring would raise after the first run, or should never allow."""
-        queries = self.scored.addresses[: self.scored.num_queries]
+        """Raises now what scoring would raise after the first run."""
         if len(set(self.training_list.source_names())) == 1:
             raise InputError(f'{self.videos}: --groups or its sources put all videos in one group.')
-        trained_on = set(map(os.path.realpath, self.training_list.addresses()))
-        seen = [address for address in queries if os.path.realpath(address) in trained_on]
-        if seen and self.val_videos:
-            raise InputError(
-                f'{self.val_videos}: {len(seen)} of its videos, such as {seen[0]}, are also in '
-                f'{self.videos}. Only unseen videos may be scored, so take them out of one list.'
-            )
+        self.digest()
 
     def digest(self) -> str:
         """Of all that the scores depend on in the lists. It stays the same if the videos move."""

@@ -120,6 +120,12 @@ def test_a_folder_of_release_2_keeps_its_config_and_is_only_scored_again(
     assert os.stat(run / 'epoch_2.pth').st_mtime_ns == written
 
 
+def test_a_validation_video_of_a_training_source_is_left_out(lists, videos, tmp_path):
+    val = listed(tmp_path / 'val.csv', [*videos.glob('*/*0.mp4'), videos / 'spin/spin_001.mp4'])
+    scored = DataSet(Videos(lists[0]), Videos(val)).scored
+    assert scored.num_queries == 4 and len(scored.addresses) == 13
+
+
 def test_a_run_executes_in_its_own_process(lists, tmp_path):
     data_set = DataSet(*map(Videos, lists))
     run = jobs.Job('random', 'vi2clr_tiny', MICRO, 0, data_set, tmp_path / 'a/b', trained=False)
@@ -133,7 +139,7 @@ def test_a_run_executes_in_its_own_process(lists, tmp_path):
     [
         (['--groups', 'mp4'], 'in one group'),
         (['--groups', '('], 'unterminated'),
-        (['--val-videos', None], 'Only unseen videos may be scored'),
+        (['--val-videos', None], 'all 13 videos were trained on'),
     ],
 )
 def test_bad_lists_are_refused_before_any_training(videos, tmp_path, capsys, options, message):

@@ -18,14 +18,14 @@ const root = { url: new URL(encodePath(data.root.relative), location.href), path
 const urlOf = (name) => new URL(`./${encodePath(splitAddress(name).path)}`, root.url).href;
 const pathOf = (name) => root.path + name;
 
-// Browsers blame the decoder only for a file that is there.
-const isUnplayable = (video) => /demuxer|decode|metadata/i.test(video.error?.message ?? '');
+// Only its wording tells a file that is not there from one that the browser cannot play.
+const isMissing = (video) => /MEDIA_ELEMENT_ERROR|failed to open|not found/i.test(video.error?.message ?? '');
 
 function exists(url) {
   return new Promise((resolve) => {
     const video = html('video', { preload: 'metadata', src: url });
     video.onloadedmetadata = () => resolve(true);
-    video.onerror = () => resolve(isUnplayable(video));
+    video.onerror = () => resolve(!isMissing(video));
   });
 }
 

@@ -45,9 +45,9 @@ class Player {
   }
 
   giveUp() {
-    const reason = !this.video.error || isUnplayable(this.video)
-      ? 'This browser cannot play the file. `mmvi2clr prepare` writes copies that it can.'
-      : 'The file is not where the page expects it, or is no video file.';
+    const reason = isMissing(this.video)
+      ? 'The file is not where the page expects it.'
+      : 'This browser cannot play the file. `mmvi2clr prepare` writes copies that it can.';
     this.video.hidden = true;
     this.fallback.replaceChildren(preview(this.shown), html('small', {}, reason));
   }
