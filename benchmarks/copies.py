@@ -68,10 +68,13 @@ def report_copies(originals: list[str], count: int, seed: int, with_peer: bool) 
         copies = [f'{folder}/{number}.mp4' for number in range(count)]
         for row, copy, kind in zip(chosen, copies, kinds, strict=True):
             write_copy(originals[row], Path(copy), kind, random)
-        pairs = {frozenset(pair[:2]) for pair in find_copies(originals + copies)}
+        firsts = {copy: original for copy, original, _ in find_copies(originals + copies)}
         distances = phash_distances(originals + copies) if with_peer else None
     size = len(originals)
-    matched = Counter(kinds[at] for at, row in enumerate(chosen) if {row, size + at} in pairs)
+    matched: Counter[str] = Counter()
+    for copy, (row, kind) in enumerate(zip(chosen, kinds, strict=True), size):
+        # An original may itself be a copy of another.
+        matched[kind] += firsts.get(copy, copy) == firsts.get(row, row)
     print(f'{matched.total()} of {count} copies are matched to their original: {dict(matched)}')
     others = find_copies(originals)
     print(f'{len(others)} pairs among the {size} originals:')

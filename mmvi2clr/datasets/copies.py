@@ -97,6 +97,11 @@ def locate(clip: np.ndarray, video: np.ndarray) -> tuple[float, float] | None:
     background_error = (wanted.mean(0) - found.mean(0)).std()
     wanted = wanted - wanted.mean(0)
     found = found - found.mean(0)
+    if len(found) > 1:  # At another frame rate, a copy may start between two of our frames.
+        slope = np.gradient(frames[offset : offset + span], axis=0)[::STEP]
+        slope -= slope.mean(0)
+        shift = np.vdot(wanted - found, slope) / max(np.vdot(slope, slope), 1)
+        found = found + np.clip(shift, -1, 1) * slope
     # The floor lets two still videos match, whatever their noise.
     powers = [np.mean(each**2) + _STILL**2 for each in (wanted, found)]
     similarity = (np.mean(wanted * found) + _STILL**2) / np.sqrt(np.prod(powers))

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvi2clr.utils.cache import RowCache, cache_key
-from mmvi2clr.video.base import UnreadableVideo, Video
+from mmvi2clr.video.base import TimedVideo, UnreadableVideo
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 
 FPS = 25
 STEP = 3  # frames from one thumbnail to the next
 SIDE = 12
-_VERSION = '2'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
+_VERSION = '3'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
 _DECODED_SIDE = 128
-_FRAMES_AT_ONCE = 250 * STEP
+_FRAMES_AT_ONCE = 750
 _BLACK = 24
 _LEVELS = (3, 6, 11, 11)  # horizontal bands, then levels of brightness and of the two chromas
 _NUM_COLOURS = int(np.prod(_LEVELS))
@@ -55,19 +55,19 @@ def fingerprints(addresses: Sequence[str]) -> dict[int, Fingerprint]:
 
 
 def _packed(address: str) -> np.ndarray:
-    return run(_measure, address, timeout=DEFAULT_TIMEOUT, decoder='pyav', fps=FPS)
+    return run(_measure, address, timeout=DEFAULT_TIMEOUT, decoder='pyav')
 
 
 def _unpacked(row: np.ndarray) -> Fingerprint:
     return Fingerprint(row[:_NUM_COLOURS], row[_NUM_COLOURS:].reshape(-1, SIDE * SIDE))
 
 
-def _measure(video: Video) -> np.ndarray:
+def _measure(video: TimedVideo) -> np.ndarray:
     import cv2
 
     frames = video.frames(range(video.length), (_DECODED_SIDE, _DECODED_SIDE))
     counts = np.zeros(_NUM_COLOURS)
-    thumbnails = []
+    tiny = []
     while some := list(islice(frames, _FRAMES_AT_ONCE)):
         brightest = np.mean(some[:: FPS // 2], axis=0).max(axis=2)
         top, bottom = _between_black_bars(brightest.max(axis=1))
@@ -77,13 +77,22 @@ def _measure(video: Video) -> np.ndarray:
             small = cv2.resize(picture, (48, 48), interpolation=cv2.INTER_AREA)
             counts += _count_colours(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb))
         greys = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in some])
-        tiny = _shrinking(top, bottom) @ greys @ _shrinking(left, right).T
-        # Blurred over time, so that a copy which starts between two thumbnails still matches.
-        over_time = tiny.reshape(len(tiny), -1)
-        blurred = cv2.GaussianBlur(over_time, (1, 11), 2, borderType=cv2.BORDER_REPLICATE)
-        thumbnails.append(blurred[::STEP].ravel())
+        tiny.append(_shrinking(top, bottom) @ greys @ _shrinking(left, right).T)
+    # Evenly spaced and blurred over time, so that neither a copy's rate nor its start matters.
+    even = _evenly_spaced(np.concatenate(tiny).reshape(video.length, -1), video)
+    thumbnails = cv2.GaussianBlur(even, (1, 11), 2, borderType=cv2.BORDER_REPLICATE)[::STEP]
     colours = 255 * np.sqrt(counts / counts.sum())
-    return np.concatenate([colours, *thumbnails]).round().astype(np.uint8)
+    return np.concatenate([colours, thumbnails.ravel()]).round().astype(np.uint8)
+
+
+def _evenly_spaced(frames: np.ndarray, video: TimedVideo) -> np.ndarray:
+    """The mean of what is on show during each 1 / FPS of a second."""
+    ticks = np.arange(max(1, round(video.duration * FPS)))
+    even = np.zeros((len(ticks), frames.shape[1]), np.float32)
+    phases = (np.arange(8) + 0.5) / 8
+    for phase in phases:
+        even += frames[(video.times.searchsorted((ticks + phase) / FPS) - 1).clip(0)]
+    return even / len(phases)
 
 
 def _between_black_bars(brightness: np.ndarray) -> tuple[float, float]:

@@ -65,3 +65,10 @@ def test_search_finds_the_second_at_which_a_clip_was_cut(tmp_path):
     clip = Segment(write(tmp_path / 'clip.mp4', frames[67:117], crf=26))
     places = [Segment(other, 2, 4), Segment(recording, 2, 4)]
     assert searching.find_copies(clip, places) == [Segment(recording, 2.68, 4.68)]
+
+
+def test_a_quick_motion_is_found_wherever_it_was_cut_at_another_frame_rate(tmp_path):
+    frames = take(6, 0, 240)[::2]
+    paths = [write(tmp_path / 'whole.mp4', frames, fps=30)]
+    paths += [write(tmp_path / f'{at}.mp4', frames[at : at + 45], fps=30) for at in (3, 34, 69)]
+    assert [pair[:2] for pair in find_copies(paths)] == [(1, 0), (2, 0), (3, 0)]
