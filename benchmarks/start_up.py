@@ -2,8 +2,8 @@
 
     python benchmarks/start_up.py
 
-Each is a whole process, and the best of several rounds counts. Every row's video is a small drawn
-one, so that the pages have their previews.
+Each is a whole process. Every row's video is a small drawn one, so that the pages have previews.
+The first round starts with an empty cache, and of the later rounds the best counts.
 """
 
 import argparse
@@ -42,7 +42,7 @@ def seconds_of(words: list[str], folder: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('--count', type=int, default=300, help='videos, of which 60 have labels')
-    parser.add_argument('--rounds', type=int, default=3)
+    parser.add_argument('--rounds', type=int, default=3, help='2 or more')
     args = parser.parse_args()
     print(hardware())
     processes = {PEER: ['-c', PEER]}
@@ -50,6 +50,7 @@ def main() -> None:
     times: dict[str, list[tuple[float, float]]] = {title: [] for title in processes}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        os.environ['MMVI2CLR_CACHE'] = str(folder / 'cache')
         labels = write(folder / 'rows.npz', args.count, classes=5)
         frames = np.random.default_rng(0).integers(256, size=(50, 12, 16, 3), dtype=np.uint8)
         write_video(folder / '0.mp4', frames.repeat(10, 1).repeat(10, 2))
@@ -60,13 +61,15 @@ def main() -> None:
             (folder / 'next.csv').unlink(missing_ok=True)
             for title, words in processes.items():
                 times[title].append(seconds_of(words, folder))
-    best = {title: list(map(min, zip(*pairs, strict=True))) for title, pairs in times.items()}
-    peer_clock, peer_cpu = best[PEER]
-    for title, (clock, cpu) in best.items():
-        print(
-            f'{title:32}{clock:5.1f} s ({clock / peer_clock:.2f} times), '
-            f'{cpu:5.1f} s of CPU ({cpu / peer_cpu:.2f} times)'
-        )
+    for heading, rounds in (('First round', slice(1)), ('Later rounds', slice(1, None))):
+        best = {title: np.min(pairs[rounds], axis=0) for title, pairs in times.items()}
+        print(heading)
+        for title, (clock, cpu) in best.items():
+            ratios = best[title] / best[PEER]
+            print(
+                f'  {title:32}{clock:5.1f} s ({ratios[0]:.2f} times), '
+                f'{cpu:5.1f} s of CPU ({ratios[1]:.2f} times)'
+            )
 
 
 if __name__ == '__main__':

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
+from mmvi2clr.utils.cache import RowCache, cache_key
 from mmvi2clr.video.base import TimedVideo
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 from mmvi2clr.video.segments import Segment
@@ -24,21 +27,32 @@ _CRF = 28
 def playable_copies(addresses: Sequence[str]) -> dict[str, str]:
     """By address, an MP4 as a data URL, for those of the first videos that need one."""
     wanted = addresses[:_MOST_COPIES]
+    keys = {address: cache_key(address) for address in wanted}
+    cache = RowCache('playable', {'inputs': f'{_SHORT_SIDE} {_CRF} {_LONGEST}'})
+    cached = cache.read(list(keys.values()))
     copies = {}
     size = 0
     pixels = 0
 
-    def copy(address: str) -> tuple[bytes, int]:
+    def copy(address: str) -> tuple[bytes, int] | None:
         if size > _BYTES_FOR_ALL or pixels > _PIXELS_FOR_ALL:
-            return b'', 0
+            return None
+        if keys[address] in cached:
+            return cached[keys[address]].tobytes(), 0
         path = os.path.abspath(Segment.at(address).path)
         return run(_copy_if_needed, address, path, timeout=DEFAULT_TIMEOUT, decoder='pyav')
 
     for address, result in zip(wanted, in_parallel(copy, wanted), strict=True):
-        if isinstance(result, tuple) and result[0]:
-            copies[address] = f'data:video/mp4;base64,{base64.b64encode(result[0]).decode()}'
-            size += len(result[0])
-            pixels += result[1]
+        if not isinstance(result, tuple):
+            continue
+        content, decoded = result
+        if keys[address] not in cached:
+            cache.add(keys[address], np.frombuffer(content, np.uint8))
+        if content:
+            copies[address] = f'data:video/mp4;base64,{base64.b64encode(content).decode()}'
+            size += len(content)
+            pixels += decoded
+    cache.flush()
     return copies
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import math
 from typing import Any
 
@@ -10,6 +11,7 @@ from PIL import Image
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.report.playable import playable_copies
+from mmvi2clr.utils.cache import RowCache, cache_key
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.process import in_parallel
 
@@ -34,14 +36,30 @@ def shown_videos(root: str, names: list[str], places: list[int]) -> list[dict[st
 
 
 def previews(paths: list[str]) -> list[dict[str, Any]]:
-    """For each video the middle of it as a `strip`, or else its `error`."""
+    """For each video the middle of it as a `strip`, or else its `error`.
+
+    They are cached, since each round of labelling shows many of the same videos.
+    """
     reader = ClipReader(_PREVIEW, TIMEOUT)
     max_bytes = _BYTES_FOR_ALL // max(1, len(paths))
-    results = in_parallel(lambda path: strip(reader.read(path, None)[0], max_bytes), paths)
-    return [
-        {'error': result.reason} if isinstance(result, UnreadableVideo) else result
-        for result in track(results, 'Making previews', len(paths))
-    ]
+    keys = {path: cache_key(path) for path in paths}
+    cache = RowCache('previews', {'inputs': repr(_PREVIEW)})
+    cached = cache.read(list(keys.values()))
+    found = {
+        path: json.loads(cached[key].tobytes())
+        for path, key in keys.items()
+        if key in cached and len(cached[key]) * 3 / 4 <= max_bytes
+    }
+    missing = [path for path in keys if path not in found]
+    results = in_parallel(lambda path: strip(reader.read(path, None)[0], max_bytes), missing)
+    for path, result in zip(missing, track(results, 'Making previews', len(missing)), strict=True):
+        if isinstance(result, UnreadableVideo):
+            found[path] = {'error': result.reason}
+        else:
+            found[path] = result
+            cache.add(keys[path], np.frombuffer(json.dumps(result).encode(), np.uint8))
+    cache.flush()
+    return [found[path] for path in paths]
 
 
 def strip(frames: np.ndarray, max_bytes: int = 200_000) -> dict[str, Any]:

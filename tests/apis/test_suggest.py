@@ -1,5 +1,6 @@
 """`suggest` adds rows to a list, and keeps all that it holds."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from mmvi2clr.apis import Videos
 from mmvi2clr.apis.outputs import written_earlier
 from mmvi2clr.cli import main
+from mmvi2clr.datasets.clips import ClipReader
 from tests.apis.test_cluster import blobs
 
 
@@ -47,6 +49,20 @@ def test_no_video_is_suggested_twice_and_the_list_stays_the_users():
         assert len(Path('next.csv').read_text().splitlines()) == 1 + total
         assert len(Videos('next.csv').read()) == total
     assert written_earlier('.', '*') == [Path('next.html')]
+
+
+def test_a_second_round_decodes_only_the_videos_that_are_new_or_changed(videos, monkeypatch):
+    for number in range(20):
+        shutil.copy(videos / 'spin/spin_000.mp4', f'{number}.mp4')
+    assert suggest('next.csv', 3) == 0
+    changed, *unchanged = Videos('next.csv').read().addresses()
+    shutil.copy(videos / 'sway/sway_000.mp4', changed)
+    decoded = []
+    read = ClipReader.read
+    monkeypatch.setattr(ClipReader, 'read', lambda *a: decoded.append(a[1]) or read(*a))
+    assert suggest('next.csv', 1) == 0
+    assert len(decoded) == 2 and changed in decoded and not set(decoded) & set(unchanged)
+    assert Path('next.html').read_text().count('data:image/webp') == 4
 
 
 @pytest.mark.parametrize('name', ['notes.txt', 'rows.npz', '0.mp4', 'list.json'])
