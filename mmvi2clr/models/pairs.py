@@ -26,7 +26,7 @@ class ClusterMates:
         across_sources: Takes only mates from other sources. If the videos have no sources, the
             finest clusters stand in for them.
         agreeing: With `across_sources`, streams of the bank that must agree. A mate's chance is
-            then the product of its similarities to the video in each, as in TEMI (2023).
+            then the product of its similarities to the video in each.
 
     Example:
         >>> positives = dict(type='ClusterMates', count=1, own=True)

@@ -29,7 +29,7 @@ class Flow3D(Plain3D):
         frozen_stages: As in MMAction2: -1 freezes none, 0 the first stage, 1 the first two.
 
     Example:
-        >>> backbone = dict(type='Flow3D', channels=(32, 64, 128, 512))
+        >>> backbone = dict(type='Flow3D', channels=(32, 64, 128, 320))
     """
 
     in_channels = 5
@@ -38,7 +38,7 @@ class Flow3D(Plain3D):
 
     @checked
     def __init__(
-        self, channels: Sequence[Count] = (32, 64, 128, 512), frozen_stages: int = -1
+        self, channels: Sequence[Count] = (32, 64, 128, 320), frozen_stages: int = -1
     ) -> None:
         super().__init__(channels, frozen_stages)
 
