@@ -82,12 +82,10 @@ def predict(
 
 
 def _as_input(videos: Any) -> Any:
-    if videos is None or is_frames(videos):
-        return videos
-    if isinstance(videos, Embeddings):
+    if videos is None or is_frames(videos) or isinstance(videos, Embeddings):
         return videos
     videos = Videos.of(videos)
-    return Embeddings.load(videos.paths, videos.root) if is_stored(videos.paths) else videos
+    return Embeddings.load(str(videos.paths), videos.root) if is_stored(videos.paths) else videos
 
 
 def _fit_and_predict(
