@@ -66,7 +66,8 @@ def resize(image, side):
 
 def square(frame, pixel_aspect, view):
     """The upright frame's centre, or with `squeeze` all of it, at the view's size."""
-    size = np.array([frame.height, round(frame.width * pixel_aspect)])
+    is_square = abs(pixel_aspect - 1) < 0.01  # scalers leave ratios such as 4096:4083 behind
+    size = np.array([frame.height, frame.width if is_square else round(frame.width * pixel_aspect)])
     kept = np.ones(2) if view['squeeze'] else size.min() / size
     needed = np.rint(view['size'] / kept).astype(int)
     height, width = np.minimum(size, needed) if size.prod() > 4 * needed.prod() else size

@@ -4,6 +4,7 @@ import json
 import runpy
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import onnxruntime
@@ -73,6 +74,15 @@ def test_the_client_cuts_the_views_that_embed_does(size, tmp_path):
         found = next(read_views(path, {'clips': view}))[2]['clips'][0].astype(int)
         differences = abs(found - ClipReader(ClipSpec(**view)).read(path, None))
         assert differences.max() <= 1 and differences.mean() < 0.02  # ties may round either way
+
+
+@pytest.mark.parametrize('aspect', [Fraction(1009, 1000), Fraction(4, 3)])
+def test_the_client_treats_the_shape_of_pixels_as_embed_does(aspect, tmp_path):
+    path = encode(tmp_path / 'a.mp4', length=3, settings={'sample_aspect_ratio': aspect})
+    view = dict(clip_len=1, frame_interval=1, size=48, num_clips=1, fps=None, squeeze=True)
+    _, _, inputs = next(runpy.run_path(CLIENT)['read_views'](path, {'clips': view}))
+    expected = ClipReader(ClipSpec(**view, decoder='pyav')).read(path, None)
+    np.testing.assert_array_equal(inputs['clips'][0], expected)
 
 
 @pytest.mark.parametrize('window, hop, fps', [(1, None, None), (0.7, 0.3, 7), (0.5, 0.9, None)])
