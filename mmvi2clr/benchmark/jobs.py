@@ -70,7 +70,7 @@ class Job:
         stored = read_record(self.folder / SETTINGS)
         if not stored:
             write_record(self.folder / SETTINGS, {'config': config})
-        elif _without_paths(stored['config']) != _without_paths(config) or self._has_other_videos():
+        elif _essentials(stored['config']) != _essentials(config) or self._has_other_videos():
             raise InputError(
                 f'{self.folder} holds a run with another config or other videos. '
                 'Choose another output folder, or delete that one.'
@@ -155,8 +155,9 @@ def _send_output_to(path: Path) -> None:
             os.dup2(log.fileno(), stream)
 
 
-def _without_paths(config: dict[str, Any]) -> dict[str, Any]:
-    """So that the videos may move."""
+def _essentials(config: dict[str, Any]) -> dict[str, Any]:
+    """Without where the videos lie, so that they may move, and without the name of the logs."""
     config = copy.deepcopy(config)
+    config.pop('experiment_name', None)
     config['train_dataloader']['dataset'].update(ann_file=None, data_prefix=None)
     return config
