@@ -7,7 +7,9 @@ validation: {anchors: warn, omitted_files: warn}
 nav:
   - index.md
   - Tutorials: [tutorial.md, pretraining.md, recordings.md]
-  - How-to: [data.md, runs.md, scaling.md, report.md, sorting.md, encoders.md, finetuning.md,
-             backbones.md, extending.md, troubleshooting.md]
-  - Reference: [commands.md, configs.md, api.md, formats.md, architecture.md]
+  - Your videos and labels: [data.md, frames.md, files.md, sorting.md, labelling.md, classifier.md,
+                             encoders.md]
+  - Training: [runs.md, settings.md, report.md, scores.md, finetuning.md, backbones.md, scaling.md,
+               loading.md, extending.md, benchmark.md, troubleshooting.md]
+  - Reference: [commands.md, configs.md, api.md, formats.md, hooks.md, architecture.md, changelog.md]
   - Method: [method.md, results.md, clustering.md]
