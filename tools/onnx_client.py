@@ -104,6 +104,56 @@ def read_views(path, views, window=None, hop=None):
         yield start, end, inputs
 
 
+def events_of(spans, scores, model):
+    """Yields (start, end, class, confidence), by the hidden Markov model in a file's metadata."""
+    rows = np.arange(len(scores))
+    logs = np.log(np.array(scores, float) + 1e-4)
+    logs -= logs.mean(axis=1, keepdims=True)
+    logits = np.array(model['bias'])
+    for (first, last), weight in zip(model['spans'], model['weight'], strict=True):
+        near = [logs.take(rows + offset, axis=0, mode='clip') for offset in range(first, last + 1)]
+        logits = logits + np.mean(near, axis=0) @ weight
+    chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+
+    states = np.array(model['states'])
+    transitions = np.array(model['transitions'])
+    evidence = model['evidence'] * (logits - model['handicap'])[:, states]
+    best = evidence[0]
+    came_from = []
+    for row in evidence[1:]:  # Viterbi's algorithm
+        totals = best[:, None] + transitions
+        came_from.append(totals.argmax(axis=0))
+        best = totals.max(axis=0) + row
+    path = [best.argmax()]
+    for earlier in reversed(came_from):
+        path.append(earlier[path[-1]])
+    chosen = states[path[::-1]]
+
+    middles = np.mean(spans, axis=1)
+    borders = np.round([spans[0][0], *(middles[1:] + middles[:-1]) / 2, spans[-1][1]], 6)
+    for same in np.split(rows, np.flatnonzero(np.diff(chosen)) + 1):
+        number = chosen[same[0]]
+        yield borders[same[0]], borders[same[-1] + 1], number, chances[same, number].mean()
+
+
+def answers_for(video, session, facts):
+    """Yields (start, end, label, confidence) for the video, its windows or its events."""
+    spans = []
+    scores = []
+    for start, end, inputs in read_views(video, facts['views'], facts['window'], facts['hop']):
+        spans.append((start, end))
+        scores.append(session.run(['scores'], inputs)[0][0])
+    if 'sequence' in facts:
+        for start, end, number, confidence in events_of(spans, scores, facts['sequence']):
+            if facts['classes'][number] != 'nothing':
+                yield start, end, facts['classes'][number], confidence
+        return
+    for (start, end), row in zip(spans, scores, strict=True):
+        best = np.argmax(row / facts['cuts'])
+        yield start, end, facts['classes'][best], row[best]
+
+
 if __name__ == '__main__':
     if len(sys.argv) < 3:
         sys.exit(__doc__)
@@ -114,13 +164,9 @@ if __name__ == '__main__':
     failed = False
     for video in sys.argv[2:]:
         try:
-            for start, end, inputs in read_views(
-                video, facts['views'], facts['window'], facts['hop']
-            ):
-                scores = session.run(['scores'], inputs)[0][0]
-                best = np.argmax(scores / facts['cuts'])
+            for start, end, label, confidence in answers_for(video, session, facts):
                 name = f'{video}#t={start:.10g},{end:.10g}' if facts['window'] else video
-                print(name, facts['classes'][best], f'{scores[best]:.4f}', sep='\t')
+                print(name, label, f'{confidence:.4f}', sep='\t')
         except (av.FFmpegError, OSError, IndexError) as error:
             print(f'{video}: cannot be read as a video: {error}', file=sys.stderr)
             failed = True

@@ -28,11 +28,12 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
     from mmvi2clr.apis.test import test
-    from mmvi2clr.apis.timeline import Timeline, timeline
+    from mmvi2clr.apis.timeline import Events, Timeline, timeline
     from mmvi2clr.apis.train import train
     from mmvi2clr.collection.classifier import Classifier, load_classifier
     from mmvi2clr.collection.embeddings import Embeddings
     from mmvi2clr.collection.fit import Fit
+    from mmvi2clr.collection.fit_events import EventFit
     from mmvi2clr.collection.outcome import Outcome
     from mmvi2clr.collection.predictions import Predictions
     from mmvi2clr.collection.search import Hit
@@ -44,6 +45,8 @@ _MODULES = {
     'Classifier': 'collection.classifier',
     'Demo': 'apis.demo',
     'Embeddings': 'collection.embeddings',
+    'EventFit': 'collection.fit_events',
+    'Events': 'apis.timeline',
     'Hit': 'collection.search',
     'Outcome': 'collection.outcome',
     'Fit': 'collection.fit',

@@ -10,10 +10,19 @@ from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.embeddings import Embeddings, is_stored
 from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at
 from mmvi2clr.collection.fit import Fit, fit_embeddings, label_the_rest
+from mmvi2clr.collection.fit_events import (
+    HOPS_PER_WINDOW,
+    EventFit,
+    embed_recordings,
+    fit_events,
+    has_stretches,
+)
 from mmvi2clr.collection.predictions import page_beside
+from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.seen import SeenVideos
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.probe.cuts import Cut
+from mmvi2clr.utils.errors import InputError
 
 
 def fit(
@@ -24,11 +33,15 @@ def fit(
     recall: float | None = None,
     false_alarms: float | None = None,
     event: str | None = None,
+    only_events: bool = False,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
-) -> Fit:
+) -> Fit | EventFit:
     """Fits a classifier on a frozen model's features, and cross-validates it by source.
+
+    Labelled stretches of recordings, in a `Videos` with a `window`, give an `EventFit`, whose
+    classifier names events in `timeline`.
 
     Args:
         model: A work directory, a checkpoint or `hf-hub:NAME`. Stored embeddings give a
@@ -38,6 +51,7 @@ def fit(
         recall: Moves the cut, so that this share of the `event`'s videos is found.
         false_alarms: Or so that at most this share of the other videos is taken for it.
         event: The class that those two are about. By default it is the rarest.
+        only_events: Takes the unlabelled time between stretches as the class 'nothing'.
         num_clips: As in `embed`.
         num_workers: As in `embed`.
         config: As in `embed`.
@@ -50,7 +64,22 @@ def fit(
     labels = Videos.of(labels)
     page = page_beside(output)
     outputs = Outputs([output, page], inputs=[model, config, labels])
-    listed = labels.read()
+    listed = labels.replace(window=None, hop=None).read()
+    if labels.window and has_stretches(listed):
+        if cut:
+            raise InputError(
+                '--recall and --false-alarms are shares of videos, not of events. Leave them out, '
+                "and choose among the events by timeline.csv's confidence."
+            )
+        events = _fit_stretches(model, labels, listed, only_events, num_workers, config)
+        if output:
+            with outputs:
+                events.classifier.save(outputs.draft(output))
+        return events
+    if only_events:
+        raise InputError('--only-events needs --window, and a table of stretches with their times.')
+    if labels.window:
+        listed = labels.read()
     addresses = labelled_addresses(listed)
 
     if is_stored(model):
@@ -84,3 +113,29 @@ def fit(
             classifier.save(outputs.draft(output))
             shown.save_page(outputs.draft(page), labelled_at(labels))
     return replace(fitted, classifier=classifier)
+
+
+def _fit_stretches(
+    model: Any,
+    labels: Videos,
+    listed: VideoList,
+    only_events: bool,
+    num_workers: int | None,
+    config: str | Path | None,
+) -> EventFit:
+    assert labels.window
+    if is_stored(model):
+        fitted = fit_events(Embeddings.of(model, labels.root), listed, only_events)
+        classifier = fitted.classifier
+    else:
+        from mmvi2clr.models.pretrained import load_pretrained
+
+        pretrained = load_pretrained(model, config)
+        hop = labels.hop or labels.window / HOPS_PER_WINDOW
+        embeddings = embed_recordings(pretrained, listed, labels.window, hop, num_workers)
+        fitted = fit_events(embeddings, listed, only_events)
+        encoders = pretrained.as_checkpoint()
+        classifier = replace(fitted.classifier, encoders=encoders, window=labels.window, hop=hop)
+    labelled_rows = [row for row, name in enumerate(listed.label_names()) if name]
+    trained_on = SeenVideos.of(listed, labelled_rows).as_plain_data()
+    return replace(fitted, classifier=replace(classifier, trained_on=trained_on))

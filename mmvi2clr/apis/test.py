@@ -14,7 +14,8 @@ from mmengine import Config, dist
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.apis.train import config_for_launch
-from mmvi2clr.collection.classifier import load_classifier
+from mmvi2clr.collection.classifier import Classifier, load_classifier
+from mmvi2clr.collection.events import score_events, windows_for
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.datasets.seen import SeenVideos
@@ -24,6 +25,7 @@ from mmvi2clr.downstream.videos import read_labelled
 from mmvi2clr.engine import video_config
 from mmvi2clr.engine.training import run_test
 from mmvi2clr.evaluation import Score
+from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
@@ -124,7 +126,10 @@ def _test_in_runner(cfg: Config, folder: Path, dump: bool, keep_seen: bool) -> d
 def _test_classifier(path: Any, videos: Videos, folder: Path, keep_seen: bool) -> dict[str, float]:
     """By `predict`'s own answers. An unreadable video counts as wrong."""
     classifier = load_classifier(path)
-    if classifier.window and not videos.window:
+    names_events = isinstance(classifier, Classifier) and classifier.sequence is not None
+    if isinstance(classifier, Classifier) and names_events:
+        videos = windows_for(classifier, videos).replace(window=None, hop=None)
+    elif classifier.window and not videos.window:
         videos = videos.replace(window=classifier.window, hop=classifier.hop)
     listed = read_labelled(videos, None)[0]
     seen = SeenVideos.from_plain_data(None if keep_seen else classifier.trained_on)
@@ -135,6 +140,9 @@ def _test_classifier(path: Any, videos: Videos, folder: Path, keep_seen: bool) -
         raise InputError(
             f'{videos}: {path} has no class {unknown[0]!r}. It has {", ".join(number_of)}.'
         )
+
+    if isinstance(classifier, Classifier) and names_events:
+        return _event_scores(score_events(classifier, listed, rows))
 
     predictions = classifier.predict(videos)
     answers = dict(zip(predictions.segments, predictions.rows, strict=True))
@@ -153,3 +161,12 @@ def _test_classifier(path: Any, videos: Videos, folder: Path, keep_seen: bool) -
     )
     by_class = [hits[truth == number].mean() for number in np.unique(truth)]
     return {'acc/top1': float(hits.mean()), 'acc/mean1': float(np.mean(by_class))}
+
+
+def _event_scores(quality: EventQuality) -> dict[str, float]:
+    logging.getLogger('mmvi2clr').info(str(quality))
+    scores = {'acc/time': quality.accuracy}
+    for name, counts in quality.classes.items():
+        scores |= {f'{name}/{kind}': count for kind, count in counts._asdict().items()}
+        scores[f'{name}/false_an_hour'] = counts.false / quality.hours
+    return scores

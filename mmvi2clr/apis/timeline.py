@@ -1,24 +1,24 @@
 """The twin of `mmvi2clr timeline`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from mmvi2clr.apis.inputs import Rows
 from mmvi2clr.apis.outputs import Outputs, written_earlier
-from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.collection.classifier import Classifier, classifier_at
+from mmvi2clr.collection.embeddings import Embeddings, is_stored
+from mmvi2clr.collection.events import DEFAULT_WINDOW, name_stored, name_windows, windows_for
 from mmvi2clr.collection.timeline import Activity, find_activities
 from mmvi2clr.datasets.videos import Videos, VideosLike
-from mmvi2clr.report.timeline import chapter_files, write_chapter_file, write_timeline
+from mmvi2clr.probe.sequence import NOTHING, Event
+from mmvi2clr.report.timeline import Stretch, chapter_files, write_chapter_file, write_timeline
 from mmvi2clr.utils.csv_files import write_table
-
-if TYPE_CHECKING:
-    from mmvi2clr.models.pretrained import Model
-
-_WINDOW = 2.0
+from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -40,30 +40,43 @@ class Timeline:
 
     def save(self, folder: str | Path) -> None:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
-        chapters = _chapters_in(folder, self.embeddings.paths.tolist())
         stale = written_earlier(folder, 'embeddings.npz')
-        with Outputs([*_files_in(folder, chapters), *stale]) as outputs:
-            self._write(outputs, Path(folder), chapters)
+        files = _Files(folder, self.embeddings.paths.tolist())
+        with Outputs([*files.paths, *stale]) as outputs:
+            files.write(outputs, Activity._fields, self.activities, self.embeddings.skipped)
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
 
-    def _write(self, outputs: Outputs, folder: Path, chapters: dict[str, Path]) -> None:
-        spans: dict[str, list[tuple[float, float, int]]] = {}
-        for video, start, end, cluster in self.activities:
-            spans.setdefault(video, []).append((start, end, cluster))
-        columns = {
-            title: [getattr(activity, title) for activity in self.activities]
-            for title in Activity._fields
-        }
-        write_table(outputs.draft(folder / 'timeline.csv'), columns)
-        for video, stretches in spans.items():
-            write_chapter_file(stretches, outputs.draft(chapters[video]))
-        write_timeline(spans, outputs.draft(folder / 'timeline.html'), self.embeddings.skipped)
+
+@dataclass(frozen=True)
+class Events:
+    """The events that `timeline` named with a classifier.
+
+    Args:
+        events: Each one's `video`, `start`, `end`, `label` and `confidence`, by recording and in
+            time. The class 'nothing' is left out.
+        durations: The seconds of each recording.
+        skipped: The reason for each unreadable window or file, by its address.
+
+    Example:
+        >>> timeline('classifier.pth', 'recordings').events[0].label
+        'falling'
+    """
+
+    events: list[Event]
+    durations: dict[str, float]
+    skipped: dict[str, str]
+
+    def save(self, folder: str | Path) -> None:
+        """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
+        files = _Files(folder, self.durations)
+        with Outputs(files.paths) as outputs:
+            files.write(outputs, Event._fields, self.events, self.skipped, self.durations)
 
 
 def timeline(
-    model: 'Model | Embeddings | None',
-    videos: VideosLike | None = None,
+    model: Any,
+    videos: VideosLike | Embeddings | None = None,
     *,
     output: str | Path | None = None,
     k: int | None = None,
@@ -71,14 +84,15 @@ def timeline(
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
-) -> Timeline:
-    """Splits recordings into activities.
+) -> Timeline | Events:
+    """Names the `Events` of recordings with a classifier, or splits them into a `Timeline` without.
 
     Args:
-        model: An encoder, as for `embed`. The embeddings of windows, or their .npz file, stand in
-            for both the encoder and the videos.
-        videos: The recordings. They are cut into windows of 2 s, unless a `Videos` has a `window`.
-        output: A folder for the files of `Timeline.save`, and for embeddings.npz.
+        model: A classifier from `fit`, or an encoder as for `embed`. The embeddings of windows, or
+            their .npz file, stand in for both the encoder and the videos.
+        videos: The recordings. They are cut into windows of 2 s, unless a `Videos` has a `window`
+            or the classifier has.
+        output: A folder for the files of `Timeline.save`, and an encoder's embeddings.npz.
         k: The number of activities in all recordings. By default it is estimated.
         as_paper: Splits each recording by temporally weighted FINCH (Sarfraz et al., CVPR 2021).
         num_clips, num_workers, config: As for `embed`.
@@ -87,28 +101,86 @@ def timeline(
         >>> timeline('run', 'recordings', output='timeline', k=4).activities[0]
         Activity(video='/data/recordings/monday.mp4', start=0.0, end=4.0, cluster=0)
     """
-    videos = None if videos is None else Videos.of(videos)
-    rows = Rows(model, videos, config, default_window=_WINDOW)
+    if videos is not None and not isinstance(videos, Embeddings):
+        videos = Videos.of(videos)
+    classifier: object = model
+    if isinstance(model, str | Path) and not is_stored(model):
+        classifier = classifier_at(model, config)
+    if isinstance(classifier, Classifier):
+        if videos is None:
+            raise InputError('Name the recordings, after the classifier.')
+        if k is not None or as_paper:
+            raise InputError('A classifier has its own classes. Leave out -k and --as-paper.')
+        return _name_events(classifier, videos, output, num_workers)
+    if hasattr(classifier, 'classes'):
+        raise InputError(
+            'A fine-tuned video encoder alone cannot name events. Make a classifier with '
+            '`mmvi2clr fit`, or label each window with `mmvi2clr predict --window`.'
+        )
+
+    rows = Rows(model, videos, config, default_window=DEFAULT_WINDOW)
     rows.require_enough_for(k)
-    chapters = {} if output is None else _chapters_in(output, rows.paths)
-    files = [] if output is None else _files_in(output, chapters)
+    files = None if output is None else _Files(output, rows.paths)
     stored = None if output is None else rows.file_in(output)
-    with Outputs([*files, stored], inputs=[model, videos]) as outputs:
+    with Outputs([*files.paths, stored] if files else [], inputs=[model, videos]) as outputs:
         embeddings = rows.embeddings(num_clips, num_workers)
         result = Timeline(embeddings, *find_activities(embeddings, k, as_paper))
-        if output is not None:
-            result._write(outputs, Path(output), chapters)
+        if files:
+            files.write(outputs, Activity._fields, result.activities, embeddings.skipped)
         if stored:
             embeddings.save(outputs.draft(stored))
     return result
 
 
-def _chapters_in(folder: str | Path, recordings: Iterable[str]) -> dict[str, Path]:
-    names = chapter_files(sorted(set(recordings)))
-    return {recording: Path(folder, name) for recording, name in names.items()}
+def _name_events(
+    classifier: Classifier,
+    videos: Videos | Embeddings,
+    output: str | Path | None,
+    num_workers: int | None,
+) -> Events:
+    if isinstance(videos, Embeddings) or all(is_stored(path) for path, _ in videos.named_paths()):
+        stored = Rows(None, videos).embeddings(1, None)
+        recordings = stored.paths.tolist()
+        name = partial(name_stored, classifier, stored)
+    else:
+        videos = windows_for(classifier, videos)
+        windows = videos.read()
+        recordings = list(map(windows.path, range(len(windows))))
+        name = partial(name_windows, classifier, windows, videos.hop or 0, num_workers)
+    files = None if output is None else _Files(output, recordings)
+    with Outputs(files.paths if files else [], inputs=[classifier.origin, videos]) as outputs:
+        stretches, durations, skipped = name()
+        events = [each for each in stretches if each.label != NOTHING]
+        if files:
+            files.write(outputs, Event._fields, events, skipped, durations)
+    return Events(events, durations, skipped)
 
 
-def _files_in(folder: str | Path, chapters: dict[str, Path]) -> list[Path]:
-    """With the chapters of an earlier run's recordings, which are then removed."""
-    files = [Path(folder, 'timeline.csv'), Path(folder, 'timeline.html')]
-    return [*files, *chapters.values(), *written_earlier(folder, '*.vtt')]
+class _Files:
+    """The table, the page and the chapters in a folder. An earlier run's chapters are removed."""
+
+    def __init__(self, folder: str | Path, recordings: Iterable[str]) -> None:
+        names = chapter_files(sorted(set(recordings)))
+        self.chapters = {video: Path(folder, name) for video, name in names.items()}
+        self.table = Path(folder, 'timeline.csv')
+        self.page = Path(folder, 'timeline.html')
+        earlier = written_earlier(folder, '*.vtt')
+        self.paths = [self.table, self.page, *self.chapters.values(), *earlier]
+
+    def write(
+        self,
+        outputs: Outputs,
+        titles: Sequence[str],
+        rows: Sequence[Activity | Event],
+        skipped: dict[str, str],
+        durations: dict[str, float] | None = None,
+    ) -> None:
+        spans: dict[str, list[Stretch]] = {video: [] for video in durations or {}}
+        for row in rows:
+            fields = row._asdict()
+            spans.setdefault(fields.pop('video'), []).append(Stretch(**fields))
+        columns = {title: [getattr(row, title) for row in rows] for title in titles}
+        write_table(outputs.draft(self.table), columns)
+        for video, stretches in spans.items():
+            write_chapter_file(stretches, outputs.draft(self.chapters[video]))
+        write_timeline(spans, outputs.draft(self.page), skipped, durations=durations)

@@ -20,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='labelled videos; may repeat',
     )
     parser.add_argument('-o', '--output', metavar='FILE.pth', help='(default: only score it)')
+    parser.add_argument(
+        '--only-events',
+        action='store_true',
+        help='with --window: the time between the labelled stretches is "nothing"',
+    )
     add_fitting_options(parser)
 
 
@@ -44,11 +49,22 @@ def fitting_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.apis import fit
+    from mmvi2clr.apis import EventFit, fit
 
     labels = arguments.videos_from(args, args.labels)
-    fitted = fit(args.checkpoint, labels, output=args.output, **fitting_options(args))
+    fitted = fit(
+        args.checkpoint,
+        labels,
+        output=args.output,
+        only_events=args.only_events,
+        **fitting_options(args),
+    )
     saved = f', and saved the classifier as {args.output}' if args.output else ''
+    if isinstance(fitted, EventFit):
+        classes = ', '.join(fitted.classifier.classes)
+        lines = [f'Fitted on stretches of {classes}{saved}.', *fitted.notes]
+        print_lines([*lines, 'When held out:', str(fitted.quality)], [], None)
+        return
     counts = (
         f'{len(fitted.held_out.rows)} labelled videos of {len(fitted.classifier.classes)} classes'
     )

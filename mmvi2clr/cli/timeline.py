@@ -1,4 +1,4 @@
-"""Split recordings into their activities, without labels."""
+"""Name the events of recordings with a classifier, or split them into activities without."""
 
 import argparse
 from pathlib import Path
@@ -7,7 +7,7 @@ from mmvi2clr.cli import arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model(parser, ', or in place of both a FILE.npz of windows')
+    arguments.add_model(parser, ', a classifier, or in place of both a FILE.npz of windows')
     parser.add_argument(
         'recordings', nargs='*', metavar='RECORDING', help='files, folders or lists of them'
     )
@@ -18,11 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--as-paper', action='store_true', help='split by temporally weighted FINCH, as published'
     )
-    arguments.add_embedding_options(parser, window='2')
+    arguments.add_embedding_options(parser, window="the classifier's, or 2")
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmvi2clr.apis import timeline
+    from mmvi2clr.apis import Events, timeline
 
     model = args.checkpoint if args.recordings else None
     recordings = arguments.videos_from(args, args.recordings or args.checkpoint)
@@ -34,8 +34,15 @@ def run(args: argparse.Namespace) -> None:
         as_paper=args.as_paper,
         **arguments.encoder_options(args),
     )
+    if isinstance(result, Events):
+        count = len(result.durations)
+        found = f'{len(result.events)} events'
+        skipped = result.skipped
+    else:
+        count = len(set(result.embeddings.paths))
+        found = f'{len(result.activities)} stretches of {result.clusters.max() + 1} activities'
+        skipped = result.embeddings.skipped
     print(
-        f'{len(set(result.embeddings.paths))} recordings have {len(result.activities)} stretches '
-        f'of {result.clusters.max() + 1} activities. Skipped: {len(result.embeddings.skipped)}.\n'
+        f'{count} recordings have {found}. Skipped: {len(skipped)}.\n'
         f'Page, beside the CSV and chapter files: {args.output / "timeline.html"}'
     )

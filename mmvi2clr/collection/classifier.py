@@ -13,6 +13,7 @@ from mmvi2clr.collection.predictions import Predictions
 from mmvi2clr.datasets.in_memory import Frames
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.probe.linear import Probe
+from mmvi2clr.probe.sequence import SequenceModel
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.utils.provenance import Record, what_differs
@@ -39,6 +40,7 @@ class Classifier:
         hop: The seconds between the starts of those windows.
         trained_on: The videos and sources that it was fitted on, as plain data.
         origin: Its name in messages.
+        sequence: How its windows' scores make events, if it was fitted on labelled stretches.
 
     Example:
         >>> classifier = load_classifier('classifier.pth')
@@ -55,6 +57,7 @@ class Classifier:
     hop: float | None = None
     trained_on: dict[str, Any] = field(default_factory=dict)
     origin: str = 'The classifier'
+    sequence: SequenceModel | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -73,6 +76,8 @@ class Classifier:
         from mmvi2clr.models.pretrained import Pretrained
 
         pretrained = Pretrained.from_checkpoint(self.encoders, self.origin)
+        if self.sequence:
+            pretrained = pretrained.with_one_still()
         if what_differs({'code': record_of(pretrained, self.num_clips)['code']}, self.made_by):
             raise InputError(
                 f"{self.origin}: its encoders' code now computes other features than when it was "
@@ -129,6 +134,8 @@ class Classifier:
             for name, value in self.probe.as_dict().items()
         }
         settings = {name: getattr(self, name) for name in _SETTINGS}
+        if self.sequence:
+            settings['sequence'] = self.sequence.as_dict()
         ours = {
             **content[checkpoint.KEY],
             'format_version': checkpoint.FORMAT_VERSION,
@@ -161,6 +168,7 @@ def classifier_in(
             encoders={'state_dict': checkpoint['state_dict'], KEY: network} if network else None,
             trained_on=ours.get('trained_on', {}),
             origin=str(origin),
+            sequence=SequenceModel.from_dict(stored['sequence']) if 'sequence' in stored else None,
             **{name: stored[name] for name in _SETTINGS},
         )
     model = ours.get('config', {}).get('model', {})
@@ -196,6 +204,17 @@ def load_classifier(path: str | Path, config: str | Path | None = None) -> 'Clas
         >>> load_classifier('classifier.pth').classes
         ['calm', 'fight']
     """
+    classifier = classifier_at(path, config)
+    if classifier is None:
+        raise InputError(
+            f'{path}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
+            'with --labels.'
+        )
+    return classifier
+
+
+def classifier_at(path: str | Path, config: str | Path | None) -> 'Classifier | FineTuned | None':
+    """None if the path names an encoder."""
     from mmvi2clr.config.files import load_config
     from mmvi2clr.utils.checkpoint import read_checkpoint
     from mmvi2clr.utils.work_dir import checkpoint_file
@@ -204,10 +223,4 @@ def load_classifier(path: str | Path, config: str | Path | None = None) -> 'Clas
         load_config(config)
     file = checkpoint_file(path)
     is_encoder = Path(file).is_dir() or str(file).startswith('hf-hub:')
-    classifier = None if is_encoder else classifier_in(read_checkpoint(file), path)
-    if classifier is None:
-        raise InputError(
-            f'{path}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
-            'with --labels.'
-        )
-    return classifier
+    return None if is_encoder else classifier_in(read_checkpoint(file), path)

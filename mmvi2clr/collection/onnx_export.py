@@ -100,7 +100,14 @@ def as_onnx(
         specs = {'clips': network.clip_spec()}
         graph = _Graph([network.model], specs, lambda views: network.scores(views['clips']))
         cuts = [1 / len(network.classes)] * len(network.classes)
-    facts = {'classes': network.classes, 'cuts': cuts, 'window': network.window, 'hop': network.hop}
+    facts: dict[str, Any] = {
+        'classes': network.classes,
+        'cuts': cuts,
+        'window': network.window,
+        'hop': network.hop,
+    }
+    if isinstance(network, Classifier) and network.sequence:
+        facts['sequence'] = network.sequence.as_dict()
     return _traced(graph, 'scores', facts, path)
 
 

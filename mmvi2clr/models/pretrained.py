@@ -1,5 +1,6 @@
 """Loading a network for use, without running code from its file."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -77,6 +78,13 @@ class Pretrained:
         if not self.model.stills:
             return {}
         return self.model.pooling.views(self.model.stills, self.specs['image'].decoder)
+
+    def with_one_still(self) -> 'Pretrained':
+        """The same weights, with a frozen image encoder seeing only each video's middle."""
+        model = copy.copy(self.model)
+        if model.stills:
+            model.stills = replace(model.stills, count=1)
+        return replace(self, model=model)
 
     def features(self, views: Views, image_features: Tensor | None = None) -> dict[str, Tensor]:
         """The 'video', 'image' and 'joint' features of B videos, each as B × D.

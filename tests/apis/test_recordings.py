@@ -45,7 +45,7 @@ def recordings(tmp_path_factory):
 
 def test_the_manuals_commands_give_a_timeline_and_moments(recordings, teacher, monkeypatch, capsys):
     monkeypatch.chdir(recordings.parent)
-    for line in commands_of('docs/recordings.md'):
+    for line in commands_of('docs/recordings.md', block=1):
         capsys.readouterr()
         run_small(shlex.split(line), teacher)
     assert load('run/epoch_3.pth')['mmvi2clr']['videos'].startswith('monday.mp4#t=0,2\0')

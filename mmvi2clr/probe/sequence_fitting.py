@@ -1,0 +1,206 @@
+"""Fitting a probe and a `SequenceModel` to labelled stretches of recordings.
+
+The sequence model learns from the probe's scores for recordings that the probe never saw, so it
+learns how far to trust them on new ones.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from mmvi2clr.probe.event_quality import EventQuality, by_video, labels_at
+from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.linear import Probe, softmax
+from mmvi2clr.probe.sequence import Event, Run, SequenceModel, neighbours_mean
+from mmvi2clr.utils.errors import InputError
+
+PARTS_OF_ONE_RECORDING = 5
+_SPANS = np.array([[-16, -8], [-7, -4], [-3, -1], [0, 0], [1, 3], [4, 7], [8, 16]])
+_USUAL_SHARES = np.array([0, 0, 0.3, 0.4, 0.3, 0, 0])  # of each span, before any labels are seen
+_PENALTY_OF_SHARES = 10.0
+_PENALTY_ACROSS_CLASSES = 100.0
+_FOLDS = 5
+_MOST_STATES = 4
+_NEVER = -1e9  # JSON has no infinity
+# Tried in pairs on the held-out recordings. The first of equals wins.
+_EVIDENCES = (0.5, 1.0, 0.25)
+_LEANS = (0.5, 0.0, 1.0)  # 0 keeps the classes as common as their labels, 1 makes them equal
+
+
+class FittedSequence(NamedTuple):
+    probe: Probe
+    model: SequenceModel
+    held_out: list[Event]
+    quality: EventQuality
+
+
+def fit_sequence(
+    video: np.ndarray,
+    image: np.ndarray,
+    video_share: float,
+    runs: Sequence[Run],
+    stretches: Sequence[Event],
+    sources: Mapping[str, str],
+) -> FittedSequence:
+    """From the windows' features, their runs, and the stretches and source of each recording."""
+    names = _window_labels(runs, stretches, len(video))
+    classes = sorted(set(names) - {''})
+    if lost := {each.label for each in stretches} - set(classes):
+        raise InputError(
+            f'No window has the class {min(lost)!r}: its stretches are unreadable, or covered by '
+            'others. Check their times, or give a shorter --hop.'
+        )
+    labels = np.array([classes.index(name) if name else -1 for name in names])
+    groups = _groups(runs, sources, labels)
+    rows = np.flatnonzero(labels >= 0)
+    probe, held_out = fit_probe(
+        video[rows], image[rows], names[rows].tolist(), groups[rows], video_share, classes
+    )
+    scores = probe.scores(video, image)  # It never saw the labels of the other rows.
+    scores[rows] = held_out.scores
+    context = np.zeros((len(scores), len(_SPANS), len(classes)))
+    for run in runs:
+        for number, span in enumerate(_SPANS):
+            context[run.rows, number] = neighbours_mean(scores[run.rows], *span)
+    is_telling = np.zeros(len(labels), bool)
+    is_telling[rows] = held_out.is_known
+
+    def model_from(is_used: np.ndarray) -> SequenceModel:
+        weight, bias = _fit_context(context[is_used & is_telling], labels[is_used & is_telling])
+        used = np.where(is_used, labels, -1)
+        states, transitions = _fit_transitions([used[run.rows] for run in runs], len(classes))
+        return SequenceModel(_SPANS, weight, bias + prior, 1.0, prior, states, transitions)
+
+    prior = np.log(probe.cuts)
+    folds = groups % _FOLDS
+    held_runs = []
+    for fold in np.unique(folds):
+        model = model_from(folds != fold)
+        for run in runs:
+            for part in _parts_of(run, folds[run.rows] == fold):
+                held_runs.append((model, part, model.logits(scores[part.rows])))
+
+    durations = {run.video: float(run.borders[-1]) for run in runs}
+    final = model_from(np.ones(len(labels), bool))
+    trials = []
+    for evidence, lean in product(_EVIDENCES, _LEANS):
+        events = []
+        for model, run, logits in held_runs:
+            tried = replace(model, evidence=evidence, handicap=lean * prior)
+            events += tried.events(run, logits, classes)
+        chosen = replace(final, evidence=evidence, handicap=lean * prior)
+        quality = EventQuality.of(stretches, events, durations)
+        trials.append(FittedSequence(probe, chosen, sorted(events), quality))
+    return max(trials, key=lambda trial: _merit(trial.quality))
+
+
+def _merit(quality: EventQuality) -> float:
+    """Time alone would give up rare events, and events alone would let them grow too long."""
+    return quality.accuracy + float(np.mean([each.f1 for each in quality.classes.values()]))
+
+
+def _window_labels(runs: Sequence[Run], stretches: Sequence[Event], count: int) -> np.ndarray:
+    """The label at the middle of each window's own time, or ''. A stretch that is too short to
+    hold a middle takes the window that it falls in."""
+    labels = np.full(count, '', object)
+    of_video = by_video(stretches)
+    for video, rows, borders in runs:
+        middles = (borders[1:] + borders[:-1]) / 2
+        labels[rows] = labels_at(of_video[video], middles)
+        for _, start, end, label, _ in of_video[video]:
+            first, stop = middles.searchsorted([start, end])
+            place = borders.searchsorted((start + end) / 2, 'right') - 1
+            if first == stop and 0 <= place < len(rows):
+                labels[rows[place]] = label
+    return labels
+
+
+def _groups(runs: Sequence[Run], sources: Mapping[str, str], labels: np.ndarray) -> np.ndarray:
+    """For each window, the number of what is held out with it: its source or, if there is only
+    one, a part of that with an equal share of the labels."""
+    groups = np.zeros(len(labels), int)
+    numbers: dict[str, int] = {}
+    for run in runs:
+        groups[run.rows] = numbers.setdefault(sources[run.video], len(numbers))
+    if len(numbers) == 1:
+        order = np.concatenate([run.rows for run in runs])
+        labelled_so_far = np.cumsum(labels[order] >= 0)
+        groups[order] = labelled_so_far * PARTS_OF_ONE_RECORDING // (labelled_so_far[-1] + 1)
+    return groups
+
+
+def _parts_of(run: Run, is_wanted: np.ndarray) -> list[Run]:
+    edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False)).reshape(-1, 2)
+    return [Run(run.video, run.rows[a:b], run.borders[a : b + 1]) for a, b in edges]
+
+
+def _fit_context(context: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Logistic regression from N × G × K, in which each class weighs the same.
+
+    A span's weights are a share of each class's own score, which few labels can set, and a
+    K × K table across classes, which takes many.
+    """
+    _, spans, classes = context.shape
+    inputs = context.reshape(-1, spans * classes)
+    targets = np.eye(classes)[labels]
+    counts = targets.sum(axis=0)
+    row_weights = 1 / counts[labels]
+    row_weights *= row_weights.sum() / max(np.square(row_weights).sum(), 1e-12)
+    absent = np.where(counts > 0, 0, _NEVER)  # Such a class keeps the probe's own score.
+
+    def unpack(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shares, bias, across = np.split(values, [spans, spans + classes])
+        own = (_USUAL_SHARES + shares)[:, None, None] * np.eye(classes)
+        return own + across.reshape(spans, classes, classes), bias
+
+    penalties = np.full(spans + classes + spans * classes**2, _PENALTY_ACROSS_CLASSES)
+    penalties[:spans] = _PENALTY_OF_SHARES
+    penalties[spans : spans + classes] = 1
+
+    def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+        weight, bias = unpack(values)
+        chances = softmax(inputs @ weight.reshape(-1, classes) + bias + absent)
+        surprise = -row_weights @ np.log((chances * targets).sum(axis=1) + 1e-300)
+        errors = (chances - targets) * row_weights[:, None]
+        slopes = (inputs.T @ errors).reshape(weight.shape)
+        gradient = [np.trace(slopes, axis1=1, axis2=2), errors.sum(axis=0), slopes.ravel()]
+        return surprise + penalties @ values**2 / 2, np.concatenate(gradient) + penalties * values
+
+    start = np.zeros(len(penalties))
+    return unpack(minimize(cost, start, jac=True, method='L-BFGS-B', options={'maxiter': 60}).x)
+
+
+def _fit_transitions(labels: Sequence[np.ndarray], classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The states and their transitions, from each run's labels, with -1 for none.
+
+    A class is a chain of as many states as its brief stretches have windows, and lasts its mean
+    length. Any class may follow any other, though rarely if the labels never show it.
+    """
+    lengths: list[list[int]] = [[] for _ in range(classes)]
+    follows = (1 - np.eye(classes)) / classes
+    for run in labels:
+        stretches = [(label, len(list(same))) for label, same in groupby(run) if label >= 0]
+        for label, length in stretches:
+            lengths[label].append(length)
+        for (label, _), (following, _) in pairwise(stretches):
+            follows[label, following] += 1
+    np.fill_diagonal(follows, 0)
+    follows /= follows.sum(axis=1, keepdims=True)
+
+    lengths = [each or [1] for each in lengths]
+    sizes = [int(min(np.quantile(each, 0.1), _MOST_STATES)) for each in lengths]
+    states = np.repeat(np.arange(classes), sizes)
+    firsts = states.searchsorted(np.arange(classes))
+    chances = np.zeros((len(states), len(states)))
+    for state, label in enumerate(states):
+        leaving = sizes[label] / (np.mean(lengths[label]) + 1)
+        chances[state, state] = 1 - leaving
+        if state + 1 < firsts[label] + sizes[label]:
+            chances[state, state + 1] = leaving
+        else:
+            chances[state, firsts] += leaving * follows[label]
+    return states, np.log(chances, out=np.full_like(chances, _NEVER), where=chances > 0)
