@@ -14,6 +14,7 @@ import pytest
 
 from tests.apis.test_cluster import table
 from tests.apis.test_recordings import record
+from tests.drawn import write_collection
 from tests.launches import run_script
 from tests.manual import commands_of, run_small, shrunk
 from tests.report.pages import data_of
@@ -26,8 +27,8 @@ def _elsewhere(tmp_path, monkeypatch):
 
 
 def test_the_pretraining_tutorial_ends_in_a_scored_classifier(videos, teacher):
-    for name in ('train', 'val'):
-        shutil.copytree(videos, f'videos/{name}')
+    shutil.copytree(videos, 'videos/train')
+    write_collection(Path('videos/val'), per_class=2, seed=1)
     for line in commands_of('docs/pretraining.md'):
         run_small(shlex.split(line), teacher)
     assert data_of(Path('run/report.html'))['gallery']['total'] == 13

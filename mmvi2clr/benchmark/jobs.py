@@ -22,9 +22,9 @@ from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.records import RESULT, SETTINGS, read_record, write_record
 from mmvi2clr.benchmark.scores import CLIPS, purity_of, score_network
 from mmvi2clr.clustering import level_of
-from mmvi2clr.config.cfg_options import apply_options
 from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
+from mmvi2clr.engine.cfg_options import apply_options
 from mmvi2clr.engine.training import run_training
 from mmvi2clr.engine.untrained import random_twin
 from mmvi2clr.engine.video_config import drop_validation, use_videos

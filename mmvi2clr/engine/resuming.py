@@ -32,7 +32,8 @@ def reconcile(runner: Runner, checkpoint: dict) -> None:
         if key.startswith(_FIXED):
             raise InputError(
                 f'{loaded_file(runner)}: {key} was {old} and is now {new}, which a resumed run '
-                'cannot follow. Change it back, or start a new run with load_from.'
+                'cannot follow. Resume with the config that the run saved in its folder, or start '
+                'a new run with load_from.'
             )
         is_of_training = key.startswith(_OF_TRAINING) and not key.startswith(_ONLY_AT_THE_START)
         if is_of_training and checkpoint['meta']['epoch'] >= runner.max_epochs:
@@ -83,8 +84,8 @@ def _fit_optimizer(runner: Runner, saved: dict[str, Any], keep_scheduled: bool) 
     if sizes != [len(group['params']) for group in saved['param_groups']]:
         raise InputError(
             f'{loaded_file(runner)}: its optimiser groups the weights in another way, which a '
-            'resumed run cannot follow. Change the model or optim_wrapper.paramwise_cfg back, or '
-            'start a new run with load_from.'
+            'resumed run cannot follow. The model or optim_wrapper.paramwise_cfg has changed: '
+            'resume with the config that the run saved in its folder, or start anew with load_from.'
         )
     for group, old in zip(groups, saved['param_groups'], strict=True):
         kept = {'params'}

@@ -22,6 +22,7 @@ from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.checkpoint import KEY
+from mmvi2clr.utils.compat import require_opencv
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.machine import require_usable_gpu
 
@@ -155,8 +156,7 @@ def load_pretrained(model: Model, config: str | Path | None = None) -> Pretraine
     """
     if isinstance(model, Pretrained):
         return model
-    import mmvi2clr.plugin  # noqa: F401
-
+    require_opencv()
     if config is not None:
         load_config(config)
     return Pretrained.from_checkpoint(read_weights(model), model)

@@ -10,12 +10,12 @@ from mmengine.registry import HOOKS
 
 from mmvi2clr.cli import main
 from mmvi2clr.config.arguments import checked
-from mmvi2clr.config.cfg_options import apply_options
 from mmvi2clr.config.check import check_config
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
 from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.config.sections import TOP_LEVEL
+from mmvi2clr.engine.cfg_options import apply_options
 from mmvi2clr.utils.errors import InputError
 
 

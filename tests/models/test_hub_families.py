@@ -7,8 +7,8 @@ import pytest
 import timm
 import torch
 import transformers as T
-from mmvi2clr.models.pretrained import load_pretrained
 
+from mmvi2clr.models.pretrained import load_pretrained
 from tests.runs import guided_config, train
 
 SIDE = 32
