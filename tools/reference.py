@@ -66,7 +66,7 @@ def configs_page() -> list[str]:
     parts = [
         '# Config options',
         '`mmvi2clr configs` lists the shipped configs, and each runs by name. Change a value by '
-        '[inheritance](backbones.md#swapping-one), or with `--cfg-options train_cfg.max_epochs=50`.',
+        '[inheritance](backbones.md#swapping-one), or with `--cfg-options train_cfg.max_epochs=9`.',
         '## The recipes',
     ]
     for path in sorted((ROOT / 'configs/_base_').glob('recipe_*.py')):
