@@ -51,8 +51,18 @@ TESTED_ELSEWHERE = (
     'train_dataloader.dataset.clip.share_keyframe',
     'train_dataloader.dataset.data_prefix.*',
 )
-# This ablation removes the losses that take pairs, and inherits their samplers.
-UNUSED_BY = {'tiny_center_nce': ('model.positives.*', 'model.negatives.*')}
+# These ablations give losses the weight 0. Without them, an encoder would get no gradient at all,
+# which stops a run on several ranks.
+UNUSED_BY = {
+    'tiny_center_nce': (
+        'model.positives.*',
+        'model.negatives.*',
+        'model.losses.video.*',
+        'model.losses.image.*',
+    ),
+    'tiny_image_nce': ('model.losses.center.*', 'model.losses.video.*'),
+    'tiny_video_nce': ('model.losses.center.*', 'model.losses.image.*'),
+}
 # Text that has a valid alternative. Other text is changed to nonsense, which must be refused.
 OTHER_TEXT = {
     'bank': 'pass',
