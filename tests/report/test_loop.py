@@ -68,5 +68,5 @@ def test_for_recordings(teacher, opened, tmp_path, monkeypatch):
         download(page, tmp_path / 'stretches.csv')
     options = ['--window', 2, '--workers', 0]
     command('fit', teacher, '--labels', 'stretches.csv', '-o', 'classifier.pth', *options)
-    rows = apis.predict('classifier.pth', 'new.mp4', num_workers=0).rows
-    assert (rows[0].label, rows[-1].label) == ('blue', 'red')
+    events = apis.timeline('classifier.pth', 'new.mp4', num_workers=0).events
+    assert (events[0].label, events[-1].label) == ('blue', 'red')
