@@ -40,7 +40,7 @@ def embed(
         >>> embed('hf-hub:facebook/dinov2-small', ['a.mp4', 'b.mp4']).joint.shape
         (2, 768)
     """
-    listed = None if is_frames(videos) else Videos.of(videos)
+    listed = None if is_frames(videos) else Videos.of(videos)  # type: ignore[arg-type]
     if not dist.is_main_process():
         output = None
     outputs = Outputs([output], inputs=[model, config, listed])

@@ -121,13 +121,13 @@ class Embeddings:
 
     @classmethod
     def of(
-        cls, stored: 'Embeddings | str | Path', video_root: str | Path | None = None
+        cls, stored: 'Embeddings | str | Path', video_root: str | os.PathLike | None = None
     ) -> 'Embeddings':
         """Embeddings as they are, or those in a file."""
         return stored if isinstance(stored, Embeddings) else cls.load(stored, video_root)
 
     @classmethod
-    def load(cls, path: str | Path, video_root: str | Path | None = None) -> 'Embeddings':
+    def load(cls, path: str | Path, video_root: str | os.PathLike | None = None) -> 'Embeddings':
         """Reads a file from `embed`, or any .npz with `paths` and `features`, and perhaps times.
 
         Args:

@@ -12,7 +12,7 @@ _PROBES = 100
 
 
 def locator(
-    paths: list[str], file: str | Path, saved_in: str, video_root: str | Path | None
+    paths: list[str], file: str | Path, saved_in: str, video_root: str | os.PathLike | None
 ) -> Callable[[str], str]:
     """Turns an address that `file` holds into one that can be opened.
 

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from mmvi2clr.datasets.cells import PATH_FIRST, encoding_of
 from mmvi2clr.datasets.lists import VideoList
@@ -74,7 +75,7 @@ def _row_for(table: Table, address: str, label: str = '', source: str = '') -> s
         cells[place] = values.get(role, '')
     row = io.StringIO()
     separator = ' ' if table.separator == PATH_FIRST else table.separator
-    quoting = csv.QUOTE_ALL if separator == ' ' else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if separator == ' ' else csv.QUOTE_MINIMAL
     csv.writer(row, delimiter=separator, quoting=quoting).writerow(cells)
     return row.getvalue().removesuffix('\r\n')
 

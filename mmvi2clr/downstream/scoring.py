@@ -79,7 +79,7 @@ def report_by_class(
     np.add.at(matrix, (truth, found), 1)
     present = np.flatnonzero(matrix.any(1))
     columns: dict[str, list] = {
-        'class': [names[number] for number in present],
+        'class': [names[number] for number in present.tolist()],
         'videos': matrix.sum(1)[present].tolist(),
         'accuracy': (matrix[present, present] / matrix.sum(1)[present]).round(4).tolist(),
         'unreadable': matrix[present, -1].tolist(),

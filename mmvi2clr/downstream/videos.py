@@ -162,7 +162,7 @@ class LabelledVideos(BaseDataset):
 
     @property
     def addresses(self) -> list[str]:
-        return [self.videos.address(row) for row in self.rows]
+        return [self.videos.address(row) for row in self.rows.tolist()]
 
     def get_data_info(self, index: int) -> dict[str, Any]:
         return {'filename': self.videos.address(self.rows[index]), 'label': int(self.labels[index])}

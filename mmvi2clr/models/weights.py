@@ -63,7 +63,7 @@ def as_export(spec: EncoderSpec, tensors: Mapping[str, Tensor]) -> dict[str, Any
 
 
 def _published_spec(source: str) -> EncoderSpec:
-    parts = {'backbone': {'type': 'HubEncoder'}, 'data_preprocessor': {}}
+    parts: dict[str, Any] = {'backbone': {'type': 'HubEncoder'}, 'data_preprocessor': {}}
     parts |= published_settings(parts, source, None)
     clip = published_clip(json.loads(parts['backbone']['architecture']))
     return EncoderSpec(

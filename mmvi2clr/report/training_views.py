@@ -6,6 +6,7 @@ import torch
 from mmengine.registry import MODELS
 from torch.utils.data import default_collate
 
+from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
 from mmvi2clr.models.preprocessor import ClipPreprocessor
 from mmvi2clr.models.stored_config import safe_to_build
@@ -23,7 +24,7 @@ def training_views(paths: list[str], config: dict[str, Any]) -> list[dict[str, A
     if type(preprocessor) is not ClipPreprocessor:
         return [None] * len(paths)
     clip = {**config['train_dataloader']['dataset']['clip'], 'num_clips': 1}
-    source = ClipSource(clip, TIMEOUT)
+    source = ClipSource(ClipSpec(**clip), TIMEOUT)
     batch = default_collate([source.sample(path, seed, seed) for seed, path in enumerate(paths)])
     motion = (config.get('default_hooks') or {}).get('motion') or {}
     swaps = preprocessor.swap_prob > 0

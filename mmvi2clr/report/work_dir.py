@@ -142,7 +142,8 @@ def _from_cluster_file(path: Path) -> Clustered:
     try:
         with np.load(path) as file:
             arrays = lift_embeddings(file)
-        version, partitions = arrays['format_version'], arrays['partitions']
+        version = int(arrays['format_version'])
+        partitions = arrays['partitions']
         segments = segments_in(arrays['paths'], arrays['starts'], arrays['ends'])
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f'{path}: damaged, or not a file of clusters.') from error

@@ -78,6 +78,7 @@ class RowCache:
         return found
 
     def _is_current(self, file: np.lib.npyio.NpzFile) -> bool:
+        assert file.zip
         if file['format_version'] != FORMAT_VERSION or file.zip.testzip() is not None:
             return False
         return not what_differs(json.loads(str(file['made_by'])), self.made_by)

@@ -120,7 +120,9 @@ def test_suggestions_cover_the_clusters_without_labels_and_new_sources(planted, 
     assert {truth[path] for path in Videos(out).read().addresses()} == set(
         map(truth.get, first[3:])
     )
-    assert main(['suggest', stored, '-o', known]) == 1 and len(table(known)) == 3
+    before = table(known)
+    assert main(['suggest', stored, '-n', '2', '-o', known]) == 0
+    assert table(known)[:3] == before and len(table(known)) == 5
 
     def cameras(paths):
         return len({path.split('/')[-1].split('_')[0] for path in paths})
