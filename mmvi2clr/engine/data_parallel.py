@@ -49,8 +49,8 @@ class PortableDataParallel(MMDistributedDataParallel):
 def _trains_published_layers(model: nn.Module) -> bool:
     """Those networks have parts, such as a mask token, that their features do not depend on."""
     for layer in model.modules():
-        is_published = type(layer).__module__.startswith(('transformers.', 'timm.'))
-        if is_published and any(weight.requires_grad for weight in layer.parameters()):
+        is_from_the_hub = type(layer).__module__.startswith(('transformers.', 'timm.'))
+        if is_from_the_hub and any(weight.requires_grad for weight in layer.parameters()):
             return True
     return False
 
