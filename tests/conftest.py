@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope='session', autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ['MMVI2CLR_CACHE'] = str(tmp_path_factory.mktemp('cache'))
+
+
+@pytest.fixture(autouse=True)
+def _logger_as_imported():
+    """A command that an earlier test ran has set its level, and a handler on a closed stream."""
+    logger = logging.getLogger('mmvi2clr')
+    logger.handlers = []
+    logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope='session')

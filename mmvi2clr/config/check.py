@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from mmengine import Config
-from mmengine.registry import Registry
+from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS, RUNNERS, Registry
 from pydantic import TypeAdapter, ValidationError
 
 from mmvi2clr.config.arguments import RULES, explain, suggestion, unknown_key
@@ -20,6 +20,10 @@ from mmvi2clr.utils.errors import InputError
 
 _ALLOWED_ANYWHERE = ('type', '_scope_', '_delete_')
 _PLAIN_CONSTRUCTORS = (None, 'DefaultOptimWrapperConstructor', 'PortablePrecisionConstructor')
+_NAMES_OF_COMPONENTS = {
+    'runner_type': RUNNERS,
+    'optim_wrapper.constructor': OPTIM_WRAPPER_CONSTRUCTORS,
+}
 _TYPO = 0.75  # difflib's ratio, from which an unknown key is taken for a slip
 _TOP_LEVEL_TYPO = 0.85  # higher, since helper variables stand there too
 
@@ -76,6 +80,9 @@ def _check(
             _check(cfg, f'{key}.{place}', item, Any, registry, scope)
     elif isinstance(value, Mapping):
         _check_dict(cfg, key, value, annotation, registry, scope)
+    elif key in _NAMES_OF_COMPONENTS and isinstance(value, str):
+        if _registered(value, _NAMES_OF_COMPONENTS[key], scope) is None:
+            raise _not_registered(key, value, _NAMES_OF_COMPONENTS[key])
     try:
         # Pydantic would read the text 'no' as False, but MMEngine would not.
         _adapter(annotation).validate_python((value,), strict=isinstance(value, str))
@@ -155,15 +162,17 @@ def _signature_at(
     if component is not None:
         return signature_of(component)
     if 'type' in value and section.registry is not None:
-        registries = [section.registry, *section.registry.children.values()]
-        known = [name for each in registries for name in each.module_dict]
-        raise InputError(
-            f'{key}.type is {value["type"]!r}, which is not registered.'
-            f'{suggestion(str(value["type"]), known)} Your own go in custom_imports, and '
-            'CHANGELOG.md lists the names that have changed.'
-        )
+        raise _not_registered(f'{key}.type', value['type'], section.registry)
     is_described = section.keys and section.registry is None and 'type' not in value
     return Signature(is_open=section.is_open or not is_described)
+
+
+def _not_registered(key: str, name: Any, registry: Registry) -> InputError:
+    known = [name for each in (registry, *registry.children.values()) for name in each.module_dict]
+    return InputError(
+        f'{key} is {name!r}, which is not registered.{suggestion(str(name), known)} Your own go in '
+        'custom_imports, and CHANGELOG.md lists the names that have changed.'
+    )
 
 
 def _registered(name: Any, registry: Registry | None, scope: str | None) -> Any:

@@ -45,7 +45,6 @@ TESTED_ELSEWHERE = (
     'optim_wrapper.dtype',
     'optim_wrapper.loss_scale.*',
     'resume',
-    'runner_type',
     'sync_bn',
     'train_dataloader.dataset.ann_file',
     'train_dataloader.dataset.clip.share_keyframe',

@@ -7,6 +7,7 @@ import uuid
 import numpy as np
 import pytest
 import torch
+from mmengine import Config
 from mmengine.dataset import Compose
 
 from mmvi2clr import apis
@@ -87,10 +88,12 @@ def test_frames_in_memory_work_in_mmaction2(fixture, name, videos, request):
     from mmaction.apis.inferencers import ActionRecogInferencer
 
     folder = request.getfixturevalue(fixture)
-    frames = read_frames(str(videos / 'spin/spin_002.mp4'), range(16))
-    expected = apis.predict(folder, frames).scores[0]
     files = (f'{folder}/finetune_{name}.py', f'{folder}/epoch_1.pth')
     inferencer = ActionRecogInferencer(*files, device='cpu', input_format='array')
+    reader = Config.fromfile(files[0]).test_pipeline[0]
+    span = np.arange(reader.clip_len * reader.frame_interval)
+    frames = read_frames(str(videos / 'spin/spin_002.mp4'), span)
+    expected = apis.predict(folder, frames).scores[0]
     (found,) = inferencer(frames, return_datasamples=True)['predictions']
     np.testing.assert_allclose(found.pred_score, expected, atol=1e-3)
 
@@ -100,7 +103,7 @@ def test_frames_in_memory_work_in_mmaction2(fixture, name, videos, request):
     steps.remove(sampler)
     steps.insert(1, {'type': 'ArrayDecode'})
     assert sampler['clip_len'] * sampler['num_clips'] == len(frames)
-    window = {'array': list(frames), 'frame_inds': np.arange(16), 'modality': 'RGB', 'label': -1}
+    window = {'array': list(frames), 'frame_inds': span, 'modality': 'RGB', 'label': -1}
     found = inference_recognizer(inferencer.model, window, Compose(steps))
     np.testing.assert_allclose(found.pred_score, expected, atol=1e-3)
 

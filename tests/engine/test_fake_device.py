@@ -64,7 +64,7 @@ def pretraining_step(cfg, spoil=lambda model: None, is_warm_up=False):
     rows, everyone = model.new_bank(VIDEOS).rows, torch.arange(VIDEOS)
     levels = everyone[None] if is_warm_up else torch.stack([everyone // 4, everyone // 16])
     real = Clustering(Clusters.of(rows['joint'], levels[0], 0.2, 1.5), levels, rows, 0.2, 1.5)
-    made = {(level, 'joint'): real.at(level) for level in (None, 0, 1)}
+    made = {(level, 'joint'): real.at(level) for level in (None, 0, 1, 2)}
     dtypes = []
     model.backbone.register_forward_hook(lambda *call: dtypes.append(pool(call[2]).dtype))
     in_bf16 = cfg.optim_wrapper.get('dtype') == 'bfloat16'

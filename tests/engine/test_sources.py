@@ -25,7 +25,7 @@ def copies(videos, tmp_path):
 
 def test_sources_come_from_a_column_or_a_pattern_and_keep_only_equality(videos, tmp_path):
     names = ['sway/sway_000', 'spin/spin_001', 'sway/sway_000', 'spin/spin_000', 'sway/sway_001']
-    rows = zip(names, ['zoo', 'art', 'twice', 'zoo', ''], strict=True)
+    rows = zip(names, ['zoo', 'art', 'zoo', 'zoo', ''], strict=True)
     listed = tmp_path / 'list.csv'
     listed.write_text('Source,path\n' + ''.join(f'{s},{videos}/{n}.mp4\n' for n, s in rows))
     assert VideoClips(listed, CLIP).sources.tolist() == [0, 1, 0, 2]
