@@ -53,6 +53,7 @@ def fit_probe(
     sources: Sequence[str] | np.ndarray,
     video_share: float,
     classes: Sequence[str] | None = None,
+    penalty: float = _PENALTY,
 ) -> tuple[Probe, HeldOut]:
     """Fits a probe that finds rare classes as readily as common ones.
 
@@ -63,6 +64,7 @@ def fit_probe(
         sources: Each row's recording. A source is held out as a whole.
         video_share: How much the video encoder counts.
         classes: The order of the classes, each of which needs a row. By default they are sorted.
+        penalty: Of the squared weights. Rows that nearly repeat each other need a greater one.
 
     Example:
         >>> probe, held_out = fit_probe(video, image, labels, sources, video_share=0.4)
@@ -82,7 +84,7 @@ def fit_probe(
     for fold in np.unique(folds):
         held = folds == fold
         if not held.all():
-            ridge = _ridge(video[~held], image[~held], targets[~held], video_share)
+            ridge = _ridge(video[~held], image[~held], targets[~held], video_share, penalty)
             raw[held] = ridge.standardizer(video[held], image[held]) @ ridge.weight + ridge.bias
             shares[held] = targets[~held].mean(axis=0)
     is_known = shares[np.arange(len(numbers)), numbers] > 0
@@ -94,7 +96,7 @@ def fit_probe(
     # the labelled videos, and the cuts take it out again for choosing a label.
     counts = targets.sum(axis=0) + 1
     prior = counts / counts.sum()
-    ridge = _ridge(video, image, targets, video_share)
+    ridge = _ridge(video, image, targets, video_share, penalty)
     weight = (sharpness * ridge.weight).astype(np.float32)
     bias = sharpness * (ridge.bias - lean * targets.mean(axis=0)) + np.log(prior)
     probe = Probe(classes, ridge.standardizer, weight, bias.astype(np.float32), prior)
@@ -118,7 +120,9 @@ def _folds(labels: np.ndarray, sources: np.ndarray) -> np.ndarray:
     return turns[sources] % FOLDS
 
 
-def _ridge(video: np.ndarray, image: np.ndarray, targets: np.ndarray, share: float) -> _Ridge:
+def _ridge(
+    video: np.ndarray, image: np.ndarray, targets: np.ndarray, share: float, penalty: float
+) -> _Ridge:
     """Each class weighs the same in all, however many rows it has."""
     standardizer = Standardizer.fitted(video, image, share)
     rows = standardizer(video, image)
@@ -129,10 +133,10 @@ def _ridge(video: np.ndarray, image: np.ndarray, targets: np.ndarray, share: flo
     inputs = (rows - mean_row) * np.sqrt(weights)[:, None]
     outputs = (targets - mean_target) * np.sqrt(weights)[:, None]
     if len(inputs) < inputs.shape[1]:  # the smaller of two equivalent systems
-        gram = inputs @ inputs.T + _PENALTY * np.eye(len(inputs))
+        gram = inputs @ inputs.T + penalty * np.eye(len(inputs))
         weight = inputs.T @ np.linalg.solve(gram, outputs)
     else:
-        scatter = inputs.T @ inputs + _PENALTY * np.eye(inputs.shape[1])
+        scatter = inputs.T @ inputs + penalty * np.eye(inputs.shape[1])
         weight = np.linalg.solve(scatter, inputs.T @ outputs)
     return _Ridge(standardizer, weight, mean_target - mean_row @ weight)
 

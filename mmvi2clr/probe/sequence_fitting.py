@@ -4,7 +4,7 @@ The sequence model learns from the probe's scores for recordings that the probe 
 learns how far to trust them on new ones.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mmvi2clr.probe.event_quality import EventQuality, by_video, labels_at
-from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.fitting import FOLDS, fit_probe
 from mmvi2clr.probe.linear import Probe, softmax
 from mmvi2clr.probe.sequence import Event, Run, SequenceModel, neighbours_mean
 from mmvi2clr.utils.errors import InputError
@@ -23,11 +23,11 @@ _SPANS = np.array([[-16, -8], [-7, -4], [-3, -1], [0, 0], [1, 3], [4, 7], [8, 16
 _USUAL_SHARES = np.array([0, 0, 0.3, 0.4, 0.3, 0, 0])  # of each span, before any labels are seen
 _PENALTY_OF_SHARES = 10.0
 _PENALTY_ACROSS_CLASSES = 100.0
-_FOLDS = 5
 _MOST_STATES = 4
 _NEVER = -1e9  # JSON has no infinity
-# Tried in pairs on the held-out recordings. The first of equals wins.
-_EVIDENCES = (0.5, 1.0, 0.25)
+# Every combination is tried on the held-out recordings. The first of equals wins.
+_PROBE_PENALTIES = (3.0, 20.0)
+_EVIDENCES = (1.0, 0.4, 2.5)
 _LEANS = (0.5, 0.0, 1.0)  # 0 keeps the classes as common as their labels, 1 makes them equal
 
 
@@ -57,17 +57,38 @@ def fit_sequence(
     labels = np.array([classes.index(name) if name else -1 for name in names])
     groups = _groups(runs, sources, labels)
     rows = np.flatnonzero(labels >= 0)
-    probe, held_out = fit_probe(
-        video[rows], image[rows], names[rows].tolist(), groups[rows], video_share, classes
-    )
-    scores = probe.scores(video, image)  # It never saw the labels of the other rows.
-    scores[rows] = held_out.scores
+    trials: list[FittedSequence] = []
+    for penalty in _PROBE_PENALTIES:
+        probe, held_out = fit_probe(
+            video[rows], image[rows], list(names[rows]), groups[rows], video_share, classes, penalty
+        )
+        scores = probe.scores(video, image)  # It never saw the labels of the other rows.
+        scores[rows] = held_out.scores
+        is_telling = np.zeros(len(labels), bool)
+        is_telling[rows] = held_out.is_known
+        trials += _trials(probe, scores, labels, is_telling, groups % FOLDS, runs, stretches)
+    return max(trials, key=lambda trial: _merit(trial.quality))
+
+
+def _trials(
+    probe: Probe,
+    scores: np.ndarray,
+    labels: np.ndarray,
+    is_telling: np.ndarray,
+    folds: np.ndarray,
+    runs: Sequence[Run],
+    stretches: Sequence[Event],
+) -> Iterator[FittedSequence]:
+    """A model for each setting, with the events that its like named in the held-out folds.
+
+    A window `is_telling` if it has a label, and the probe that scored it knew that class.
+    """
+    classes = probe.classes
+    prior = np.log(probe.cuts)
     context = np.zeros((len(scores), len(_SPANS), len(classes)))
     for run in runs:
         for number, span in enumerate(_SPANS):
             context[run.rows, number] = neighbours_mean(scores[run.rows], *span)
-    is_telling = np.zeros(len(labels), bool)
-    is_telling[rows] = held_out.is_known
 
     def model_from(is_used: np.ndarray) -> SequenceModel:
         weight, bias = _fit_context(context[is_used & is_telling], labels[is_used & is_telling])
@@ -75,8 +96,6 @@ def fit_sequence(
         states, transitions = _fit_transitions([used[run.rows] for run in runs], len(classes))
         return SequenceModel(_SPANS, weight, bias + prior, 1.0, prior, states, transitions)
 
-    prior = np.log(probe.cuts)
-    folds = groups % _FOLDS
     held_runs = []
     for fold in np.unique(folds):
         model = model_from(folds != fold)
@@ -86,7 +105,6 @@ def fit_sequence(
 
     durations = {run.video: float(run.borders[-1]) for run in runs}
     final = model_from(np.ones(len(labels), bool))
-    trials = []
     for evidence, lean in product(_EVIDENCES, _LEANS):
         events = []
         for model, run, logits in held_runs:
@@ -94,8 +112,7 @@ def fit_sequence(
             events += tried.events(run, logits, classes)
         chosen = replace(final, evidence=evidence, handicap=lean * prior)
         quality = EventQuality.of(stretches, events, durations)
-        trials.append(FittedSequence(probe, chosen, sorted(events), quality))
-    return max(trials, key=lambda trial: _merit(trial.quality))
+        yield FittedSequence(probe, chosen, sorted(events), quality)
 
 
 def _merit(quality: EventQuality) -> float:

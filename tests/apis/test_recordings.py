@@ -72,7 +72,7 @@ def test_a_copy_of_a_moment_is_found_and_hits_never_overlap(recordings, teacher,
     assert (stored.starts[:3].tolist(), stored.ends[:3].tolist()) == ([0, 1, 2], [2, 3, 4])
     stored.save(tmp_path / 'stored.npz')
     assert main(['prepare', f'{recordings}/tuesday.mp4#t=10.6,13.4', str(tmp_path / 'cut')]) == 0
-    (query,) = (tmp_path / 'cut/videos').iterdir()
+    (query,) = (tmp_path / 'cut/videos').glob('*.mp4')
     capsys.readouterr()
     assert main(['search', str(teacher), str(tmp_path / 'stored.npz'), str(query), '--json']) == 0
     first, *_ = hits = json.loads(capsys.readouterr().out)
