@@ -105,8 +105,9 @@ def test_validation_the_report_and_fine_tuning_take_segments_and_fps(recordings,
     runner = train(micro_config(listed, tmp_path / 'run', options, val_videos=listed))
     assert runner.message_hub.get_scalar('val/retrieval/queries').current() == 21
     assert np.load(tmp_path / 'run/clusters/epoch_3.npz')['ends'][:2].tolist() == [2, 4]
-    shown = data_of(report(tmp_path / 'run'))['gallery']['videos']
-    assert all('picture' in each for each in shown) and shown[2]['label'] == 'g'
+    shown = data_of(report(tmp_path / 'run'))['gallery']
+    assert all('picture' in each for each in shown['videos'])
+    assert shown['listed']['labels'][:3] == ['r', 'r', 'g']
 
     arguments = ['--videos', listed, '--window', 2, '--work-dir', tmp_path / 'tuned']
     assert command('train', 'finetune_videos', *arguments, load_from=tmp_path / 'run', **SHORT) == 0
