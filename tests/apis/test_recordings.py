@@ -112,7 +112,7 @@ def test_validation_the_report_and_fine_tuning_take_segments_and_fps(recordings,
     arguments = ['--videos', listed, '--window', 2, '--work-dir', tmp_path / 'tuned']
     assert command('train', 'finetune_videos', *arguments, load_from=tmp_path / 'run', **SHORT) == 0
     config = load(tmp_path / 'tuned/epoch_1.pth')['mmvi2clr']['config']
-    assert config['real_dataloader']['dataset']['pipeline'][0]['fps'] == 10
+    assert config['test_dataloader']['dataset']['pipeline'][0]['fps'] == 10
     predict(tmp_path / 'tuned', recordings / 'monday.mp4').save(tmp_path / 'p.csv')
     assert [float(row['start']) for row in table(tmp_path / 'p.csv')] == list(range(0, 22, 2))
 
