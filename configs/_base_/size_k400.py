@@ -40,6 +40,6 @@ optim_wrapper = dict(
     constructor='PortablePrecisionConstructor',  # fp16 on older cards, and fp32 on a CPU
     optimizer=dict(type='Adam', lr=1e-3, weight_decay=1e-5, fused=True),
     # Only weights decay: no norm, bias or other vector.
-    paramwise_cfg=dict(norm_decay_mult=0, bias_decay_mult=0, flat_decay_mult=0),
+    paramwise_cfg=dict(flat_decay_mult=0),
 )
 auto_scale_lr = dict(enable=False, base_batch_size=256)

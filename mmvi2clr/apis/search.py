@@ -9,7 +9,7 @@ from mmvi2clr.collection.search import Hit, check_origin, find_hits
 from mmvi2clr.datasets.videos import VideosLike
 from mmvi2clr.models.pretrained import Model, load_pretrained
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 
 def search(

@@ -16,7 +16,7 @@ from mmvi2clr.datasets.sources import matches_in, numbered
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.report.review import write_suggestions
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 
 def suggest(

@@ -27,7 +27,7 @@ from mmvi2clr.engine.training import run_test
 from mmvi2clr.evaluation import Score
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 _DUMP = 'scores.pkl'
 

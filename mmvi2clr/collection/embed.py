@@ -20,8 +20,8 @@ from mmvi2clr.models.bank import STREAMS
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.segments import columns_of
 from mmvi2clr.video.durations import durations
-from mmvi2clr.video.segments import columns_of
 
 _LONG_SECONDS = 60
 _LARGE_BYTES = 1_000_000

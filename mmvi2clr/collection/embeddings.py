@@ -16,7 +16,7 @@ from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.utils.migrate import lift_embeddings
 from mmvi2clr.utils.provenance import what_differs
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 FORMAT_VERSION = 2
 EQUAL_SHARE = 0.5

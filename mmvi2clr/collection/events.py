@@ -15,7 +15,7 @@ from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, SequenceModel, runs_of
 from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment, columns_of
+from mmvi2clr.utils.segments import Segment, columns_of
 
 DEFAULT_WINDOW = 2.0
 _WINDOWS_AT_ONCE = 4096

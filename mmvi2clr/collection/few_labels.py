@@ -14,7 +14,7 @@ from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.fitting import HeldOut, fit_probe
 from mmvi2clr.probe.linear import Probe
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 
 class RowFinder:

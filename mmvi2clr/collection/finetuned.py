@@ -28,7 +28,7 @@ from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.machine import available_cores
 from mmvi2clr.utils.progress import track
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 _VIDEOS_AT_ONCE = 2
 _VIDEOS_PER_WORKER = 32

@@ -15,7 +15,7 @@ from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, runs_of
 from mmvi2clr.probe.sequence_fitting import PARTS_OF_ONE_RECORDING, fit_sequence
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Pretrained

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 _PROBES = 100
 

@@ -11,7 +11,7 @@ import numpy as np
 from mmvi2clr.report.review import write_predictions
 from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 
 class Prediction(NamedTuple):

@@ -12,8 +12,8 @@ from mmvi2clr.datasets.cutting import is_trimmed
 from mmvi2clr.datasets.reading import ucf101_classes
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.durations import durations
-from mmvi2clr.video.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
 

@@ -12,7 +12,7 @@ from mmvi2clr.datasets.labels import NO_LABEL
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.sources import numbered
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 # Chosen with benchmarks/copies.py on training videos.
 _SAME_SCENE = 0.8

@@ -81,7 +81,8 @@ def _check(
     elif isinstance(value, Mapping):
         _check_dict(cfg, key, value, annotation, registry, scope)
     elif key in _NAMES_OF_COMPONENTS and isinstance(value, str):
-        if _registered(value, _NAMES_OF_COMPONENTS[key], scope) is None:
+        component = _registered(value, _NAMES_OF_COMPONENTS[key], scope)
+        if component is None:
             raise _not_registered(key, value, _NAMES_OF_COMPONENTS[key])
     try:
         # Pydantic would read the text 'no' as False, but MMEngine would not.

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from mmvi2clr.datasets.fingerprints import FPS, SIDE, STEP, Fingerprint, fingerprints
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 # In grey levels, chosen with benchmarks/copies.py on training videos.
 _STILL = 0.3

@@ -12,11 +12,11 @@ import numpy as np
 from mmvi2clr.datasets.columns import Columns, Entry
 from mmvi2clr.datasets.folders import TRIMMED, Finder, address_under
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.segments import Segment, seconds
 from mmvi2clr.video.base import DEFAULT_FPS, UnreadableVideo
 from mmvi2clr.video.durations import durations
 from mmvi2clr.video.excerpt import Excerpt
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, run
-from mmvi2clr.video.segments import Segment, seconds
 
 _ENTRIES_AT_ONCE = 20_000
 _TRIMMING_SLACK = 1.0  # seconds; cutting without encoding again is not exact

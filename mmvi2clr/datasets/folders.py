@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from mmvi2clr.utils.segments import FRAGMENT
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
 from mmvi2clr.video.images import frame_series, is_animated
-from mmvi2clr.video.segments import FRAGMENT
 
 _LITTER = ('.', '__MACOSX', '@eaDir', '$RECYCLE.BIN', 'lost+found')
 _NAMED = 5

@@ -17,7 +17,7 @@ from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.utils.csv_files import path_cell, text_cell, write_table
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import atomic_write, path_from
-from mmvi2clr.video.segments import Segment, time_text
+from mmvi2clr.utils.segments import Segment, time_text
 
 
 def write_lines(file: Path, lines: Iterable[str]) -> None:

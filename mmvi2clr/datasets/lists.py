@@ -13,7 +13,7 @@ from mmvi2clr.datasets.folders import address_under, warn_once
 from mmvi2clr.datasets.labels import NO_LABEL, label_in, number_classes
 from mmvi2clr.datasets.sources import match_in, shared_sources
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 # `start` and `end` are in the text of all names, `key` is the hash of the address, and `label`,
 # `source` and `file` are places in lists of the different ones.

@@ -14,7 +14,7 @@ from mmvi2clr.datasets.folders import FILE_NAME, address_under, videos_in, warn_
 from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.tables import Table, read_table
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 if TYPE_CHECKING:
     from mmvi2clr.datasets.videos import Videos

@@ -15,7 +15,7 @@ from mmvi2clr.datasets.cutting import timed_address
 from mmvi2clr.datasets.folders import FILE_NAME, Finder
 from mmvi2clr.datasets.records import RECORDS, holds_records, record_rows
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 
 def read_table(file: Path, root: str, options: dict[str, Any]) -> 'Table':

@@ -17,7 +17,7 @@ from mmvi2clr.datasets.fixed_views import SegmentGroup, group_by_file, read_fixe
 from mmvi2clr.utils.cache import RowCache, cache_key
 from mmvi2clr.utils.gather import gather_rows
 from mmvi2clr.utils.progress import track_amounts
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 Results = Iterator[tuple[int, np.ndarray | str]]
 """Rows' numbers, each with its values or else the reason why its video is unreadable."""

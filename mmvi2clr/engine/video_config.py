@@ -10,7 +10,7 @@ from mmengine import Config, ConfigDict
 from mmvi2clr.config.files import inner_datasets, is_pretraining
 from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 _VALIDATION_CLIPS = 4
 

@@ -21,8 +21,8 @@ from mmvi2clr.report.history import History, read_history
 from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.migrate import lift_embeddings
+from mmvi2clr.utils.segments import segments_in
 from mmvi2clr.utils.work_dir import BEST, SKIPPED_FILE, latest_checkpoint
-from mmvi2clr.video.segments import segments_in
 
 
 @dataclass

@@ -16,7 +16,7 @@ import numpy as np
 from mmvi2clr import __version__
 from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.utils.provenance import Record, what_differs
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 FORMAT_VERSION = 2
 _SECONDS_BETWEEN_FILES = 30

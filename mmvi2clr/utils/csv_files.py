@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from mmvi2clr.utils.files import atomic_write, path_from
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 
 _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
 _MARKS_FOR_NONE = ('na', 'n/a', 'nan', 'null', '#n/a', '<na>', '-', '--', '\u2013', '\u2014', '?')

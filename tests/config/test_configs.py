@@ -8,6 +8,7 @@ import torch
 import torchvision
 import yaml
 from mmengine.dataset import Compose
+from mmengine.optim import build_optim_wrapper
 from mmengine.registry import MODELS, DefaultScope
 
 from mmvi2clr.cli import main
@@ -228,3 +229,12 @@ def test_the_model_index_names_each_pretraining_config():
     assert {model['Name']: ROOT / model['Config'] for model in models} == {
         path.stem: path for path in (ROOT / 'configs').glob('*.py')
     }
+
+
+def test_the_full_size_decays_weights_alone_and_leaves_batch_norm_to_each_gpu():
+    cfg = load_config('vi2clr_r2plus1d_k400')
+    assert not cfg.get('sync_bn') and cfg.train_dataloader.batch_size >= 16
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.BatchNorm1d(2))
+    groups = build_optim_wrapper(model, cfg.optim_wrapper).optimizer.param_groups
+    decays = [(group['params'][0].dim(), group['weight_decay']) for group in groups]
+    assert decays == [(2, 1e-5), (1, 0), (1, 0), (1, 0)]

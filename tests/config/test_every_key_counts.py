@@ -74,7 +74,6 @@ OTHER_TEXT = {
     'bfloat16': 'float32',
     'Adam': 'AdamW',
     'AdamW': 'Adam',
-    'Bank': 'SceneFreeBank',
     'SceneFreeBank': 'Bank',
 }
 NARROW = {
@@ -135,7 +134,7 @@ def other_values(value):
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int):
-        return [value + 1] if value <= 2 else [2, value + 1]
+        return [value + 1, 0] if 0 < value <= 2 else [2, value + 1]
     if isinstance(value, float):
         return [value / 4, 1.0] if value else [0.9]
     if isinstance(value, list | tuple):

@@ -7,7 +7,7 @@ import numpy as np
 from mmvi2clr.collection import copies as searching
 from mmvi2clr.datasets import copies
 from mmvi2clr.datasets.copies import copies_between, find_copies
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 from tests.datasets.scenes import take, write
 
 

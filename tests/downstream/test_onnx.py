@@ -21,7 +21,7 @@ from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+from mmvi2clr.utils.segments import Segment
 from tests.runs import ROOT
 from tests.video.numbered import encode
 

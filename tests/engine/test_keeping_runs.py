@@ -1,6 +1,7 @@
 """Nothing that a user made is overwritten, and no finished epoch is lost."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -146,7 +147,7 @@ def test_a_run_with_only_damaged_checkpoints_does_not_start_over(videos, used):
 
 def test_a_work_directory_stands_for_its_newest_checkpoint(videos, used, tmp_path):
     assert (embed(used, videos).video == embed(used / 'epoch_3.pth', videos).video).all()
-    with pytest.raises(InputError, match='named twice'):
+    with pytest.raises(InputError, match='is an input of this command'):
         export(used, video=used / 'epoch_3.pth')
     with pytest.raises(InputError, match='holds no checkpoint'):
         embed(videos, videos)
@@ -180,7 +181,7 @@ def test_no_command_writes_over_its_input(videos, used, tmp_path, capsys):
         ('cluster', used, listed, tmp_path),
     ):
         assert main([*map(str, command), '-o', str(output)]) == 1
-        assert 'is an input of this command' in capsys.readouterr().err
+        assert re.search('is an input of this command|in the way', capsys.readouterr().err)
     assert contents(tmp_path) == before
 
 
@@ -193,7 +194,7 @@ def test_a_cluster_that_fails_leaves_the_old_files(videos, used, tmp_path, monke
     before = contents(output)
     monkeypatch.setattr('mmvi2clr.report.gallery.write_page', full_disk)
     assert main(['cluster', str(used), str(videos), '-o', str(output)]) == 1
-    assert contents(output) == before and len(list(output.iterdir())) == 5
+    assert contents(output) == before and len(list(output.glob('[!.]*'))) == 5
 
 
 class Signal(Hook):

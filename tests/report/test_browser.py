@@ -104,4 +104,4 @@ def test_awkward_names_stay_text(videos, opened, tmp_path):
             assert page.locator('script').count() == 2
             assert page.locator('b, u, i:not(.dot), img[src=x], td *').count() == 0
     with open(tmp_path / 'clusters.csv', encoding='utf-8-sig', errors='replace') as table:
-        assert {str(folder / name) for name in names} <= {row[0] for row in csv.reader(table)}
+        assert {f'{folder.name}/{name}' for name in names} <= {row[0] for row in csv.reader(table)}
