@@ -19,6 +19,7 @@ from mmvi2clr.engine.video_config import drop_validation
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec, read_weights
+from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.work_dir import latest_checkpoint
 
@@ -42,8 +43,13 @@ def complete_config(cfg: Config) -> None:
         encoder = EncoderSpec.from_checkpoint(checkpoint, 'video') or _default_encoder(cfg, path)
         names_no_backbone = 'type' not in (cfg.model.backbone or {})
         _use_encoder(cfg, encoder, path or cfg.default_encoder)
-        if names_no_backbone and cfg.get('two_streams') and (frozen := frozen_config(checkpoint)):
-            _keep_both_streams(cfg, safe_to_build(frozen, str(path)))
+        if names_no_backbone and cfg.get('two_streams'):
+            if frozen := frozen_config(checkpoint):
+                _keep_both_streams(cfg, safe_to_build(frozen, str(path)))
+            elif 'encoder' in checkpoint.get(KEY, {}) and _has_plain_head(cfg.model):
+                # Dropout would move features that the probe has centred.
+                head.update(starts_as_probe=True, dropout_ratio=0.0)
+                _lower_the_rate(cfg)
     _warn_of_other_shapes(cfg)
     _add_window_for_demo(cfg.get('test_pipeline'))
 
@@ -100,20 +106,27 @@ def _use_encoder(cfg: Config, encoder: EncoderSpec, origin: str) -> None:
 def _keep_both_streams(cfg: Config, frozen: dict[str, Any]) -> None:
     """Turns the recogniser into one that also has the run's image encoder."""
     model = cfg.model
-    is_plain = model.type == 'Recognizer3D' and model.cls_head.type == 'PooledHead'
-    if not is_plain or model.get('neck') or model.data_preprocessor.get('blending'):
+    if not _has_plain_head(model):
         logger.warning(
             'This config has its own recogniser, head, neck or blending, so the image encoder is '
             'left out. `mmvi2clr fit` uses both encoders, and is often more accurate.'
         )
         return
-    scoring = (clip_readers({'test_dataloader': cfg.get('test_dataloader')}) or clip_readers(cfg))[
-        0
-    ]
+    test_readers = clip_readers({'test_dataloader': cfg.get('test_dataloader')})
+    scoring = (test_readers or clip_readers(cfg))[0]
     clip = {each.name: scoring[each.name] for each in fields(ClipSpec) if each.name in scoring}
     model.update(type='TwoStreamRecognizer', frozen=frozen, clip={'num_clips': 1, **clip})
     model.cls_head.type = 'TwoStreamHead'
-    # The saved config then shows the rate that was used, and has no key that does nothing.
+    _lower_the_rate(cfg)
+
+
+def _has_plain_head(model: ConfigDict) -> bool:
+    is_ours = model.type == 'Recognizer3D' and model.cls_head.type == 'PooledHead'
+    return is_ours and not model.get('neck') and not model.data_preprocessor.get('blending')
+
+
+def _lower_the_rate(cfg: Config) -> None:
+    """The saved config then shows the rate that was used, and has no key that does nothing."""
     cfg.optim_wrapper.optimizer.lr *= cfg.pop('two_streams').get('lr_mult', 1)
 
 

@@ -15,7 +15,7 @@ from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.apis.test_cluster import table
-from tests.downstream.classifiers import BRIEF, tensors_under
+from tests.downstream.classifiers import BRIEF, command, tensors_under
 from tests.runs import guided_config, log_of, train
 
 
@@ -175,3 +175,15 @@ def test_barcodes_are_two_classes(checkpoint, videos, tmp_path):
     (tmp_path / 'barcodes.csv').write_text('\n'.join(['video,label', *rows]))
     run = tune(checkpoint, tmp_path / 'barcodes.csv', tmp_path / 'run')
     assert apis.load_classifier(run).classes == ['4006381333931', '590123412345']
+
+
+def test_a_fine_tune_from_an_export_starts_as_its_probe(finished_run, videos, tmp_path):
+    export = tmp_path / 'video.pth'
+    apis.export(finished_run.work_dir, video=export)
+    options = {**BRIEF, 'load_from': export, 'optim_wrapper.optimizer.lr': 0}
+    words = ('train', 'finetune_tiny', '--videos', videos, '--work-dir', tmp_path / 'run')
+    assert command(*words, **options) == 0
+    probe = apis.fit(export, videos).classifier
+    tuned, fitted = (apis.predict(each, videos).rows for each in (tmp_path / 'run', probe))
+    agreeing = [first.label == second.label for first, second in zip(tuned, fitted, strict=True)]
+    assert sum(agreeing) >= 12 and len({row.label for row in tuned}) == 4
