@@ -126,14 +126,15 @@ def _hash(content: str | bytes) -> str:
 def _file_hashes(paths: list[str], distributed: bool = False) -> list[Any]:
     unique = list(dict.fromkeys(paths))
     if not distributed:
-        found = dict(zip(unique, in_parallel(_file_hash, unique), strict=True))
+        hashes = list(in_parallel(_file_hash, unique))
     else:
         from mmengine import dist  # slow to import, and `fit` on stored features does without it
 
         rank, ranks = dist.get_dist_info()
-        own = unique[rank::ranks]
-        parts = dist.all_gather_object(dict(zip(own, _file_hashes(own), strict=True)))
-        found = {path: value for part in parts for path, value in part.items()}
+        # By place in the list, as each node may keep the videos in a folder of its own.
+        parts = dist.all_gather_object(_file_hashes(unique[rank::ranks]))
+        hashes = [parts[place % ranks][place // ranks] for place in range(len(unique))]
+    found = dict(zip(unique, hashes, strict=True))
     return [found[path] for path in paths]
 
 

@@ -15,7 +15,7 @@ _FILES_PER_ROUND = 64  # No rank waits for another longer than these take.
 def durations(paths: Iterable[str], distributed: bool = False) -> dict[str, float]:
     """The seconds of each readable file. Measuring indexes it, and both results are cached.
 
-    With `distributed`, every rank must make this call with the same paths, and measures its share.
+    With `distributed`, every rank must make this call with the same videos, and measures its share.
     """
     unique = list(dict.fromkeys(paths))
     if not distributed:
@@ -23,13 +23,16 @@ def durations(paths: Iterable[str], distributed: bool = False) -> dict[str, floa
     from mmengine import dist  # Slow to import, and the decoder process must do without it.
 
     rank, ranks = dist.get_dist_info()
-    own = _measured(unique[rank::ranks], show_progress=rank == 0)
+    # By place in the list, as each node may keep the videos in a folder of its own.
+    places = {path: place for place, path in enumerate(unique)}
+    measured = _measured(unique[rank::ranks], show_progress=rank == 0)
+    own = ((places[path], seconds) for path, seconds in measured)
     found = {}
     for _ in range(0, len(unique), _FILES_PER_ROUND * ranks):
         for results in dist.all_gather_object(list(islice(own, _FILES_PER_ROUND))):
             found.update(results)
     next(own, None)  # Ends the progress bar, and writes the cache.
-    return {path: found[path] for path in unique if found[path] is not None}
+    return {path: found[place] for path, place in places.items() if found[place] is not None}
 
 
 def duration_of(path: str) -> float:

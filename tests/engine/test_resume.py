@@ -66,7 +66,8 @@ def test_a_changed_list_never_meets_the_old_clusters(videos, finished_run, tmp_p
 
 def test_a_full_disk_leaves_the_last_checkpoint(videos, finished_run, tmp_path, monkeypatch):
     def fsync(descriptor):
-        if 'epoch_2.pth' in os.readlink(f'/proc/self/fd/{descriptor}'):
+        is_checkpoint = os.readlink(f'/proc/self/fd/{descriptor}').endswith('.pth')
+        if is_checkpoint and (tmp_path / 'epoch_1.pth').exists():
             raise OSError(errno.ENOSPC, 'No space left on device')
 
     options = {'default_hooks.checkpoint.max_keep_ckpts': 1}
