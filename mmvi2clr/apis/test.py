@@ -92,10 +92,11 @@ def test(
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if is_config:
-            scores = _test_in_runner(cfg, folder, bool(dump), keep_seen)
+            scores, rank = _test_in_runner(cfg, folder, bool(dump), keep_seen)
         else:
             scores = _test_classifier(config, Videos.of(videos or ()), folder, keep_seen)
-        if dist.is_main_process():
+            rank = dist.get_rank()
+        if rank == 0:
             with outputs:
                 for name, path in paths.items():
                     if (folder / name).exists():
@@ -108,7 +109,9 @@ def _is_model(path: str | Path) -> bool:
     return os.path.isdir(path) or Path(path).suffix == '.pth'
 
 
-def _test_in_runner(cfg: Config, folder: Path, dump: bool, keep_seen: bool) -> dict[str, float]:
+def _test_in_runner(
+    cfg: Config, folder: Path, dump: bool, keep_seen: bool
+) -> tuple[dict[str, float], int]:
     added = []
     if 'cls_head' in cfg.model and not cfg.model.cls_head.get('multi_class'):
         added.append({'type': 'AccuracyByClass', 'folder': str(folder)})

@@ -56,11 +56,14 @@ def run_training(cfg: Config, hooks: Sequence[Hook] = ()) -> Runner:
     return runner
 
 
-def run_test(cfg: Config) -> dict[str, float]:
-    """Scores the classifier in `cfg.load_from`."""
+def run_test(cfg: Config) -> tuple[dict[str, float], int]:
+    """The scores of the classifier in `cfg.load_from`, and this process's rank.
+
+    The ranks have parted when it returns, so each would then take itself for rank 0.
+    """
     _check_and_join_ranks(cfg)
     with leaving_the_log(), failing_together():
-        return build_runner(cfg).test()
+        return build_runner(cfg).test(), dist.get_rank()
 
 
 def build_runner(cfg: Config, make_room: bool = False) -> Runner:

@@ -1,10 +1,12 @@
 """From a folder of classes to a classifier that labels a new video."""
 
 import json
+import os
 import pickle
 import runpy
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import mmaction
@@ -174,6 +176,9 @@ def test_a_linear_probe_on_two_ranks_leaves_the_backbone_alone(checkpoint, video
 def score_on_ranks(classifier, folder):
     files = [classifier / 'finetune_videos.py', classifier / 'epoch_1.pth']
     arguments = ['--work-dir', folder, '--launcher', 'pytorch', '--dump', folder / 'scores.pkl']
+    if os.environ['RANK'] == '1':  # so that it ends last, and could remove what rank 0 wrote
+        leave = torch.distributed.destroy_process_group
+        torch.distributed.destroy_process_group = lambda: (leave(), time.sleep(1))
     return command('test', *files, *arguments)
 
 
