@@ -1,0 +1,41 @@
+"""Guessing which labelled videos are clips of one recording, where no list says so.
+
+Held out one at a time, such a clip is named from its twin, and the probe seems better than it is.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+_NEIGHBOURS = 3
+_NEAR = 0.4  # of the usual distance between two videos of one class
+_ROWS_AT_ONCE = 512
+
+
+def lookalike_groups(rows: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """A number for each of N unit rows, equal for those that are far nearer to each other than
+    two of one class usually are."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    everyone = np.arange(len(rows))
+    if len(rows) <= _NEIGHBOURS or np.bincount(classes).max() < 2:
+        return everyone
+    neighbours = []
+    distances = []
+    usual = []
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        block = everyone[first : first + _ROWS_AT_ONCE]
+        apart = 1 - rows[block] @ rows.T
+        apart[block - first, block] = np.inf
+        nearest = apart.argpartition(_NEIGHBOURS, axis=1)[:, :_NEIGHBOURS].copy()
+        neighbours.append(nearest)
+        distances.append(np.take_along_axis(apart, nearest, axis=1))
+        for row, own in zip(block, apart, strict=True):
+            to_classmates = own[(classes == classes[row]) & (everyone != row)]
+            if to_classmates.size:
+                usual.append(np.median(to_classmates))
+    is_near = np.concatenate(distances) < _NEAR * np.median(usual)
+    pairs = (is_near.nonzero()[0], np.concatenate(neighbours)[is_near])
+    links = coo_array((np.ones(is_near.sum()), pairs), shape=(len(rows), len(rows)))
+    return connected_components(links, directed=False)[1]
