@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+from scipy.cluster.hierarchy import linkage
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -15,6 +16,7 @@ from .space import cluster_sums
 
 _ROWS_AT_ONCE = 512
 _MOST_PARTS = 100  # of one recording, for `split_recording`; more are short, and joined later
+_MOST_FOR_WARD = 4000  # parts; it holds the distances of all pairs
 _LEAST_ALIKE = 0.3
 
 
@@ -64,7 +66,8 @@ def activities_across(
     parts = torch.empty(len(features), dtype=torch.long)
     total = 0
     for rows, own, count in zip(recordings, levels, counts, strict=True):
-        if as_paper or count > _MOST_PARTS:
+        # Among several recordings, FINCH's parts are matched better than the normalised cut's.
+        if as_paper or len(recordings) > 1 or count > _MOST_PARTS:
             labels = temporal_merge(features[rows], times[rows], own, count)
         else:
             labels = torch.from_numpy(split_recording(features[rows].numpy(), count))
@@ -73,7 +76,23 @@ def activities_across(
     sums = cluster_sums(features, parts, total)
     # What all activities share would otherwise draw the parts into one cluster.
     sums -= sums.norm(dim=1, keepdim=True) * normalize(sums).mean(0)
-    return (merge_to_k(sums, torch.arange(total)[None], k) if k else _alike(sums))[parts]
+    if as_paper:
+        return (merge_to_k(sums, torch.arange(total)[None], k) if k else _alike(sums))[parts]
+    return _ward(sums, k or int(_alike(sums).max()) + 1)[parts]
+
+
+def _ward(sums: Tensor, k: int) -> Tensor:
+    """Ward's linkage. Merging the nearest means would let one cluster swallow its neighbours."""
+    fewer = min(len(sums), max(k, _MOST_FOR_WARD))
+    labels = merge_to_k(sums, torch.arange(len(sums))[None], fewer)
+    if fewer == k:
+        return labels
+    tree = linkage(normalize(cluster_sums(sums, labels, fewer)).numpy(), 'ward')
+    # Row i of the tree joins two nodes into the node `fewer + i`.
+    joined = torch.from_numpy(tree[: fewer - k, :2]).long()
+    parents = fewer + torch.arange(len(joined)).repeat_interleave(2)
+    merged, _ = components(joined.flatten(), parents, fewer + len(joined))
+    return merged[labels]
 
 
 def _alike(sums: Tensor) -> Tensor:
