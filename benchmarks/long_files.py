@@ -67,14 +67,13 @@ def embedding(model: str, path: Path) -> tuple[float, float, float]:
     started = time.perf_counter()
     embed(loaded, path, window=2, hop=1, num_workers=0)
     seconds = time.perf_counter() - started
-    peaks = [
-        (each / 'status').read_text().split('VmHWM:')[1].split()[0] for each in decoder_processes()
-    ]
-    return (
-        seconds,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
-        sum(map(int, peaks)) / 1e3,
-    )
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3, decoders_peak()
+
+
+def decoders_peak() -> float:
+    """In megabytes."""
+    statuses = [(each / 'status').read_text() for each in decoder_processes()]
+    return sum(int(status.split('VmHWM:')[1].split()[0]) for status in statuses) / 1e3
 
 
 def main() -> None:
