@@ -46,11 +46,17 @@ class ProbeStartHook(Hook):
             layer.eval()
 
 
-def _fit_head(runner: Runner) -> None:
+def training_videos(runner: Runner) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Their addresses, class numbers and sources."""
     datasets = inner_datasets(runner.train_dataloader.dataset)
     addresses = [address for each in datasets for address in each.addresses]
     labels = np.concatenate([each.labels for each in datasets])
     sources = np.concatenate([each.videos.source_names() for each in datasets])
+    return addresses, labels, sources
+
+
+def _fit_head(runner: Runner) -> None:
+    addresses, labels, sources = training_videos(runner)
     rows, features = _sample_features(runner, addresses, labels)
     if len(set(labels[rows])) < 2:
         return  # too few can be read, which training will report

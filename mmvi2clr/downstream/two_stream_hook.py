@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mmvi2clr.config.files import inner_datasets
+from mmvi2clr.downstream.probe_start import training_videos
 from mmvi2clr.downstream.two_streams import TwoStreamRecognizer
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.features import features_for
@@ -32,9 +33,7 @@ class TwoStreamHook(Hook):
             return
         features, errors = _embed(model, runner.train_dataloader)
         if not model.cls_head.probe.weight.any():
-            datasets = inner_datasets(runner.train_dataloader.dataset)
-            labels = np.concatenate([each.labels for each in datasets])
-            sources = np.concatenate([each.videos.source_names() for each in datasets])
+            _, labels, sources = training_videos(runner)
             rows = np.delete(np.arange(len(labels)), list(errors))
             probe, _ = fit_probe(
                 features['video'][rows].numpy(),
