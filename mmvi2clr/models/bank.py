@@ -12,6 +12,7 @@ from mmvi2clr.models.losses import Step
 from mmvi2clr.utils.gather import gather_rows
 
 STREAMS = ('video', 'image', 'joint')
+_ROWS_AT_ONCE = 4096  # to exchange; gathering copies them several times
 
 
 @MODELS.register_module()
@@ -58,10 +59,12 @@ class Bank:
 
     def synchronize(self) -> None:
         """Exchanges the rows written since the last call. All ranks must call it."""
-        own = self._written.nonzero()[:, 0]
-        for table in self._tables().values():
-            index, values = gather_rows(own, table[own])
-            table[index] = values
+        tables = self._tables().values()
+        for first in range(0, len(self._written), _ROWS_AT_ONCE):
+            own = first + self._written[first : first + _ROWS_AT_ONCE].nonzero()[:, 0]
+            index, *gathered = gather_rows(own, *(table[own] for table in tables))
+            for table, values in zip(tables, gathered, strict=True):
+                table[index] = values
         self._written.zero_()
 
     def state_dict(self) -> dict[str, Tensor]:

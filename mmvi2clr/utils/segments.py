@@ -94,11 +94,16 @@ def time_text(time: float) -> str:
 
 def columns_of(addresses: Iterable[str]) -> dict[str, np.ndarray]:
     """The segments as the arrays `paths`, `starts` and `ends` of a stored file."""
-    segments = list(map(Segment.at, addresses))
+    # A list of many `Segment`s would set off the garbage collector again and again.
+    paths = []
+    times = []
+    for path, start, end in map(Segment.at, addresses):
+        paths.append(path)
+        times += [start, end]
     return {
-        'paths': np.array([segment.path for segment in segments], str),
-        'starts': np.array([segment.start for segment in segments], float),
-        'ends': np.array([segment.end for segment in segments], float),
+        'paths': np.array(paths, str),
+        'starts': np.array(times[::2], float),
+        'ends': np.array(times[1::2], float),
     }
 
 

@@ -8,6 +8,7 @@ from mmengine.hooks import Hook
 
 from mmvi2clr.engine.hooks import clustering as clustering_hook
 from mmvi2clr.engine.ranks import start_ranks
+from mmvi2clr.models import bank
 from mmvi2clr.utils.gather import gather_rows
 from tests.runs import load, log_of, micro_config, on_ranks, train
 
@@ -33,14 +34,14 @@ class Witness(Hook):
         self.epochs, self.written = [], {}
 
     def before_train(self, runner):
-        bank = runner.model.module.bank
-        write = bank.write
+        own = runner.model.module.bank
+        write = own.write
 
         def recording_write(index, *args, **options):
             write(index, *args, **options)
-            self.written.update(zip(index.tolist(), bank.rows['joint'][index], strict=True))
+            self.written.update(zip(index.tolist(), own.rows['joint'][index], strict=True))
 
-        bank.write = recording_write
+        own.write = recording_write
 
     def before_train_epoch(self, runner):
         model = runner.model.module
@@ -50,6 +51,7 @@ class Witness(Hook):
 
 def train_on_rank(videos, folder, options, val_videos=None):
     work_dir = folder / f'work_{start_ranks("pytorch")}'  # nothing is shared
+    bank._ROWS_AT_ONCE = 5  # in this rank's process, so that the exchange takes three rounds
     witness = Witness()
     runner = train(micro_config(videos, work_dir, {**RANKS, **options}, val_videos), [witness])
     return witness.epochs, runner.model.module.state_dict(), runner.iter
