@@ -9,6 +9,9 @@ Models:
   - Name: vi2clr_tiny
     In Collection: Vi2CLR
     Config: configs/vi2clr_tiny.py
+  - Name: vi2clr_tiny_flow
+    In Collection: Vi2CLR
+    Config: configs/vi2clr_tiny_flow.py
   - Name: vi2clr_tiny_guided
     In Collection: Vi2CLR
     Config: configs/vi2clr_tiny_guided.py
