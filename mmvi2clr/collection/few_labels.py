@@ -12,8 +12,8 @@ from mmvi2clr.datasets.lists import VideoList
 from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.fitting import HeldOut, fit_probe
-from mmvi2clr.probe.linear import Probe, Standardizer
-from mmvi2clr.probe.lookalikes import lookalike_groups
+from mmvi2clr.probe.linear import Probe
+from mmvi2clr.probe.lookalikes import guess_sources
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.segments import Segment
 
@@ -113,33 +113,13 @@ def probe_for(
     # In the list's order, so that the other videos in `embeddings` change nothing.
     rows = rows[np.lexsort((embeddings.starts[rows], entries[rows]))]
     names = np.array(labels.label_names())[entries[rows]].tolist()
-    sources = _sources_of(embeddings, rows, labels, entries[rows])
-    probe, held_out = fit_probe(
-        embeddings.video[rows], embeddings.image[rows], names, sources, embeddings.video_share
-    )
+    sources = np.array(labels.source_names())[entries[rows]]
+    is_unnamed = np.array([not labels.source(entry) for entry in entries[rows].tolist()])
+    is_unknown = is_unnamed & np.isinf(embeddings.ends[rows])
+    video, image, share = embeddings.video[rows], embeddings.image[rows], embeddings.video_share
+    sources = guess_sources(video, image, names, sources, is_unknown, share)
+    probe, held_out = fit_probe(video, image, names, sources, share)
     return cut.applied(probe, held_out) if cut else probe, held_out, rows
-
-
-def _sources_of(
-    embeddings: Embeddings, rows: np.ndarray, labels: VideoList, entries: np.ndarray
-) -> np.ndarray:
-    """Each labelled row's source. Whole files that have none share one with their lookalikes."""
-    sources = np.array(labels.source_names())[entries]
-    is_unnamed = np.array([not labels.source(entry) for entry in entries.tolist()])
-    unknown = np.flatnonzero(is_unnamed & np.isinf(embeddings.ends[rows]))
-    if not unknown.size:
-        return sources
-    streams = (embeddings.video[rows[unknown]], embeddings.image[rows[unknown]])
-    units = Standardizer.fitted(*streams, embeddings.video_share)(*streams)
-    groups = lookalike_groups(units, np.array(labels.label_names())[entries[unknown]].tolist())
-    firsts = np.unique(groups, return_index=True)[1]
-    if len(firsts) < len(unknown):
-        logger.info(
-            f'{len(unknown)} labelled videos seem to be cut from {len(firsts)} recordings, and are '
-            'held out by those. Give --groups or a source column if you know their recordings.'
-        )
-    sources[unknown] = sources[unknown[firsts[groups]]]
-    return sources
 
 
 def labelled_addresses(labels: VideoList) -> list[str]:

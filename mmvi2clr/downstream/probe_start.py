@@ -15,8 +15,11 @@ from mmvi2clr.downstream.videos import packed
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.linear import Probe
+from mmvi2clr.probe.lookalikes import guess_sources
 from mmvi2clr.utils.gather import gather_rows
 from mmvi2clr.utils.progress import track
+from mmvi2clr.utils.segments import Segment
 
 _VIDEOS_PER_RANK = 500
 _NEVER = -30.0  # the logit of a class that has no training video
@@ -46,23 +49,33 @@ class ProbeStartHook(Hook):
             layer.eval()
 
 
-def training_videos(runner: Runner) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Their addresses, class numbers and sources."""
+def training_videos(runner: Runner) -> tuple[list[str], np.ndarray]:
+    """Their addresses and class numbers."""
     datasets = inner_datasets(runner.train_dataloader.dataset)
     addresses = [address for each in datasets for address in each.addresses]
-    labels = np.concatenate([each.labels for each in datasets])
-    sources = np.concatenate([each.videos.source_names() for each in datasets])
-    return addresses, labels, sources
+    return addresses, np.concatenate([each.labels for each in datasets])
+
+
+def probe_on(
+    runner: Runner, rows: np.ndarray, video: np.ndarray, image: np.ndarray, video_share: float
+) -> Probe:
+    """The probe that `fit` would give for these rows of the training videos, and their features."""
+    addresses, labels = training_videos(runner)
+    names = labels[rows].astype(str).tolist()
+    lists = [each.videos for each in inner_datasets(runner.train_dataloader.dataset)]
+    sources = np.concatenate([each.source_names() for each in lists])[rows]
+    is_unnamed = np.array([not each.source(at) for each in lists for at in range(len(each))])
+    is_unknown = is_unnamed[rows] & np.isinf([Segment.at(addresses[row]).end for row in rows])
+    sources = guess_sources(video, image, names, sources, is_unknown, video_share)
+    return fit_probe(video, image, names, sources, video_share)[0]
 
 
 def _fit_head(runner: Runner) -> None:
-    addresses, labels, sources = training_videos(runner)
+    addresses, labels = training_videos(runner)
     rows, features = _sample_features(runner, addresses, labels)
     if len(set(labels[rows])) < 2:
         return  # too few can be read, which training will report
-    probe, _ = fit_probe(
-        features, features[:, :0], labels[rows].astype(str).tolist(), sources[rows], video_share=1
-    )
+    probe = probe_on(runner, rows, features, features[:, :0], video_share=1)
     # The probe gives each row unit length. A linear layer can only divide by the typical length.
     mean = probe.standardizer.mean
     deviation = probe.standardizer.deviation

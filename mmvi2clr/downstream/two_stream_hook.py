@@ -8,12 +8,11 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mmvi2clr.config.files import inner_datasets
-from mmvi2clr.downstream.probe_start import training_videos
+from mmvi2clr.downstream.probe_start import probe_on
 from mmvi2clr.downstream.two_streams import TwoStreamRecognizer
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.features import features_for
 from mmvi2clr.engine.provenance import record_of
-from mmvi2clr.probe.fitting import fit_probe
 from mmvi2clr.utils.cache import RowCache
 
 
@@ -33,15 +32,9 @@ class TwoStreamHook(Hook):
             return
         features, errors = _embed(model, runner.train_dataloader)
         if not model.cls_head.probe.weight.any():
-            _, labels, sources = training_videos(runner)
-            rows = np.delete(np.arange(len(labels)), list(errors))
-            probe, _ = fit_probe(
-                features['video'][rows].numpy(),
-                features['image'][rows].numpy(),
-                labels[rows].astype(str).tolist(),
-                sources[rows],
-                model.cls_head.video_share,
-            )
+            rows = np.delete(np.arange(len(features['video'])), list(errors))
+            video, image = features['video'][rows].numpy(), features['image'][rows].numpy()
+            probe = probe_on(runner, rows, video, image, model.cls_head.video_share)
             model.cls_head.start_from(probe)
             runner.logger.info(f'The head starts as a probe on both streams of {len(rows)} videos.')
         if runner.val_loop is not None:

@@ -3,15 +3,46 @@
 Held out one at a time, such a clip is named from its twin, and the probe seems better than it is.
 """
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from mmvi2clr.probe.linear import Standardizer
+
+logger = logging.getLogger('mmvi2clr')
+
 _NEIGHBOURS = 3
 _NEAR = 0.4  # of the usual distance between two videos of one class
 _ROWS_AT_ONCE = 512
+
+
+def guess_sources(
+    video: np.ndarray,
+    image: np.ndarray,
+    labels: Sequence[str],
+    sources: np.ndarray,
+    is_unknown: np.ndarray,
+    video_share: float,
+) -> np.ndarray:
+    """`sources`, in which the rows whose recording is unknown share one with their lookalikes."""
+    unknown = np.flatnonzero(is_unknown)
+    if not unknown.size:
+        return sources
+    streams = (video[unknown], image[unknown])
+    units = Standardizer.fitted(*streams, video_share)(*streams)
+    groups = lookalike_groups(units, [labels[row] for row in unknown.tolist()])
+    firsts = np.unique(groups, return_index=True)[1]
+    if len(firsts) < len(unknown):
+        logger.info(
+            f'{len(unknown)} labelled videos seem to be cut from {len(firsts)} recordings, and are '
+            'held out by those. Give --groups or a source column if you know their recordings.'
+        )
+    guessed = sources.copy()
+    guessed[unknown] = sources[unknown[firsts[groups]]]
+    return guessed
 
 
 def lookalike_groups(rows: np.ndarray, labels: Sequence[str]) -> np.ndarray:
