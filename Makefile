@@ -27,7 +27,7 @@ test: install
 
 test-quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 tests/models \
-		tests/evaluation tests/clustering/test_clusters.py tests/datasets/test_lists.py \
+		tests/evaluation tests/clustering/test_clusters.py tests/lists/test_lists.py \
 		tests/engine/test_seams.py tests/engine/test_clustering_hook.py
 
 reference: install

@@ -18,8 +18,8 @@ import numpy as np
 
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets import Videos
-from mmvi2clr.datasets.copies import copy_pairs, find_copies, scene_links
-from mmvi2clr.datasets.fingerprints import SIDE, Fingerprint, fingerprints
+from mmvi2clr.footage.copies import copy_pairs, find_copies, scene_links
+from mmvi2clr.footage.fingerprints import SIDE, Fingerprint, fingerprints
 from mmvi2clr.video.writing import write_video
 
 KINDS = ('re-encoded', 'rescaled', 'trimmed', 'letterboxed', 'all four')

@@ -9,11 +9,11 @@ import argparse
 import logging
 
 from mmvi2clr.apis import Embeddings, Videos, fit, load_pretrained
-from mmvi2clr.collection.embeddings import is_stored
 from mmvi2clr.collection.events import labelled_stretches, name_stored, within
 from mmvi2clr.collection.fit_events import HOPS_PER_WINDOW, embed_recordings
+from mmvi2clr.features.embeddings import is_stored
 from mmvi2clr.probe.event_quality import EventQuality
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 
 def main() -> None:

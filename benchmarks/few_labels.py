@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from mmvi2clr.apis import embed, fit, load_pretrained, predict, suggest
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.utils.csv_files import write_table
+from mmvi2clr.lists.csv_files import write_table
+from mmvi2clr.lists.videos import Videos
 
 DRAWS = 20
 

@@ -17,8 +17,8 @@ import numpy as np
 from mmengine import DictAction
 
 from mmvi2clr import apis
-from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.lists.writing import entry_of, write_list
 
 ARMS = ('probe', 'both', 'video', 'random')
 

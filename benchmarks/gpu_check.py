@@ -19,9 +19,9 @@ import numpy as np
 import torch
 from measure import hardware
 
-from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.demo.videos import write_collection
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.lists.writing import entry_of, write_list
 from mmvi2clr.utils.machine import available_cores, require_usable_gpu
 
 ROOT = Path(__file__).resolve().parents[1]

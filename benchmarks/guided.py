@@ -18,8 +18,8 @@ from measure import hardware
 from mmengine.hooks import Hook
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine.training import run_training
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import use_videos
 
 
 class EpochEnds(Hook):

@@ -22,7 +22,7 @@ from measure import hardware, in_fresh_process
 
 from mmvi2clr.apis import embed, load_pretrained
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 
 CLIPS = 150
 

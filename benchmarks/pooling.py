@@ -14,9 +14,9 @@ import av
 import numpy as np
 
 from mmvi2clr.apis import load_pretrained
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.engine.features import features_for
 from mmvi2clr.evaluation import score
+from mmvi2clr.features.compute import features_for
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models import MeanPooling, MotionPooling
 from mmvi2clr.video.writing import write_video
 

@@ -15,7 +15,7 @@ from joined import FPS, join
 from mmvi2clr.apis import Videos, fit, load_pretrained, predict, timeline
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import Event
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 EVENT = 'fight'
 WINDOW = 2

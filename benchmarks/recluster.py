@@ -24,8 +24,8 @@ from mmvi2clr.cli.arguments import add_cfg_options
 from mmvi2clr.config.files import load_config
 from mmvi2clr.engine.embedding import fixed_loader
 from mmvi2clr.engine.hooks.clustering import ClusteringHook
-from mmvi2clr.engine.training import run_training
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import use_videos
 
 
 def clocks() -> np.ndarray:

@@ -35,9 +35,9 @@ from mmengine.hooks import Hook
 from mmvi2clr import apis
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.datasets.sampler import SeededSampler
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.engine import passes
 from mmvi2clr.engine.hooks import ClusteringHook, SafeCheckpointHook, SetupHook
+from mmvi2clr.features import passes
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.bank import Bank
 from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
 from mmvi2clr.video.durations import durations

@@ -12,8 +12,8 @@ from mmengine.hooks import Hook
 from mmvi2clr.config.files import load_config
 from mmvi2clr.engine.hooks import clustering as clustering_hook
 from mmvi2clr.engine.hooks import setup as setup_hooks
-from mmvi2clr.engine.training import run_training
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import use_videos
 
 CONFIG = 'vi2clr_r2plus1d_k400'
 _CLUSTERS_PER_COARSER_ONE = 5  # As FINCH gives on real features.

@@ -7,5 +7,6 @@ require_opencv()
 
 from mmvi2clr import downstream, models
 from mmvi2clr.datasets import dataset, labelled, pipeline_clips, sampler
-from mmvi2clr.engine import fit_to_machine, hooks, scheduler
+from mmvi2clr.engine import hooks, scheduler
+from mmvi2clr.engine.run import fit_to_machine
 from mmvi2clr.evaluation import metric

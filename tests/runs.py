@@ -11,8 +11,8 @@ from mmengine.hooks import Hook
 from yapf.yapflib import yapf_api
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine.training import run_training
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import use_videos
 
 # MMEngine lays out the config's text several times a run, which takes longer than these runs.
 yapf_api.FormatCode = lambda text, **_: (text, False)

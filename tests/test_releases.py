@@ -11,7 +11,7 @@ import pytest
 from mmvi2clr import apis
 from mmvi2clr.config.check import check_config
 from mmvi2clr.config.files import SHIPPED, load_config
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.utils.checkpoint import read_checkpoint
 from mmvi2clr.utils.errors import InputError
 from tests.runs import assert_same_training, load, log_of, train

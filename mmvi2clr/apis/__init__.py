@@ -31,13 +31,13 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.timeline import Events, Timeline, timeline
     from mmvi2clr.apis.train import train
     from mmvi2clr.collection.classifier import Classifier, load_classifier
-    from mmvi2clr.collection.embeddings import Embeddings
     from mmvi2clr.collection.fit import Fit
     from mmvi2clr.collection.fit_events import EventFit
     from mmvi2clr.collection.outcome import Outcome
     from mmvi2clr.collection.predictions import Predictions
     from mmvi2clr.collection.search import Hit
-    from mmvi2clr.datasets.videos import Videos
+    from mmvi2clr.features.embeddings import Embeddings
+    from mmvi2clr.lists.videos import Videos
     from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 
 _MODULES = {

@@ -9,7 +9,7 @@ from typing import Any
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.benchmark.compare import compare
 from mmvi2clr.benchmark.summary import Results
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
 

@@ -14,9 +14,9 @@ from mmvi2clr.collection.cluster import (
     write_page,
     write_typical,
 )
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.few_labels import labelled_at, labels_for
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
 if TYPE_CHECKING:

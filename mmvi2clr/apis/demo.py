@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.apis.report import Report, report
-from mmvi2clr.datasets.list_writing import write_list
-from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.demo.run import pretrain_briefly, retrieval_before_and_after, sample_of
 from mmvi2clr.demo.videos import PATTERNS
+from mmvi2clr.lists.videos import Videos, VideosLike
+from mmvi2clr.lists.writing import write_list
 
 
 @dataclass(frozen=True)

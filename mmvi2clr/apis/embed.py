@@ -6,10 +6,10 @@ from mmengine import dist
 
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.embed import embed_frames, embed_videos
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.datasets.in_memory import Frames, is_frames
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embed import embed_frames, embed_videos
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.models.pretrained import Model, load_pretrained
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import torch
 
 import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.collection.embed import embed_addresses
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import ScoredVideos
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import SeenVideos
-from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.engine.untrained import random_twin
 from mmvi2clr.evaluation.scores import STREAMS, Score, score
+from mmvi2clr.features.embed import embed_addresses
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.models.pretrained import Model, Pretrained, load_pretrained
 from mmvi2clr.utils.errors import InputError
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.embeddings import Embeddings, is_stored
 from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at
 from mmvi2clr.collection.fit import Fit, fit_embeddings, label_the_rest
 from mmvi2clr.collection.fit_events import (
@@ -18,9 +17,10 @@ from mmvi2clr.collection.fit_events import (
     has_stretches,
 )
 from mmvi2clr.collection.predictions import page_beside
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import SeenVideos
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.utils.errors import InputError
 
@@ -86,7 +86,7 @@ def fit(
         embeddings = Embeddings.of(model, labels.root)
         encoders = None
     else:
-        from mmvi2clr.collection.embed import embed_addresses
+        from mmvi2clr.features.embed import embed_addresses
         from mmvi2clr.models.pretrained import load_pretrained
 
         pretrained = load_pretrained(model, config)

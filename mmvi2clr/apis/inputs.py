@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmvi2clr.collection.embeddings import Embeddings, is_stored
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Rows:
         if self._listed is None:
             return Embeddings.joined(self._stored)
 
-        from mmvi2clr.collection.embed import embed_videos
+        from mmvi2clr.features.embed import embed_videos
 
         embedded = embed_videos(
             self._pretrained, self._listed, num_clips=num_clips, num_workers=num_workers

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.published import classes_in_order, locate, read_published
-from mmvi2clr.datasets.list_writing import write_lines, write_list
+from mmvi2clr.lists.writing import write_lines, write_list
 
 
 def lists(

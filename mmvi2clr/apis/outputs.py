@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import temporary_name
 

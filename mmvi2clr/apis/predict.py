@@ -7,12 +7,12 @@ import numpy as np
 
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.classifier import load_classifier
-from mmvi2clr.collection.embeddings import Embeddings, is_stored
 from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at, rows_of
 from mmvi2clr.collection.fit import fit_embeddings, label_the_rest
 from mmvi2clr.collection.predictions import Predictions, page_beside
 from mmvi2clr.datasets.in_memory import Frames, is_frames
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.utils.errors import InputError
 
@@ -102,7 +102,7 @@ def _fit_and_predict(
     if is_stored(model):
         embeddings = Embeddings.of(model, labels.root)
     else:
-        from mmvi2clr.collection.embed import embed_addresses
+        from mmvi2clr.features.embed import embed_addresses
         from mmvi2clr.models.pretrained import load_pretrained
 
         assert wanted is not None

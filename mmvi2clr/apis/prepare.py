@@ -5,10 +5,10 @@ from pathlib import Path
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.outcome import Outcome, process_all
 from mmvi2clr.collection.prepare import Preparation
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.process import DEFAULT_TIMEOUT
+from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.report.run_report import recommend, write_report
 from mmvi2clr.report.verdict import Verdict
 from mmvi2clr.report.work_dir import read_run

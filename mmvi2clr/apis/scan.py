@@ -5,7 +5,7 @@ from pathlib import Path
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.outcome import Outcome
 from mmvi2clr.collection.scan import scan_videos
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.video.process import DEFAULT_TIMEOUT
 
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from mmvi2clr.apis.inputs import Rows
-from mmvi2clr.collection.embed import embed_addresses
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.search import Hit, check_origin, find_hits
-from mmvi2clr.datasets.videos import VideosLike
+from mmvi2clr.features.embed import embed_addresses
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.videos import VideosLike
 from mmvi2clr.models.pretrained import Model, load_pretrained
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 
 def search(

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.split import split_rows
-from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.lists.videos import Videos, VideosLike
+from mmvi2clr.lists.writing import entry_of, write_list
 from mmvi2clr.utils.errors import InputError
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.few_labels import RowFinder, labelled_at, labels_for
 from mmvi2clr.collection.suggest import choose_rows
-from mmvi2clr.datasets.folders import FILE_NAME
-from mmvi2clr.datasets.list_writing import extend_list, write_list
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import matches_in, numbered
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.folders import FILE_NAME
+from mmvi2clr.lists.sources import matches_in, numbered
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos, VideosLike
+from mmvi2clr.lists.writing import extend_list, write_list
 from mmvi2clr.report.review import write_suggestions
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 
 def suggest(

@@ -18,16 +18,16 @@ from mmvi2clr.collection.classifier import Classifier, load_classifier
 from mmvi2clr.collection.events import score_events, windows_for
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.config.files import is_pretraining
-from mmvi2clr.datasets.seen import SeenVideos
-from mmvi2clr.datasets.videos import Videos, VideosLike
 from mmvi2clr.downstream.scoring import PICTURE, TABLE, report_by_class
 from mmvi2clr.downstream.videos import read_labelled
-from mmvi2clr.engine import video_config
-from mmvi2clr.engine.training import run_test
+from mmvi2clr.engine.run import video_config
+from mmvi2clr.engine.run.training import run_test
 from mmvi2clr.evaluation import Score
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 _DUMP = 'scores.pkl'
 

@@ -11,13 +11,13 @@ import numpy as np
 from mmvi2clr.apis.inputs import Rows
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.classifier import Classifier, classifier_at
-from mmvi2clr.collection.embeddings import Embeddings, is_stored
 from mmvi2clr.collection.events import DEFAULT_WINDOW, name_stored, name_windows, windows_for
 from mmvi2clr.collection.timeline import Activity, find_activities
-from mmvi2clr.datasets.videos import Videos, VideosLike
+from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.lists.csv_files import write_table
+from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.sequence import NOTHING, Event
 from mmvi2clr.report.timeline import Stretch, chapter_files, write_chapter_file, write_timeline
-from mmvi2clr.utils.csv_files import write_table
 from mmvi2clr.utils.errors import InputError
 
 

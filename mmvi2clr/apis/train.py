@@ -11,12 +11,12 @@ from mmengine.hooks import Hook
 
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.config.files import load_config
-from mmvi2clr.datasets.videos import VideosLike
-from mmvi2clr.engine import video_config
-from mmvi2clr.engine.cfg_options import apply_options
-from mmvi2clr.engine.dry_run import estimate_run
-from mmvi2clr.engine.fit_to_machine import use_mixed_precision
-from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.run import video_config
+from mmvi2clr.engine.run.cfg_options import apply_options
+from mmvi2clr.engine.run.dry_run import estimate_run
+from mmvi2clr.engine.run.fit_to_machine import use_mixed_precision
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.lists.videos import VideosLike
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.work_dir import follow_move, former_place
 

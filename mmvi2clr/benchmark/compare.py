@@ -12,7 +12,7 @@ from mmvi2clr.benchmark.data_set import DataSet, Guard, hold_out
 from mmvi2clr.benchmark.jobs import Job
 from mmvi2clr.benchmark.records import SETTINGS, read_record
 from mmvi2clr.benchmark.summary import Results, plot, tables
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.hub import PREFIX
 from mmvi2clr.utils.errors import InputError, TrainingError
 

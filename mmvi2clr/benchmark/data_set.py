@@ -11,10 +11,10 @@ from typing import Any
 
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets.labelled import ScoredVideos, labels_of
-from mmvi2clr.datasets.list_writing import entry_of, write_list
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import SeenVideos
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.lists.writing import entry_of, write_list
 from mmvi2clr.utils.errors import InputError
 
 _UCF101_GROUPS = r'^v_.+_g\d+'

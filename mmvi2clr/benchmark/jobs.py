@@ -24,10 +24,10 @@ from mmvi2clr.benchmark.scores import CLIPS, purity_of, score_network
 from mmvi2clr.clustering import level_of
 from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
-from mmvi2clr.engine.cfg_options import apply_options
-from mmvi2clr.engine.training import run_training
+from mmvi2clr.engine.run.cfg_options import apply_options
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import drop_validation, use_videos
 from mmvi2clr.engine.untrained import random_twin
-from mmvi2clr.engine.video_config import drop_validation, use_videos
 from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 from mmvi2clr.utils.checkpoint import KEY, as_plain_data, pack_names, read_checkpoint
 from mmvi2clr.utils.errors import InputError, TrainingError

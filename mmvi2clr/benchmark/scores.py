@@ -8,9 +8,9 @@ from torch import Tensor
 
 from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.clustering.clusters import LEFT_OUT
-from mmvi2clr.collection.embed import embed_addresses
 from mmvi2clr.evaluation import score
 from mmvi2clr.evaluation.purity import link_purity
+from mmvi2clr.features.embed import embed_addresses
 from mmvi2clr.models.pretrained import Pretrained
 
 UNREAD = '-'

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mmvi2clr.datasets.videos import Videos
+    from mmvi2clr.lists.videos import Videos
 
 
 class _ConfigOptions(argparse.Action):
@@ -81,7 +81,7 @@ def videos_from(
     args: argparse.Namespace, paths: str | Path | Sequence[str | Path], root: str | None = None
 ) -> 'Videos':
     """The videos at `paths`, to be read as the command's flags say."""
-    from mmvi2clr.datasets.videos import READING_OPTIONS, Videos
+    from mmvi2clr.lists.videos import READING_OPTIONS, Videos
 
     options = {name: getattr(args, name, None) for name in READING_OPTIONS}
     return Videos(paths, root or getattr(args, 'video_root', None), **options)

@@ -92,6 +92,6 @@ def videos_or_none(args: argparse.Namespace, paths: list[str] | None, root: str 
 
 def video_options(args: argparse.Namespace, root: str | None) -> dict[str, Any]:
     """The flags on how videos are read, which also hold for those that the config names."""
-    from mmvi2clr.datasets.videos import READING_OPTIONS
+    from mmvi2clr.lists.videos import READING_OPTIONS
 
     return {'root': root, **{name: getattr(args, name, None) for name in READING_OPTIONS}}

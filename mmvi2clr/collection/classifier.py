@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.predictions import Predictions
 from mmvi2clr.datasets.in_memory import Frames
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.sequence import SequenceModel
 from mmvi2clr.utils.errors import InputError, require_known_format
@@ -72,7 +72,7 @@ class Classifier:
                 'only a .npz. For videos, give `fit` the model that made the embeddings.'
             )
         import mmvi2clr.plugin  # noqa: F401
-        from mmvi2clr.engine.provenance import record_of
+        from mmvi2clr.features.record import record_of
         from mmvi2clr.models.pretrained import Pretrained
 
         pretrained = Pretrained.from_checkpoint(self.encoders, self.origin)
@@ -93,7 +93,7 @@ class Classifier:
             self._check_stored(videos)
             return videos
         pretrained = self.pretrained
-        from mmvi2clr.collection.embed import embed_frames, embed_videos
+        from mmvi2clr.features.embed import embed_frames, embed_videos
 
         if not isinstance(videos, Videos):
             return embed_frames(pretrained, videos, self.num_clips)

@@ -10,10 +10,10 @@ import torch
 from mmvi2clr.clustering import finch, merge_to_k
 from mmvi2clr.clustering.pca import reduce_with_pca
 from mmvi2clr.clustering.typical import ranked_members, typicality
-from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.datasets.copies import Copy, find_copies
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.footage.copies import Copy, find_copies
+from mmvi2clr.lists.csv_files import segment_columns, write_table
 from mmvi2clr.report.gallery import Clustered, write_gallery
-from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from mmvi2clr.datasets.copies import locate
-from mmvi2clr.datasets.fingerprints import fingerprint
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.footage.copies import locate
+from mmvi2clr.footage.fingerprints import fingerprint
 from mmvi2clr.video.base import UnreadableVideo
 from mmvi2clr.video.durations import duration_of
+from mmvi2clr.video.segments import Segment
 
 _LONGEST = 10.0  # seconds of the clip
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
-from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, SequenceModel, runs_of
 from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment, columns_of
+from mmvi2clr.video.segments import Segment, columns_of
 
 DEFAULT_WINDOW = 2.0
 _WINDOWS_AT_ONCE = 4096
@@ -96,8 +96,8 @@ def _scores_of(
 ) -> Iterator[np.ndarray | str]:
     """Each window's scores, or why it is unreadable. The cache lets a stopped run go on."""
     pretrained = classifier.pretrained
-    from mmvi2clr.engine.features import features_for  # OpenMMLab is slow to import
-    from mmvi2clr.engine.provenance import record_of
+    from mmvi2clr.features.compute import features_for  # OpenMMLab is slow to import
+    from mmvi2clr.features.record import record_of
 
     cache = RowCache('embeddings', record_of(pretrained, classifier.num_clips))
     for first in range(0, len(addresses), _WINDOWS_AT_ONCE):

@@ -7,15 +7,15 @@ from functools import cache
 
 import numpy as np
 
-from mmvi2clr.collection.embeddings import Embeddings
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.fitting import HeldOut, fit_probe
 from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.lookalikes import guess_sources
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
 

@@ -13,22 +13,22 @@ from mmengine.registry import DefaultScope
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.predictions import Predictions
 from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.cropping import clips_of
 from mmvi2clr.datasets.in_memory import Frames, named_videos
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.downstream.videos import packed
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.pretrained import build_network, load_state
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.machine import available_cores
 from mmvi2clr.utils.progress import track
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 _VIDEOS_AT_ONCE = 2
 _VIDEOS_PER_WORKER = 32

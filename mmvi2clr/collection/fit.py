@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.few_labels import probe_for
 from mmvi2clr.collection.predictions import Doubt, Predictions
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.quality import Quality, doubted_rows
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
-from mmvi2clr.collection.embeddings import Embeddings
 from mmvi2clr.collection.events import hop_of, labelled_stretches, whole_recordings, within
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, runs_of
 from mmvi2clr.probe.sequence_fitting import PARTS_OF_ONE_RECORDING, fit_sequence
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Pretrained
@@ -56,7 +56,7 @@ def embed_recordings(
     pretrained: 'Pretrained', labels: VideoList, window: float, hop: float, num_workers: int | None
 ) -> Embeddings:
     """Windows overlap, so each gives only its middle still and clip: no still is encoded twice."""
-    from mmvi2clr.collection.embed import embed_videos  # OpenMMLab is slow to import
+    from mmvi2clr.features.embed import embed_videos  # OpenMMLab is slow to import
 
     recordings = whole_recordings(each.video for each in labelled_stretches(labels))
     windows = recordings.replace(window=window, hop=hop).read()

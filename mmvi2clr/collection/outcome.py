@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmvi2clr.datasets.folders import warn_once
-from mmvi2clr.datasets.list_writing import check_listable, write_lines, write_list
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.lists.folders import warn_once
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.writing import check_listable, write_lines, write_list
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import path_from
 from mmvi2clr.utils.progress import track

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmvi2clr.lists.csv_files import segment_columns, write_table
 from mmvi2clr.report.review import write_predictions
-from mmvi2clr.utils.csv_files import segment_columns, write_table
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 
 class Prediction(NamedTuple):

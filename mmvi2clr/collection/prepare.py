@@ -4,13 +4,13 @@ import json
 import os
 from pathlib import Path
 
-from mmvi2clr.datasets.list_writing import entry_of, write_lines
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.lists.writing import entry_of, write_lines
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import path_from
-from mmvi2clr.utils.segments import Segment, time_text
 from mmvi2clr.video.durations import duration_of
 from mmvi2clr.video.process import run
+from mmvi2clr.video.segments import Segment, time_text
 from mmvi2clr.video.writing import write_smaller
 
 FORMAT_VERSION = 2

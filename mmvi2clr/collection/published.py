@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from mmvi2clr.datasets.cells import lines_of
-from mmvi2clr.datasets.cutting import is_trimmed
-from mmvi2clr.datasets.reading import ucf101_classes
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.cells import lines_of
+from mmvi2clr.lists.cutting import is_trimmed
+from mmvi2clr.lists.reading import ucf101_classes
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.durations import durations
+from mmvi2clr.video.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
 

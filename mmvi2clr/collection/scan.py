@@ -1,8 +1,8 @@
 """Finding a collection's bad videos by decoding every frame."""
 
 from mmvi2clr.collection.outcome import Results, process_all
-from mmvi2clr.datasets.list_writing import entry_of
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.writing import entry_of
 from mmvi2clr.video.base import BadFile, Video
 from mmvi2clr.video.process import run
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvi2clr.collection.copies import find_copies
-from mmvi2clr.collection.embed import embed_addresses
-from mmvi2clr.collection.embeddings import ENCODERS, Embeddings
-from mmvi2clr.engine.provenance import record_of
+from mmvi2clr.features.embed import embed_addresses
+from mmvi2clr.features.embeddings import ENCODERS, Embeddings
+from mmvi2clr.features.record import record_of
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.provenance import what_differs
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, extension
 from mmvi2clr.video.durations import duration_of
 from mmvi2clr.video.images import is_animated
+from mmvi2clr.video.segments import Segment
 
 _REPEATABLE = 0.1  # relative error of embedding one video twice, with any device and decoder
 _NEARLY_AS_ALIKE = 0.9

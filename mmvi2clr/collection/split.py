@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from mmvi2clr.datasets.copies import copy_pairs, scene_links
-from mmvi2clr.datasets.fingerprints import fingerprints
-from mmvi2clr.datasets.labels import NO_LABEL
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.sources import numbered
+from mmvi2clr.footage.copies import copy_pairs, scene_links
+from mmvi2clr.footage.fingerprints import fingerprints
+from mmvi2clr.lists.labels import NO_LABEL
+from mmvi2clr.lists.sources import numbered
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 # Chosen with benchmarks/copies.py on training videos.
 _SAME_SCENE = 0.8

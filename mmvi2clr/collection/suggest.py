@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.extmath import randomized_svd
 
-from mmvi2clr.collection.embeddings import Embeddings, unit_length
+from mmvi2clr.features.embeddings import Embeddings, unit_length
 from mmvi2clr.probe.fitting import fit_probe
 
 _DIRECTIONS = 32

@@ -8,9 +8,9 @@ import torch
 
 from mmvi2clr.clustering.pca import reduce_with_pca
 from mmvi2clr.clustering.temporal import activities_across
-from mmvi2clr.collection.embeddings import Embeddings
+from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 
 class Activity(NamedTuple):

@@ -4,6 +4,6 @@ Every decoder process imports this file, so it must not import torch or a decode
 """
 
 from mmvi2clr.datasets.clips import read_frames
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 
 __all__ = ['Videos', 'read_frames']

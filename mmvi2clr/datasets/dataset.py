@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel
 

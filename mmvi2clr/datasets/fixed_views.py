@@ -11,10 +11,10 @@ import numpy as np
 from mmvi2clr.datasets.clip_plans import ClipSpec, Crop, plan_clips
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.datasets.cropping import crop_rgb, decoding_size
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.base import BadFile, Size, TimedVideo, UnreadableVideo
 from mmvi2clr.video.excerpt import Excerpt
 from mmvi2clr.video.process import stream
+from mmvi2clr.video.segments import Segment
 
 Views = dict[str, np.ndarray]
 SegmentGroup = list[tuple[int, Segment]]

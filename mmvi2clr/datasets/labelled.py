@@ -15,10 +15,10 @@ from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import KEEP_IN_VALIDATION, SeenVideos
-from mmvi2clr.datasets.sources import source_numbers
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
+from mmvi2clr.lists.sources import source_numbers
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
 _MOST_TO_COMPARE = 5000  # Looking for copies decodes every video, on every rank.

@@ -10,12 +10,12 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.datasets.list_writing import entry_of
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.demo.videos import write_collection
-from mmvi2clr.engine.training import run_training
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.training import run_training
+from mmvi2clr.engine.run.video_config import use_videos
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.lists.writing import entry_of
 from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError
 

@@ -8,9 +8,9 @@ import numpy as np
 from mmengine import Config
 
 from mmvi2clr.config.dataset_configs import video_datasets
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.downstream.videos import read_labelled
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.errors import InputError
 

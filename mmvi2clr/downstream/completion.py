@@ -14,8 +14,8 @@ from mmvi2clr.config.encoder_spec import CLIP_SHAPE, EncoderSpec
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.downstream.classes import fill_in_classes
 from mmvi2clr.downstream.two_streams import frozen_config
-from mmvi2clr.engine.checkpoints import RESUME_SCHEME
-from mmvi2clr.engine.video_config import drop_validation
+from mmvi2clr.engine.run.checkpoints import RESUME_SCHEME
+from mmvi2clr.engine.run.video_config import drop_validation
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec, read_weights

@@ -11,8 +11,8 @@ from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.downstream.completion import START_FROM
 from mmvi2clr.downstream.same_encoder import check_features, check_inputs
 from mmvi2clr.downstream.two_streams import TwoStreamRecognizer, frozen_tensors
-from mmvi2clr.engine.checkpoints import loaded_file
 from mmvi2clr.engine.data_parallel import unwrap
+from mmvi2clr.engine.run.checkpoints import loaded_file
 from mmvi2clr.models.pretrained import load_state
 from mmvi2clr.models.weights import load_tensors, tensors_of
 from mmvi2clr.utils.checkpoint import KEY

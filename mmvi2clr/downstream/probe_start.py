@@ -19,7 +19,7 @@ from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.lookalikes import guess_sources
 from mmvi2clr.utils.gather import gather_rows
 from mmvi2clr.utils.progress import track
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 _VIDEOS_PER_RANK = 500
 _NEVER = -30.0  # the logit of a class that has no training video

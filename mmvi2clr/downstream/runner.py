@@ -15,12 +15,12 @@ from torch.utils.data import DataLoader
 
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.config.files import inner_datasets
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import KEEP_IN_VALIDATION, SeenVideos
 from mmvi2clr.downstream.completion import complete_config, file_to_load
 from mmvi2clr.downstream.scoring import MissCounting
-from mmvi2clr.engine.fit_to_machine import fit_to_machine
 from mmvi2clr.engine.hooks.trained_on import seen_earlier, seen_in
+from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
+from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.compat import keep_scores_in_fp32
 

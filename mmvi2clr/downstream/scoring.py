@@ -11,7 +11,7 @@ from mmengine.registry import METRICS
 from mmengine.structures import BaseDataElement
 
 from mmvi2clr.config.arguments import checked
-from mmvi2clr.utils.csv_files import write_table
+from mmvi2clr.lists.csv_files import write_table
 from mmvi2clr.utils.files import atomic_write
 
 TABLE = 'by_class.csv'

@@ -11,8 +11,8 @@ from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.downstream.probe_start import probe_on
 from mmvi2clr.downstream.two_streams import TwoStreamRecognizer
 from mmvi2clr.engine.data_parallel import unwrap
-from mmvi2clr.engine.features import features_for
-from mmvi2clr.engine.provenance import record_of
+from mmvi2clr.features.compute import features_for
+from mmvi2clr.features.record import record_of
 from mmvi2clr.utils.cache import RowCache
 
 

@@ -20,8 +20,8 @@ from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.cropping import clips_of
 from mmvi2clr.datasets.in_memory import named_videos
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 
 _TRAINING_TRIES = 20

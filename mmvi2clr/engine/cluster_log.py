@@ -11,9 +11,9 @@ from sklearn.metrics import normalized_mutual_info_score
 from torch import Tensor
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clusters
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.segments import columns_of
+from mmvi2clr.video.segments import columns_of
 
 CLUSTER_FORMAT_VERSION = 1
 COLLAPSED_SPREAD = 0.1

@@ -10,7 +10,7 @@ from typing import Any
 from mmengine.dist import all_gather_object, is_main_process
 from mmengine.logging import print_log
 
-from mmvi2clr.datasets.lists import VideoList
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import TrainingError
 from mmvi2clr.utils.files import atomic_write
 

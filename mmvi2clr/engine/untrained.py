@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.engine.embedding import calibrate_batch_norm
-from mmvi2clr.engine.stills import fit_image_head
+from mmvi2clr.features.stills import fit_image_head
 from mmvi2clr.models.pretrained import Pretrained, build_network
 
 _CALIBRATION_CLIPS = 32

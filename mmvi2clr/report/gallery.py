@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from mmvi2clr.clustering.typical import ranked_members, typicality
-from mmvi2clr.datasets.copies import Copy
+from mmvi2clr.footage.copies import Copy
 from mmvi2clr.report.focus import focus_pictures
 from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvi2clr.report.page import milliseconds
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 MAX_LISTED = 250_000
 _SAMPLED_BYTES = 4096

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mmvi2clr.utils.cache import RowCache, cache_key
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.video.base import TimedVideo
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
+from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import write_smaller
 
 _MOST_COPIES = 100

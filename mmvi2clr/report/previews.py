@@ -11,8 +11,9 @@ from PIL import Image
 
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.report.playable import playable_copies
-from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.progress import track
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import in_parallel
 
 _PREVIEW = ClipSpec(clip_len=10, frame_interval=3, size=96)

@@ -11,7 +11,7 @@ from mmvi2clr.report.listing import locate, split_root, video_keys
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import previews
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 
 _MOST_PREVIEWS = 1000
 _PREVIEW_SECONDS = 2.0

@@ -13,16 +13,16 @@ from torch import Tensor
 
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.config.files import inner_datasets
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.engine.cluster_log import CLUSTER_FORMAT_VERSION
+from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report.gallery import Clustered
 from mmvi2clr.report.history import History, read_history
 from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.migrate import lift_embeddings
-from mmvi2clr.utils.segments import segments_in
 from mmvi2clr.utils.work_dir import BEST, SKIPPED_FILE, latest_checkpoint
+from mmvi2clr.video.segments import segments_in
 
 
 @dataclass

@@ -16,7 +16,6 @@ import numpy as np
 from mmvi2clr import __version__
 from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.utils.provenance import Record, what_differs
-from mmvi2clr.utils.segments import Segment
 
 FORMAT_VERSION = 2
 _SECONDS_BETWEEN_FILES = 30
@@ -27,24 +26,6 @@ DAMAGE = (Exception,)
 def cache_folder(*names: str) -> Path:
     home = os.environ.get('XDG_CACHE_HOME') or '~/.cache'
     return Path(os.environ.get('MMVI2CLR_CACHE') or Path(home, 'mmvi2clr'), *names).expanduser()
-
-
-def cache_key(address: str) -> str:
-    """A video is known by its real path, and the size and time of change of its file or frames.
-
-    A missing video has the key ''.
-    """
-    segment = Segment.at(address)
-    identity = [segment._replace(path=os.path.realpath(segment.path)).address]
-    try:
-        files = [segment.path]
-        if os.path.isdir(segment.path):
-            files += sorted(entry.path for entry in os.scandir(segment.path) if entry.is_file())
-        for status in map(os.stat, files):
-            identity += [str(status.st_size), str(status.st_mtime_ns)]
-    except (OSError, ValueError):
-        return ''
-    return hashlib.sha256(os.fsencode('\0'.join(identity))).hexdigest()[:32]
 
 
 class RowCache:

@@ -1,4 +1,4 @@
-"""Comparing the records of what computed some features. `engine/provenance.py` makes them."""
+"""Comparing the records of what computed some features. `features/record.py` makes them."""
 
 import json
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from mmvi2clr.utils.cache import cache_key
 from mmvi2clr.video.base import BadFile
+from mmvi2clr.video.identity import cache_key
 
 Range = tuple[float, float]
 

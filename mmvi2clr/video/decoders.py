@@ -9,7 +9,6 @@ from typing import Any
 
 import av
 
-from mmvi2clr.utils.cache import cache_key
 from mmvi2clr.video.base import (
     IMAGE_EXTENSIONS,
     LONG_VIDEO,
@@ -23,6 +22,7 @@ from mmvi2clr.video.child import report_tracks
 from mmvi2clr.video.decord_reader import DecordVideo
 from mmvi2clr.video.excerpt import Excerpt
 from mmvi2clr.video.frame_index import load_index
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.images import open_images
 from mmvi2clr.video.process import Request
 from mmvi2clr.video.pyav_counted import CountedVideo

@@ -5,8 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from mmvi2clr.utils.cache import RowCache, cache_key
+from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.video.base import TimedVideo, UnreadableVideo
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 
 _FILES_PER_ROUND = 64  # No rank waits for another longer than these take.

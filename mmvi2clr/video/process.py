@@ -20,8 +20,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from mmvi2clr.utils.machine import available_cores
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video.base import BadFile, UnreadableVideo
+from mmvi2clr.video.segments import Segment
 
 Item = TypeVar('Item')
 Result = TypeVar('Result')

@@ -9,13 +9,13 @@ from typing import Any
 import av
 import numpy as np
 
-from mmvi2clr.utils.cache import cache_key
 from mmvi2clr.utils.compat import ignoring_bad_tags
 from mmvi2clr.video.base import DEFAULT_FPS, LONG_VIDEO, BadFile, Picture, TimedVideo, check_size
 from mmvi2clr.video.child import heartbeat
 from mmvi2clr.video.colour import Converter, deep_grey_values, has_ordinary_colours, is_deep_grey
 from mmvi2clr.video.contrast import range_in_use
 from mmvi2clr.video.frame_index import FrameIndex, save_index
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.truncation import lacks_bytes
 
 NumberedFrames = Iterator[tuple[int, av.VideoFrame]]

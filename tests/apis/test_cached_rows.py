@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from mmvi2clr.apis import embed, load_pretrained
-from mmvi2clr.engine import features
+from mmvi2clr.features import compute as features
 from mmvi2clr.utils import cache
 from mmvi2clr.utils.cache import RowCache
 

@@ -10,7 +10,7 @@ import pytest
 from mmvi2clr import apis
 from mmvi2clr.apis import Embeddings, Videos, fit, load_classifier, timeline
 from mmvi2clr.collection import events as naming
-from mmvi2clr.engine import features
+from mmvi2clr.features import compute as features
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import Event, runs_of
 from mmvi2clr.utils.errors import InputError

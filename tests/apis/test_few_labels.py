@@ -18,9 +18,9 @@ from mmvi2clr.apis import (
 )
 from mmvi2clr.cli import main
 from mmvi2clr.collection.few_labels import labels_for
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.engine import features
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
+from mmvi2clr.features import compute as features
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError
 from tests.apis.test_cluster import blobs, table

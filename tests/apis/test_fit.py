@@ -9,7 +9,7 @@ import torch
 from mmvi2clr.apis import embed, export, fit, load_classifier, load_pretrained, predict
 from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from tests.apis.test_cluster import table
 from tests.downstream.test_onnx import client_answers

@@ -11,8 +11,8 @@ from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.differences import averaged, paired
 from mmvi2clr.benchmark.summary import table
 from mmvi2clr.cli import main
-from mmvi2clr.datasets.videos import Videos
 from mmvi2clr.evaluation import score
+from mmvi2clr.lists.videos import Videos
 from tests.runs import MICRO, StopAfter, load
 
 ONE_EPOCH = {**MICRO, 'train_cfg.max_epochs': 1}

@@ -6,7 +6,7 @@ import pytest
 from mmvi2clr.apis import split
 from mmvi2clr.datasets import Videos
 from mmvi2clr.utils.errors import InputError
-from tests.datasets.scenes import take, write
+from tests.footage.scenes import take, write
 
 
 @pytest.fixture(scope='module')

@@ -15,7 +15,7 @@ from mmvi2clr.cli import main
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import load_config, shipped_configs
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.models.backbones import pool
 from tests.downstream.classifiers import assert_same_encoder, runner_of
 from tests.runs import ROOT, log_of, train

@@ -12,7 +12,7 @@ from mmengine.hooks import Hook
 from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.datasets.clips import ClipReader
-from mmvi2clr.engine.cfg_options import apply_options
+from mmvi2clr.engine.run.cfg_options import apply_options
 from mmvi2clr.utils.errors import InputError
 from tests.drawn import write_collection
 from tests.runs import train

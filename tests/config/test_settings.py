@@ -15,7 +15,7 @@ from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
 from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.config.sections import TOP_LEVEL
-from mmvi2clr.engine.cfg_options import apply_options
+from mmvi2clr.engine.run.cfg_options import apply_options
 from mmvi2clr.utils.errors import InputError
 
 

@@ -6,7 +6,7 @@ import torch
 
 from mmvi2clr.cli import main
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine.training import build_runner
+from mmvi2clr.engine.run.training import build_runner
 from mmvi2clr.models.backbones import pool
 
 BRIEF = {

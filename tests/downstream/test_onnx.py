@@ -18,10 +18,10 @@ from mmvi2clr.collection.finetuned import FineTuned
 from mmvi2clr.collection.onnx_export import as_onnx
 from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
+from mmvi2clr.video.segments import Segment
 from tests.runs import ROOT
 from tests.video.numbered import encode
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError
 from tests.runs import StopAfter, Stopped, load, log_of, micro_config, train

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from mmvi2clr.cli import main
-from mmvi2clr.engine.dry_run import estimate_run
+from mmvi2clr.engine.run.dry_run import estimate_run
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import MICRO, guided_config, micro_config
 

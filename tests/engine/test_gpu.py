@@ -9,7 +9,7 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.clustering import finch
-from mmvi2clr.engine.fit_to_machine import use_mixed_precision
+from mmvi2clr.engine.run.fit_to_machine import use_mixed_precision
 from tests.engine import dtypes  # noqa: F401
 from tests.launches import dist_train
 from tests.runs import load, micro_config, train

@@ -10,7 +10,7 @@ from mmengine.registry import MODEL_WRAPPERS, OPTIM_WRAPPERS
 from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop, get_priority
 
 from mmvi2clr.config.files import load_config
-from mmvi2clr.engine.training import build_runner
+from mmvi2clr.engine.run.training import build_runner
 from tests.runs import ROOT, load, micro_config
 
 

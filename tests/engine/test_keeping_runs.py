@@ -15,7 +15,7 @@ from mmvi2clr.apis import embed, export
 from mmvi2clr.cli import main
 from mmvi2clr.config.files import SHIPPED, load_config
 from mmvi2clr.engine.ranks import start_ranks
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.utils import work_dir as run_folder
 from mmvi2clr.utils.errors import InputError
 from tests.runs import MICRO, assert_same_training, load, log_of, micro_config, on_ranks, train

@@ -4,7 +4,7 @@ import pytest
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.demo import videos as demo
-from mmvi2clr.engine.video_config import use_videos
+from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.report.history import read_history
 from tests.drawn import write_collection
 from tests.runs import train

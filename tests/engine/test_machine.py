@@ -15,8 +15,8 @@ from packaging.requirements import Requirement
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine import preflight
-from mmvi2clr.engine.fit_to_machine import fit_to_machine
+from mmvi2clr.engine.run import preflight
+from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
 from mmvi2clr.utils import machine
 from mmvi2clr.utils.errors import InputError
 from tests.runs import ROOT, log_of, micro_config, on_ranks, train
@@ -116,7 +116,7 @@ def test_deterministic_trains_or_is_refused_before_the_first_pass(videos, tmp_pa
 
 @pytest.mark.parametrize('sync_bn', ['torch', None])
 def test_compiling_under_synchronised_batch_norm_asks_for_a_choice(sync_bn, caplog, monkeypatch):
-    monkeypatch.setattr('mmvi2clr.engine.fit_to_machine.start_ranks', lambda *_: 0)
+    monkeypatch.setattr('mmvi2clr.engine.run.fit_to_machine.start_ranks', lambda *_: 0)
     cfg = load_config('vi2clr_r2plus1d_k400')
     cfg.update(compile=True, launcher='pytorch', sync_bn=sync_bn)
     fit_to_machine(cfg)

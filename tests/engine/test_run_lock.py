@@ -5,7 +5,7 @@ import shutil
 import pytest
 from mmengine.hooks import Hook
 
-from mmvi2clr.utils import run_lock
+from mmvi2clr.engine.run import run_lock
 from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
 

@@ -4,8 +4,8 @@ import pytest
 
 from mmvi2clr.apis import evaluate
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.engine.video_config import set_video_options
+from mmvi2clr.engine.run.video_config import set_video_options
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
 

@@ -8,7 +8,7 @@ import torch
 
 from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
-from mmvi2clr.datasets.copies import Copy
+from mmvi2clr.footage.copies import Copy
 from mmvi2clr.report import gallery, previews, run_report
 from mmvi2clr.report.verdict import judge
 from tests.report.pages import copy_of, data_of, download, report, rows_of

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report import timeline
 from mmvi2clr.report.timeline import Stretch, chapter_files, write_chapter_file, write_timeline
 from mmvi2clr.video.writing import write_video

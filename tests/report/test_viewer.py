@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report.review import write_predictions, write_suggestions
 from tests.report.pages import download, downloaded_labels, name, rows_of, sort
 

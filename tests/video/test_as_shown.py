@@ -15,7 +15,7 @@ from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clip_plans import plan_clips
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.cropping import crop_clips
-from mmvi2clr.datasets.videos import Videos
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.video import process
 from mmvi2clr.video.process import run
 from tests.video import jobs

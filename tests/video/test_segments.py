@@ -12,17 +12,18 @@ from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.fixed_views import _decode_once, group_by_file, read_fixed_views
-from mmvi2clr.datasets.videos import Videos
-from mmvi2clr.utils.cache import cache_folder, cache_key
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.utils.cache import cache_folder
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.segments import Segment
 from mmvi2clr.video import frame_index
 from mmvi2clr.video.base import LONG_VIDEO
 from mmvi2clr.video.decoders import open_with_pyav, run_job
+from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import Request, run
 from mmvi2clr.video.pyav_counted import CountedVideo
 from mmvi2clr.video.pyav_indexed import IndexedVideo
 from mmvi2clr.video.pyav_reader import PyAVVideo
+from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import write_video
 from tests.video import jobs
 from tests.video.numbered import damage, draw, encode, numbers

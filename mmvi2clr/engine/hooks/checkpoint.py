@@ -13,10 +13,15 @@ from mmengine.hooks import CheckpointHook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner, save_checkpoint
 
-from mmvi2clr.engine import run_inputs
-from mmvi2clr.engine.checkpoints import loaded_file, recorded_config, require_same_tensors, snapshot
 from mmvi2clr.engine.data_parallel import unwrap
-from mmvi2clr.engine.resuming import reconcile
+from mmvi2clr.engine.run import run_inputs
+from mmvi2clr.engine.run.checkpoints import (
+    loaded_file,
+    recorded_config,
+    require_same_tensors,
+    snapshot,
+)
+from mmvi2clr.engine.run.resuming import reconcile
 from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, as_plain_data, read_checkpoint
 from mmvi2clr.utils.errors import InputError, TrainingError
 from mmvi2clr.utils.files import atomic_write

@@ -17,10 +17,10 @@ from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters, keep_pa
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, Positive, Share, Whole
 from mmvi2clr.datasets.sampler import SeededSampler
-from mmvi2clr.engine.checkpoints import require_same_tensors
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.embedding import embed_batches, fixed_loader
+from mmvi2clr.engine.run.checkpoints import require_same_tensors
 from mmvi2clr.engine.skipped_videos import SkippedVideos
 from mmvi2clr.utils.checkpoint import CLUSTER_FIELDS, KEY, pack_names
 from mmvi2clr.utils.errors import InputError, TrainingError

@@ -9,7 +9,7 @@ from mmengine.runner import Runner
 
 from mmvi2clr.engine.data_parallel import share_buffers, unwrap
 from mmvi2clr.engine.embedding import calibrate_batch_norm, embed_batches
-from mmvi2clr.engine.stills import attach_image_features, fit_image_head
+from mmvi2clr.features.stills import attach_image_features, fit_image_head
 
 
 @HOOKS.register_module()

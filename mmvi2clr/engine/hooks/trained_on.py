@@ -6,8 +6,8 @@ from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
 from mmvi2clr.config.files import inner_datasets, is_pretraining
-from mmvi2clr.datasets.lists import VideoList
-from mmvi2clr.datasets.seen import SeenVideos
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.checkpoint import KEY
 
 

@@ -1,0 +1,57 @@
+"""No score is taken on what a model was trained on."""
+
+import shutil
+
+import pytest
+
+from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.lists.videos import Videos
+from mmvi2clr.utils.errors import InputError
+
+
+def listed(folder, rows, **options):
+    """From 'NAME,SOURCE' for each video. A file's content is the part of its name before a +."""
+    folder.mkdir(exist_ok=True)
+    for row in rows:
+        name = row.split(',')[0].split('#')[0]
+        (folder / name).write_text(name.removesuffix('.mp4').split('+')[0] * 9)
+    (folder / 'list.csv').write_text('\n'.join(['video,source', *rows]))
+    return Videos(folder / 'list.csv', **options).read()
+
+
+@pytest.mark.parametrize(
+    'trained, groups, scored, kept',
+    [
+        (['a.mp4,', 'b.mp4,'], None, ['a+renamed.mp4,', 'c.mp4,'], [1]),
+        (['a.mp4,x', 'b.mp4,y'], None, ['c.mp4,x', 'd.mp4,z'], [1]),
+        (['a.mp4,web', 'b.mp4,web'], None, ['c.mp4,web', 'd.mp4,web'], [0, 1]),
+        (['a.mp4,', 'b.mp4,'], None, ['a.mp4,x', 'c.mp4,x', 'd.mp4,y'], [2]),
+        (['a_1.mp4,', 'a_2.mp4,', 'b_1.mp4,'], '^[a-z]', ['a_3.mp4,', 'c_1.mp4,'], [1]),
+        (['a.mp4#t=0,'], None, ['a.mp4#t=5,', 'b.mp4,'], [1]),
+    ],
+    ids=['copy', 'source', 'one name', 'source known later', 'groups', 'segment'],
+)
+def test_training_videos_and_their_sources_are_left_out(
+    trained, groups, scored, kept, tmp_path, caplog
+):
+    stored = SeenVideos.of(listed(tmp_path / 'old', trained, groups=groups)).as_plain_data()
+    shutil.rmtree(tmp_path / 'old')
+    seen = SeenVideos.from_plain_data(stored)
+    assert seen.rows_to_score(listed(tmp_path / 'new', scored), '') == kept
+    assert ('leaving out' in caplog.text) == (len(kept) < len(scored))
+
+
+def test_other_content_under_the_same_name_is_another_video(tmp_path):
+    seen = SeenVideos.of(listed(tmp_path, ['a.mp4,']))
+    (tmp_path / 'a.mp4').write_text('b' * 9)
+    assert seen.rows_to_score(Videos(tmp_path / 'list.csv').read(), '') == [0]
+
+
+def test_only_the_very_list_of_training_may_be_scored_whole(tmp_path, caplog):
+    videos = listed(tmp_path, ['a.mp4,', 'b.mp4,'])
+    seen = SeenVideos.of(videos)
+    assert seen.rows_to_score(videos, '', may_be_same_list=True) == [0, 1]
+    assert 'these are the training videos' in caplog.text
+    for scored, may_be_same_list in ((videos, False), (listed(tmp_path, ['a.mp4,']), True)):
+        with pytest.raises(InputError, match='were trained on.*anyway, ask'):
+            seen.rows_to_score(scored, 'ask', may_be_same_list)
