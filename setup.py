@@ -13,7 +13,7 @@ def requirements(name: str) -> list[str]:
 
 setup(
     name='mmvi2clr',
-    version='0.1.0',
+    version='0.2.0',
     description='Vi2CLR self-supervised video and image pretraining for OpenMMLab',
     long_description=Path(__file__).with_name('README.md').read_text(encoding='utf-8'),
     long_description_content_type='text/markdown',

@@ -106,7 +106,7 @@ def run_faiss(kind: str, count: int) -> Measurement:
 
 def product_seconds(count: int, device: str) -> float:
     """The first level's matrix products and nothing else, timed on a sample of the tiles."""
-    dtype, size = screen.product_dtype(torch.device(device)), screen.tile_size(torch.device(device))
+    dtype, size = screen.fast_dtype(torch.device(device)), screen.tile_size(torch.device(device))
     strips = torch.randn(24, size, WIDTH, device=device).to(dtype)
     pairs, tile = list(combinations_with_replacement(strips, 2)), strips.new_empty(size, size)
     run = measure(lambda: [torch.mm(a, b.T, out=tile) for a, b in pairs], device, repeats=2)
@@ -157,7 +157,7 @@ def main() -> None:
     cases = [(kind, small) for kind in DATA] + [('noise', large), ('collapsed', large)]
     if args.sizes or args.data:
         cases = [(kind, count) for count in args.sizes or [small] for kind in args.data or DATA]
-    print(f'{hardware(args.device)}, {screen.product_dtype(torch.device(args.device))} products')
+    print(f'{hardware(args.device)}, {screen.fast_dtype(torch.device(args.device))} products')
     print('Time, its ratio to ours, CPU time, extra memory, first neighbours, clusters a level')
     if not all([compare(kind, count, args) for kind, count in cases]):
         sys.exit('mmvi2clr missed a true first neighbour')

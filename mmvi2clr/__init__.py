@@ -6,7 +6,7 @@ from typing import Any
 from mmvi2clr.utils.compat import repair_imports
 from mmvi2clr.utils.machine import share_cores
 
-__version__ = '0.1.0'
+__version__ = '0.2.0'
 
 repair_imports()
 share_cores()

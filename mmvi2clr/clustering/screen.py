@@ -13,6 +13,7 @@ from torch import Tensor
 
 from mmvi2clr.clustering.ranks import Ranks
 from mmvi2clr.clustering.space import median_point, row_spans, spans
+from mmvi2clr.utils.precision import fast_dtype
 
 _NORM_PIECES = 3
 _TILES_BETWEEN_MEETINGS = 256
@@ -33,16 +34,6 @@ def block_size(count: int, device: torch.device) -> int:
     while size * most_blocks < count:
         size *= 2
     return size
-
-
-def product_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it faster than float32."""
-    if device.type == 'cuda':
-        fast = torch.cuda.get_device_capability(device)[0] >= 8
-    else:
-        native = getattr(torch.cpu, '_is_avx512_bf16_supported', lambda: False)()
-        fast = native and torch.backends.mkldnn.is_available() and torch._C._get_mkldnn_enabled()
-    return torch.bfloat16 if fast else torch.float32
 
 
 def screen(points: Tensor, ids: Tensor, block: int, ranks: Ranks) -> Tensor:
@@ -90,7 +81,7 @@ def _bfloat16_operand(points: Tensor, ids: Tensor, group: int) -> tuple[Tensor, 
     _, exponent = math.frexp(float(high - low))
     scale = 2.0**-exponent  # A power of two scales without rounding.
     shape = (_round_up(count, group), _round_up(width + 2 * _NORM_PIECES, 8))
-    operand = points.new_zeros(shape, dtype=product_dtype(points.device))
+    operand = points.new_zeros(shape, dtype=fast_dtype(points.device))
     lengths = points.new_empty(count)
     errors = points.new_empty(count)
     for span in row_spans(count, points):

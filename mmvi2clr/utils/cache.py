@@ -6,7 +6,7 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ import numpy as np
 
 from mmvi2clr import __version__
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.provenance import Record, what_differs
 
 FORMAT_VERSION = 2
 _SECONDS_BETWEEN_FILES = 30
@@ -35,13 +34,11 @@ class RowCache:
     lost is computed again.
     """
 
-    def __init__(self, name: str, made_by: Record | None = None) -> None:
-        self.made_by = made_by or {}
+    def __init__(self, name: str, made_by: Mapping[str, str] | None = None) -> None:
         self.folder = cache_folder(name)
         if made_by:
-            # The record of the code is compared with a tolerance, so it cannot be in the name.
-            exact = [__version__, *(made_by[part] for part in made_by if part != 'code')]
-            self.folder /= hashlib.sha256(str(exact).encode()).hexdigest()[:16]
+            text = json.dumps([__version__, made_by], sort_keys=True)
+            self.folder /= hashlib.sha256(text.encode()).hexdigest()[:16]
         self._is_writable = True
         self._new: dict[str, np.ndarray] = {}
         self._written_at = time.monotonic()
@@ -60,9 +57,7 @@ class RowCache:
 
     def _is_current(self, file: np.lib.npyio.NpzFile) -> bool:
         assert file.zip
-        if file['format_version'] != FORMAT_VERSION or file.zip.testzip() is not None:
-            return False
-        return not what_differs(json.loads(str(file['made_by'])), self.made_by)
+        return file['format_version'] == FORMAT_VERSION and file.zip.testzip() is None
 
     def add(self, key: str, row: np.ndarray) -> None:
         """Rows are written now and then, so that a kill loses little. End with `flush`."""
@@ -79,7 +74,6 @@ class RowCache:
             return
         arrays: Any = {
             'format_version': FORMAT_VERSION,
-            'made_by': json.dumps(self.made_by),
             'keys': np.array(list(rows)),
             'features': np.concatenate(list(rows.values())),
             'ends': np.cumsum([len(row) for row in rows.values()]),

@@ -6,7 +6,7 @@ from mmvi2clr.clustering import screen
 
 @pytest.fixture(params=[torch.bfloat16, torch.float32], ids=['bf16', 'fp32'])
 def either_product(request, monkeypatch):
-    monkeypatch.setattr(screen, 'product_dtype', lambda device: request.param)
+    monkeypatch.setattr(screen, 'fast_dtype', lambda device: request.param)
 
 
 @pytest.fixture
