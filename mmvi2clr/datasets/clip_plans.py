@@ -4,7 +4,7 @@ import math
 import random
 from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import Size
 
 OPTIONS_OF_THE_DRAW = ('num_clips', 'area', 'aspect', 'share_keyframe')
+FPS = 25
+"""The rate at which the shipped configs and published encoders sample every video."""
 _CROP_ATTEMPTS = 10
 
 
@@ -30,7 +32,7 @@ class ClipSpec:
         num_clips: Clips from each video.
         area: The least and greatest share of the frame in a random crop.
         aspect: The least and greatest width over height of a random crop.
-        decoder: 'decord' or 'pyav', for the videos that both read correctly.
+        decoder: 'pyav', or 'decord' for plain H.264 that is read whole and without `fps`.
         fps: Resample every video to this rate, so that a clip's frames are
             `frame_interval / fps` seconds apart. None counts the file's own frames.
         share_keyframe: Start a video's random clips between the same two keyframes, so that they
@@ -48,7 +50,7 @@ class ClipSpec:
     num_clips: int = 1
     area: tuple[float, float] = (0.2, 1.0)
     aspect: tuple[float, float] = (3 / 4, 4 / 3)
-    decoder: str = 'decord'
+    decoder: str = 'pyav'
     fps: float | None = None
     share_keyframe: bool = False
     squeeze: bool = False
@@ -70,9 +72,13 @@ class ClipSpec:
         """The shape of one video's clips: clips, frames, height, width and RGB."""
         return self.num_clips, self.clip_len, self.size, self.size, 3
 
+    def at_rate(self, fps: float | None) -> 'ClipSpec':
+        """These options, with `fps` in place of the file's own rate if they count its frames."""
+        return replace(self, fps=self.fps or fps)
+
     def fixed_view_options(self) -> dict[str, Any]:
-        """The options that decide what a fixed view shows, without those at their defaults."""
-        options = {}
+        """The options that decide what a fixed view shows, but for those at their defaults."""
+        options = {'decoder': self.decoder}
         for field in fields(self):
             value = getattr(self, field.name)
             if field.name not in OPTIONS_OF_THE_DRAW and value != field.default:
@@ -87,9 +93,6 @@ class Stills:
     Args:
         count: How many frames.
         size: Their side, in pixels.
-
-    Example:
-        >>> model = dict(stills=dict(count=3, size=168))
     """
 
     count: int = 3

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from mmvi2clr.config.arguments import checked
-from mmvi2clr.config.kinds import Count, Share
-from mmvi2clr.datasets.clip_plans import ClipSpec, Stills
+from mmvi2clr.config.kinds import Count, Positive, Share
+from mmvi2clr.datasets.clip_plans import FPS, ClipSpec, Stills
 from mmvi2clr.models.backbones.outputs import pool, trial_run
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.motion import motion_weights
 
-DEFAULT_POOLING = {'type': 'MotionPooling'}
+DEFAULT_POOLING = {'type': 'MotionPooling', 'fps': FPS}
 """For a public image encoder that is used as it is."""
 
 Views = Mapping[str, Tensor]
@@ -29,9 +29,6 @@ class FrameFeatures(NamedTuple):
     Attributes:
         pooled: B × F × C, the backbone's own summary of each frame.
         maps: B × F × C' × h × w, its patch tokens or its last convolutional map.
-
-    Example:
-        >>> features = FrameFeatures(torch.zeros(1, 3, 768), torch.zeros(1, 3, 384, 12, 12))
     """
 
     pooled: Tensor
@@ -58,11 +55,7 @@ class Pooling(nn.Module):
 
 @MODELS.register_module()
 class MeanPooling(Pooling):
-    """The mean over the frames of the backbone's own summary. It has no options.
-
-    Example:
-        >>> pooling = dict(_delete_=True, type='MeanPooling')
-    """
+    """The mean over the frames of the backbone's own summary. It has no options."""
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
         return features.pooled.mean(1)
@@ -79,21 +72,22 @@ class MotionPooling(Pooling):
         share: How much of the feature comes from what moves. The rest is the backbone's own
             summary of the frame, by which a still picture finds its video.
         frame_interval: How many frames lie between a still and each of its two neighbours.
-
-    Example:
-        >>> pooling = dict(type='MotionPooling', share=0.8)
+        fps: The rate at which those frames are counted. None counts the file's own.
     """
 
     @checked
-    def __init__(self, share: Share = 0.8, frame_interval: Count = 2) -> None:
+    def __init__(
+        self, share: Share = 0.8, frame_interval: Count = 2, fps: Positive | None = None
+    ) -> None:
         super().__init__()
         self.share = share
         self.frame_interval = frame_interval
+        self.fps = fps
 
     def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
         spec = stills.as_clips(decoder)
         spec = replace(spec, clip_len=3, frame_interval=self.frame_interval, squeeze=True)
-        return {'stills': spec}
+        return {'stills': spec.at_rate(self.fps)}
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
         if 'stills' not in views:

@@ -1,7 +1,8 @@
-"""How long recordings are, by their frames and never by their headers."""
+"""How long and how fast recordings are, by their frames and not by their headers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from statistics import median_low
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 
 _FILES_PER_ROUND = 64  # No rank waits for another longer than these take.
+_FILES_FOR_RATE = 32
 
 
 def durations(paths: Iterable[str], distributed: bool = False) -> dict[str, float]:
@@ -39,6 +41,14 @@ def durations(paths: Iterable[str], distributed: bool = False) -> dict[str, floa
 def duration_of(path: str) -> float:
     """The seconds of one file. Raises `UnreadableVideo`."""
     return run(_duration, path, timeout=DEFAULT_TIMEOUT, raw=True)
+
+
+def usual_frame_rate(addresses: Sequence[str]) -> float | None:
+    """The median frames a second of some evenly spaced videos, or None if none is readable."""
+    sample = addresses[:: 1 + len(addresses) // _FILES_FOR_RATE]
+    rates = in_parallel(lambda each: run(_rate, each, timeout=DEFAULT_TIMEOUT, raw=True), sample)
+    known = [rate for rate in rates if not isinstance(rate, UnreadableVideo)]
+    return median_low(known) if known else None
 
 
 def _measured(paths: list[str], show_progress: bool = True) -> Iterator[tuple[str, float | None]]:
@@ -70,3 +80,8 @@ def _measured(paths: list[str], show_progress: bool = True) -> Iterator[tuple[st
 
 def _duration(video: TimedVideo) -> float:
     return max(video.duration, video.promised)
+
+
+def _rate(video: TimedVideo) -> float:
+    """The header's rate is the more exact where the frames bear it out, as clocks are rounded."""
+    return video.fps if abs(video.fps * video.usual_step - 1) < 0.1 else 1 / video.usual_step

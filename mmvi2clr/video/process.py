@@ -65,7 +65,7 @@ def run(
     address: str,
     *args: Any,
     timeout: float,
-    decoder: str = 'decord',
+    decoder: str = 'pyav',
     fps: float | None = None,
     raw: bool = False,
 ) -> Result:
