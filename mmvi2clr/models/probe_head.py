@@ -1,7 +1,5 @@
 """A fitted probe as a torch module, for ONNX and for fine-tuning."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -24,18 +22,8 @@ class ProbeHead(nn.Module):
         self.bias = nn.Parameter(torch.tensor(probe.bias))
 
     def forward(self, video: Tensor, image: Tensor) -> Tensor:
-        share = self._fitted.standardizer.video_share
-        rows = []
-        start = 0
-        for features, weight in ((video, share), (image, 1 - share)):
-            columns = slice(start, start + int(features.shape[1]))
-            if columns.stop > start:
-                standardized = (features.float() - self.mean[columns]) / self.deviation[columns]
-                rows.append(normalize(standardized) * weight**0.5)
-            start = columns.stop
-        return torch.cat(rows, 1) @ self.weight + self.bias
-
-    def as_probe(self) -> Probe:
-        """The probe with this module's weights, as training has left them."""
-        weight, bias = (each.detach().cpu().numpy() for each in (self.weight, self.bias))
-        return replace(self._fitted, weight=weight, bias=bias)
+        logits: Tensor = self.bias
+        for features, columns, share in self._fitted.standardizer.streams(video, image):
+            scaled = (features.float() - self.mean[columns]) / self.deviation[columns]
+            logits = logits + (normalize(scaled) * share**0.5) @ self.weight[columns]
+        return logits

@@ -43,11 +43,13 @@ class Cut:
         name = probe.classes[event]
         if self.recall is not None:
             wanted = f'A recall of {self.recall:g} needs {{}} labels of {name}'
-            least_lead = _lower_bound(leads[is_event & held_out.is_known], 1 - self.recall, wanted)
+            least_lead = _lower_bound(
+                leads[is_event & held_out.has_training_class], 1 - self.recall, wanted
+            )
         else:
             assert self.false_alarms is not None
             wanted = f'A rate of {self.false_alarms:g} needs {{}} labels other than {name}'
-            others = leads[~is_event & held_out.is_known]
+            others = leads[~is_event & held_out.has_training_class]
             least_lead = -_lower_bound(-others, self.false_alarms, wanted)
         cuts = probe.cuts.copy()
         cuts[event] *= np.exp(least_lead)

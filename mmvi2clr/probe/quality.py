@@ -5,11 +5,12 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from mmvi2clr.probe.fitting import HeldOut
-from mmvi2clr.probe.linear import Probe, softmax
+from mmvi2clr.probe.interval import interval
+from mmvi2clr.probe.linear import Probe
 
-_NORMAL_95 = 1.96
 # Folds share most of their training rows, so their hits vary more than independent ones would
 # (Bates, Hastie and Tibshirani, 2023).
 _VARIANCE_OF_FOLDS = 2
@@ -88,10 +89,12 @@ class Quality:
             if given != chosen
         ]
         hits = predicted == labels
-        low, high = _interval(hits, held_out.sources, inflation)
-        if held_out.is_known.any():  # Unlike its fold, the final probe knows a class of one source.
-            known = held_out.is_known
-            high = max(high, _interval(hits[known], held_out.sources[known], inflation)[1])
+        low, high = interval(hits, held_out.sources, inflation)
+        if (
+            held_out.has_training_class.any()
+        ):  # Unlike its fold, the final probe knows a class of one source.
+            known = held_out.has_training_class
+            high = max(high, interval(hits[known], held_out.sources[known], inflation)[1])
         counts = table.sum(axis=1)
         return cls(
             accuracy=float(hits.mean()),
@@ -123,22 +126,6 @@ class Quality:
             told = (f'{given} taken for {other} ({count})' for given, other, count in main)
             lines.append(f'Main confusions: {", ".join(told)}.')
         return '\n'.join(lines)
-
-
-def _interval(hits: np.ndarray, sources: np.ndarray, inflation: float) -> tuple[float, float]:
-    """Wilson's 95% interval of a share, which unlike resampling holds for few rows and near 1.
-
-    Rows of one source tend to be right together, and then count as fewer rows.
-    """
-    share = float(hits.mean())
-    sizes = np.bincount(sources)
-    fewest = sizes.sum() ** 2 / np.square(sizes).sum()  # if each source is all right or all wrong
-    variance = np.square(np.bincount(sources, hits - share)).sum() / len(hits) ** 2
-    count = np.clip(share * (1 - share) / variance, fewest, len(hits)) if variance else fewest
-    extra = _NORMAL_95**2 * inflation / count
-    middle = (share + extra / 2) / (1 + extra)
-    margin = np.sqrt(extra * share * (1 - share) + extra**2 / 4) / (1 + extra)
-    return max(0.0, float(middle - margin)), min(1.0, float(middle + margin))
 
 
 def _too_few(classes: dict[str, ClassQuality], num_sources: int) -> str:
@@ -178,9 +165,9 @@ def _chances_of_being_wrong(scores: np.ndarray, labels: np.ndarray) -> np.ndarra
     evidence = []
     chances = []
     for wrong_share, sharpening in product(_WRONG_SHARES, _SHARPENINGS):
-        own = softmax(sharpening * np.log(scores + 1e-300))[np.arange(len(labels)), labels]
+        own = softmax(sharpening * np.log(scores + 1e-300), axis=1)[np.arange(len(labels)), labels]
         if_wrong = wrong_share * (1 - own) / (scores.shape[1] - 1)
         either_way = if_wrong + (1 - wrong_share) * own
         evidence.append(np.log(either_way).sum())
         chances.append(if_wrong / either_way)
-    return softmax(np.array([evidence]))[0] @ np.array(chances)
+    return softmax(evidence) @ np.array(chances)

@@ -6,8 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from mmvi2clr.probe.linear import softmax
+from scipy.special import softmax
 
 NOTHING = 'nothing'
 """The class of the time between events. It is never listed."""
@@ -102,7 +101,7 @@ class SequenceModel:
         """The likeliest sequence of classes, as stretches."""
         evidence = self.evidence * (logits - self.handicap)
         chosen = self.states[_best_path(evidence, self.states, self.transitions)]
-        confidences = softmax(logits)[np.arange(len(chosen)), chosen]
+        confidences = softmax(logits, axis=1)[np.arange(len(chosen)), chosen]
         changes = [0, *(np.flatnonzero(np.diff(chosen)) + 1), len(chosen)]
         events = []
         for first, stop in pairwise(changes):

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from mmvi2clr.probe.event_quality import EventQuality, by_video, labels_at
 from mmvi2clr.probe.fitting import FOLDS, fit_probe
-from mmvi2clr.probe.linear import Probe, softmax
+from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.sequence import Event, Run, SequenceModel, neighbours_mean
 from mmvi2clr.utils.errors import InputError
 
@@ -65,7 +66,7 @@ def fit_sequence(
         scores = probe.scores(video, image)  # It never saw the labels of the other rows.
         scores[rows] = held_out.scores
         is_telling = np.zeros(len(labels), bool)
-        is_telling[rows] = held_out.is_known
+        is_telling[rows] = held_out.has_training_class
         trials += _trials(probe, scores, labels, is_telling, groups % FOLDS, runs, stretches)
     return max(trials, key=lambda trial: _merit(trial.quality))
 
@@ -180,7 +181,7 @@ def _fit_context(context: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         weight, bias = unpack(values)
-        chances = softmax(inputs @ weight.reshape(-1, classes) + bias + absent)
+        chances = softmax(inputs @ weight.reshape(-1, classes) + bias + absent, axis=1)
         surprise = -row_weights @ np.log((chances * targets).sum(axis=1) + 1e-300)
         errors = (chances - targets) * row_weights[:, None]
         slopes = (inputs.T @ errors).reshape(weight.shape)
