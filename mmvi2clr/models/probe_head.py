@@ -15,7 +15,7 @@ class ProbeHead(nn.Module):
 
     def __init__(self, probe: Probe) -> None:
         super().__init__()
-        self._fitted = probe
+        self._standardizer = probe.standardizer
         self.register_buffer('mean', torch.tensor(probe.standardizer.mean))
         self.register_buffer('deviation', torch.tensor(probe.standardizer.deviation))
         self.weight = nn.Parameter(torch.tensor(probe.weight))
@@ -23,7 +23,7 @@ class ProbeHead(nn.Module):
 
     def forward(self, video: Tensor, image: Tensor) -> Tensor:
         logits: Tensor = self.bias
-        for features, columns, share in self._fitted.standardizer.streams(video, image):
+        for features, columns, share in self._standardizer.streams(video, image):
             scaled = (features.float() - self.mean[columns]) / self.deviation[columns]
             logits = logits + (normalize(scaled) * share**0.5) @ self.weight[columns]
         return logits

@@ -36,7 +36,7 @@ class Cut:
 
     def applied(self, probe: Probe, held_out: HeldOut) -> Probe:
         event = self._event_number(probe, held_out)
-        multiples = np.log(held_out.scores / probe.cuts + 1e-300)
+        multiples = np.log(held_out.scores / probe.thresholds + 1e-300)
         # By how much the event leads every other class. At present, it is chosen above 0.
         leads = multiples[:, event] - np.delete(multiples, event, axis=1).max(axis=1)
         is_event = held_out.labels == event
@@ -51,9 +51,9 @@ class Cut:
             wanted = f'A rate of {self.false_alarms:g} needs {{}} labels other than {name}'
             others = leads[~is_event & held_out.has_training_class]
             least_lead = -_lower_bound(-others, self.false_alarms, wanted)
-        cuts = probe.cuts.copy()
+        cuts = probe.thresholds.copy()
         cuts[event] *= np.exp(least_lead)
-        return replace(probe, cuts=cuts / cuts.sum())
+        return replace(probe, thresholds=cuts / cuts.sum())
 
     def _event_number(self, probe: Probe, held_out: HeldOut) -> int:
         known = ', '.join(probe.classes)

@@ -19,15 +19,19 @@ class Probe:
         standardizer: Makes the rows that `weight` takes.
         weight: (V + I, K).
         bias: (K,).
-        cuts: (K,), adding up to 1. The label is the class whose probability is the greatest
-            multiple of its cut. With two classes, that is the one that is above its cut.
+        thresholds: (K,), adding up to 1. The label is the class whose probability is the greatest
+            multiple of its threshold. With two classes, that is the one that is above it.
     """
 
     classes: list[str]
     standardizer: Standardizer
     weight: np.ndarray
     bias: np.ndarray
-    cuts: np.ndarray
+    thresholds: np.ndarray
+
+    @property
+    def cuts(self) -> np.ndarray:
+        return self.thresholds
 
     def scores(self, video: np.ndarray, image: np.ndarray) -> np.ndarray:
         """N × K probabilities, from features of N × V and N × I."""
@@ -39,12 +43,13 @@ class Probe:
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
         """The number of each row's class."""
-        return (scores / self.cuts).argmax(axis=1)
+        return (scores / self.thresholds).argmax(axis=1)
 
     def as_dict(self) -> dict[str, Any]:
         """Arrays, numbers and the classes' names, in one flat dict."""
         values = vars(self.standardizer) | vars(self)
         del values['standardizer']
+        values['cuts'] = values.pop('thresholds')
         return values
 
     @classmethod

@@ -90,10 +90,8 @@ class Quality:
         ]
         hits = predicted == labels
         low, high = interval(hits, held_out.sources, inflation)
-        if (
-            held_out.has_training_class.any()
-        ):  # Unlike its fold, the final probe knows a class of one source.
-            known = held_out.has_training_class
+        known = held_out.has_training_class
+        if known.any():  # Unlike its fold, the final probe knows a class of one source.
             high = max(high, interval(hits[known], held_out.sources[known], inflation)[1])
         counts = table.sum(axis=1)
         return cls(
