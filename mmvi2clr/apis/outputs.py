@@ -1,24 +1,28 @@
-"""The one guard for every command's output: we replace only what we wrote, and nobody has changed.
+"""The one guard for every command's output: it replaces only what it wrote, and nobody changed.
 
 Each file that we write gets a receipt in the hidden folder `.mmvi2clr` beside it. The receipt is
 named by a hash of the file's name and bytes, so it moves with the folder, stops matching once the
-file is edited, and is never shared by two writers of different content.
+file is edited, and is never shared by two writers of different content. It holds the file's name
+and, after a NUL, the command's.
 """
 
 import hashlib
+import logging
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from zipfile import is_zipfile
 
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.files import temporary_name
+from mmvi2clr.utils.files import remove_leftovers, temporary_name
 
 RECEIPTS = '.mmvi2clr'
 FORMAT_VERSION = 1
-_NAMED_IN_REFUSAL = 8
+_MOST_NAMED = 8
 
 
 class Outputs:
@@ -31,29 +35,24 @@ class Outputs:
         paths: The files. None stands for one that is not wanted.
         inputs: What the command reads, which is never replaced: paths and `Videos`. Anything
             else, such as a loaded model, is ignored.
-        extended: One of `paths` that is the user's, and whose draft keeps all that it holds.
-
-    Example:
-        >>> with Outputs([output], inputs=[videos]) as outputs:
-        ...     write_list(outputs.draft(output), long_work(videos))
+        command: Whose files they are. By default the calling module's name, as each command has
+            a module of its name.
     """
 
     def __init__(
-        self,
-        paths: Iterable[str | Path | None],
-        inputs: Iterable[object] = (),
-        extended: Path | None = None,
+        self, paths: Iterable[str | Path | None], inputs: Iterable[object] = (), command: str = ''
     ) -> None:
         self._paths = list(dict.fromkeys(Path(path) for path in paths if path is not None))
         self._drafts: dict[Path, Path] = {}
-        self._extended = extended
+        self._command = command or sys._getframe(1).f_globals['__name__'].rpartition('.')[2]
         inputs = list(inputs)
         for path in self._paths:
-            if path != extended and _is_among(path, inputs):
+            if _is_among(path, inputs):
                 raise InputError(f'{path}: is an input of this command. Write to another place.')
         self._check()
         for folder in {path.parent for path in self._paths}:
             _require_writable(folder)
+            remove_leftovers(folder)
 
     def draft(self, path: str | Path) -> Path:
         """A hidden name of our own beside `path`, so that relative paths in it are right."""
@@ -82,39 +81,53 @@ class Outputs:
         for path in self._paths:
             if path.is_dir():
                 raise InputError(f'{path}: is a folder; give a file name, or move the folder.')
-            if path == self._extended or not os.path.lexists(path) or _is_empty(path):
+            if not os.path.lexists(path) or _is_empty(path):
                 continue
             if receipt := _receipt_of(path):
+                self._require_same_command(path, receipt)
                 receipts.append(receipt)
             else:
-                in_the_way.append(str(path))
+                in_the_way.append(path)
         if in_the_way:
-            names = ', '.join(in_the_way[:_NAMED_IN_REFUSAL])
-            if len(in_the_way) > _NAMED_IN_REFUSAL:
-                names += f' and {len(in_the_way) - _NAMED_IN_REFUSAL} more'
             raise InputError(
-                f'{names}: in the way. mmvi2clr replaces only what it has a record of writing, '
-                'and nobody has changed. Move or delete this, or write to another place.'
+                f'{_some_of(in_the_way)}: in the way. mmvi2clr replaces only what it has a record '
+                'of writing, and nobody has changed. Move or delete this, or write to another '
+                'place.'
             )
         return receipts
 
+    def _require_same_command(self, path: Path, receipt: Path) -> None:
+        """If the receipt names none, a model or an array at least never becomes a table."""
+        writer = os.fsdecode(receipt.read_bytes().partition(b'\0')[2])
+        draft = self._drafts.get(path)
+        if writer:
+            is_same = writer == self._command
+        else:
+            is_same = draft is None or is_zipfile(draft) == is_zipfile(path)
+        if not is_same:
+            name = f'`mmvi2clr {writer}`' if writer else 'another command'
+            raise InputError(
+                f'{path}: {name} wrote it, and a command replaces only its own files. Move or '
+                'delete it, or write to another place.'
+            )
+
     def _put_in_place(self) -> None:
+        new_receipts = {path: _receipt(path, draft) for path, draft in self._drafts.items()}
         old_receipts = self._check()  # the work may have taken hours
-        drafts = self._drafts.items()
-        new_receipts = {
-            path: _receipt(path, draft) for path, draft in drafts if path != self._extended
-        }
         # Receipts come first, so that a kill leaves no file of ours without one.
         for path, receipt in new_receipts.items():
             receipt.parent.mkdir(exist_ok=True)
-            receipt.write_bytes(os.fsencode(path.name))
-        for path in self._paths:
-            if path in self._drafts:
-                if path.exists():
-                    shutil.copymode(path, self._drafts[path])
-                self._drafts[path].replace(path)
-            elif path != self._extended:
+            receipt.write_bytes(os.fsencode(f'{path.name}\0{self._command}'))
+        for path, draft in self._drafts.items():
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        if stale := [path for path in self._paths if path not in self._drafts and path.exists()]:
+            for path in stale:
                 path.unlink(missing_ok=True)
+            logging.getLogger('mmvi2clr').warning(
+                f'Removed {_some_of(stale)}, which an earlier run wrote and this one does not.'
+            )
         for receipt in set(old_receipts) - set(new_receipts.values()):
             receipt.unlink(missing_ok=True)
 
@@ -122,6 +135,11 @@ class Outputs:
 def written_earlier(folder: str | Path, pattern: str) -> list[Path]:
     """The files that match `pattern`, and that we wrote and nobody has changed."""
     return [path for path in sorted(Path(folder).glob(pattern)) if _receipt_of(path)]
+
+
+def _some_of(paths: list[Path]) -> str:
+    more = f' and {len(paths) - _MOST_NAMED} more' if len(paths) > _MOST_NAMED else ''
+    return ', '.join(map(str, paths[:_MOST_NAMED])) + more
 
 
 def _is_among(path: Path, inputs: Iterable[object]) -> bool:

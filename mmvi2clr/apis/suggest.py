@@ -61,7 +61,7 @@ def suggest(
         raise InputError(f'{file}: name a .csv or a .txt file. The page is written beside it.')
     if file and file.is_symlink():
         file = file.resolve()
-    with Outputs([file, page], extended=file) as outputs:
+    with Outputs([page]) as outputs:
         listed = _read_if_there(target) if target else None
         embeddings = Embeddings.of(embeddings, video_root)
         given = labels_for(embeddings, labels.read() if labels else None)
@@ -82,9 +82,9 @@ def suggest(
         if target and file and page:
             entries = [(addresses[row], '') for row in rows]
             if listed:
-                extend_list(target, outputs.draft(file), entries)
+                extend_list(target, file, entries)
             else:
-                write_list(outputs.draft(file), entries)
+                write_list(file, entries)
             saved = max(labelled_at(labels) or 0, labelled_at(target) or 0) or None
             write_suggestions(
                 outputs.draft(page), addresses, rows + waiting, given, labelled_at=saved

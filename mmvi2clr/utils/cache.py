@@ -4,27 +4,77 @@ import hashlib
 import json
 import logging
 import os
+import re
 import time
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
+import platformdirs
 
 from mmvi2clr import __version__
-from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.files import atomic_write, remove_leftovers
 
 FORMAT_VERSION = 2
+DEFAULT_GB = 10
 _SECONDS_BETWEEN_FILES = 30
+_SLACK = 0.05  # of the bound: what a process may write before the cache is measured again
+_OURS = re.compile(r'[0-9a-f]{16,}\.\w+')  # The folder may hold files of the user's too.
+_bytes_until_pruning = 0.0
 DAMAGE = (Exception,)
 """What reading a damaged file may raise: NumPy and zipfile have a dozen unrelated errors."""
 
 
 def cache_folder(*names: str) -> Path:
-    home = os.environ.get('XDG_CACHE_HOME') or '~/.cache'
-    return Path(os.environ.get('MMVI2CLR_CACHE') or Path(home, 'mmvi2clr'), *names).expanduser()
+    folder = os.environ.get('MMVI2CLR_CACHE') or platformdirs.user_cache_dir('mmvi2clr')
+    return Path(folder, *names).expanduser()
+
+
+@contextmanager
+def cache_write(path: Path) -> Iterator[BinaryIO]:
+    """`atomic_write` for a file in a subfolder of the cache, whose name is a hash in hex."""
+    global _bytes_until_pruning
+    bound = _bound()
+    with atomic_write(path) as file:
+        yield file
+        _bytes_until_pruning -= file.tell()
+    if _bytes_until_pruning < 0:
+        _prune((1 - _SLACK) * bound, keep=path)
+        _bytes_until_pruning = _SLACK * bound
+
+
+def mark_used(path: Path) -> None:
+    """The cache drops first what was used longest ago."""
+    with suppress(OSError):
+        os.utime(path)
+
+
+def _bound() -> float:
+    text = os.environ.get('MMVI2CLR_CACHE_GB') or str(DEFAULT_GB)
+    if not re.fullmatch(r'\d*\.?\d+(e-?\d+)?', text):
+        raise InputError(f'MMVI2CLR_CACHE_GB is {text!r}; give a number of gigabytes, such as 20.')
+    return float(text) * 1e9
+
+
+def _prune(most_bytes: float, keep: Path) -> None:
+    files = []
+    for folder in cache_folder().glob('*/**/'):
+        remove_leftovers(folder)
+        for path in folder.glob('*'):
+            with suppress(OSError):  # Another process may be pruning too.
+                if _OURS.fullmatch(path.name):
+                    status = path.stat()
+                    files.append((status.st_mtime, status.st_size, path))
+    total = sum(size for _, size, _ in files)
+    for _, size, path in sorted(files):
+        if total > most_bytes and path != keep:
+            with suppress(OSError):
+                path.unlink()
+            total -= size
 
 
 class RowCache:
@@ -53,6 +103,7 @@ class RowCache:
                     rows = np.split(file['features'], file['ends'])
                     found.update({key: rows[row].copy() for key, row in hits.items()})
                     wanted -= hits.keys()
+                    mark_used(path)
         return found
 
     def _is_current(self, file: np.lib.npyio.NpzFile) -> bool:
@@ -79,7 +130,7 @@ class RowCache:
             'ends': np.cumsum([len(row) for row in rows.values()]),
         }
         try:
-            with atomic_write(self.folder / f'{uuid.uuid4().hex}.npz') as file:
+            with cache_write(self.folder / f'{uuid.uuid4().hex}.npz') as file:
                 np.savez(file, **arrays)
         except OSError as error:
             self._is_writable = False

@@ -1,20 +1,50 @@
 """Writing files so that they are whole or absent, and can be moved."""
 
 import os
+import re
 import secrets
+import socket
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
+_HOST = f'{zlib.crc32(socket.gethostname().encode()):08x}'
+_DRAFT = re.compile(r'\.partial-(?:(?P<host>\w+)-(?P<process>\d{1,9})-)?[0-9a-f]+(\.[^.]*)?')
+_DAY = 24 * 3600
+_cleared_at: dict[Path, float] = {}
+
 
 def temporary_name(path: Path) -> Path:
-    """A hidden neighbour with the same suffix, which no other writer has."""
-    return path.with_name(f'.partial-{secrets.token_hex(8)}{path.suffix}')
+    """A hidden neighbour with the same suffix. Its name says which process is writing it."""
+    return path.with_name(f'.partial-{_HOST}-{os.getpid()}-{secrets.token_hex(4)}{path.suffix}')
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Removes the unfinished files of killed commands, but lists a folder only once a second."""
+    if time.time() - _cleared_at.get(folder, 0) < 1:
+        return
+    for path in folder.glob('.partial-*'):
+        with suppress(OSError):
+            if _is_leftover(path):
+                path.unlink()
+    _cleared_at[folder] = time.time()
+
+
+def _is_leftover(path: Path) -> bool:
+    name = _DRAFT.fullmatch(path.name)
+    if not (name and name['host']):
+        return bool(name)
+    if name['host'] != _HOST:  # Its writer cannot be asked.
+        return time.time() - path.stat().st_mtime > _DAY
+    return not psutil.pid_exists(int(name['process']))
 
 
 @contextmanager
