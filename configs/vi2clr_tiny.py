@@ -1,3 +1,9 @@
 # For a laptop CPU and a few hundred videos: give them with --videos.
-_base_ = ['./_base_/size_tiny.py', './_base_/recipe_scratch.py']
-_base_.merge(_base_.pop('recipe'))  # MMEngine refuses two bases that both set a key.
+_base_ = ['./_base_/size_tiny.py', './_base_/recipe_scratch.py', './_base_/tiny_resnets.py']
+
+model = dict(
+    backbone=_base_.pop('tiny_resnet3d'),
+    image_backbone=_base_.pop('tiny_resnet'),
+    head=dict(hidden_channels=128, out_channels=64),
+)
+default_hooks = dict(checkpoint=dict(interval=20))

@@ -1,5 +1,5 @@
-# What every size and every recipe shares. Schedules are shares of the epochs, so they follow
-# max_epochs.
+# What every recipe shares. A recipe sets `model` and the hooks, and a size sets the loader and the
+# schedule. MMEngine refuses two bases that set one key, so a config adds its networks itself.
 _base_ = ['./hooks.py']
 
 model = dict(
@@ -14,14 +14,3 @@ model = dict(
         std=[58.395, 57.12, 57.375],
     ),
 )
-
-train_dataloader = dict(
-    drop_last=True,
-    pin_memory=True,
-    persistent_workers=True,
-    sampler=dict(type='SeededSampler'),
-    collate_fn=dict(type='default_collate'),
-    dataset=dict(type='VideoClips', ann_file=None, clip=dict(area=(0.2, 1.0), decoder='pyav')),
-)
-train_cfg = dict(type='EpochBasedTrainLoop')
-param_scheduler = dict(type='WarmupCosineLR', warmup=0.05, convert_to_iter_based=True)

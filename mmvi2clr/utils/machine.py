@@ -13,6 +13,8 @@ DEVICES = Path('/dev')
 _BY_CHOICE = 'To run on the CPU by choice, set CUDA_VISIBLE_DEVICES to nothing.'
 _CGROUP = Path('/sys/fs/cgroup')
 _QUOTA_FILES = (['cpu.max'], ['cpu/cpu.cfs_quota_us', 'cpu/cpu.cfs_period_us'])  # v2, v1
+_LOCAL_RANKS = ('LOCAL_WORLD_SIZE', 'SLURM_STEP_TASKS_PER_NODE', 'OMPI_COMM_WORLD_LOCAL_SIZE')
+_MOST_WORKERS = 16  # each holds batches in shared memory
 _SPINS = 1000
 _LOG2_BLAS_CYCLES = 16
 
@@ -29,6 +31,27 @@ def available_cores() -> int:
             quota, period = map(int, text.split())
             return min(cores, math.ceil(quota / period)) if quota > 0 else cores
     return cores
+
+
+def ranks_on_this_machine() -> int:
+    """As torchrun, Slurm or Open MPI says. Slurm writes two machines of 8 ranks as '8(x2)'."""
+    for name in _LOCAL_RANKS:
+        if count := re.match(r'\d+', os.environ.get(name, '')):
+            return int(count[0])
+    return 1
+
+
+def cores_of_rank() -> int:
+    """This process's share of the cores."""
+    if 'SLURM_CPUS_PER_TASK' in os.environ and 'LOCAL_WORLD_SIZE' not in os.environ:
+        # Each task is a rank, which sees either its own cores or those of all.
+        return min(available_cores(), int(os.environ['SLURM_CPUS_PER_TASK']))
+    return max(1, available_cores() // ranks_on_this_machine())
+
+
+def default_workers() -> int:
+    """A loader worker for each of this rank's cores, but the one that feeds the device."""
+    return min(max(1, cores_of_rank() - 1), _MOST_WORKERS)
 
 
 def share_cores() -> None:

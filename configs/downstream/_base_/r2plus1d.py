@@ -1,19 +1,3 @@
-_base_ = ['./recognizer.py']
+_base_ = ['./recognizer.py', '../../_base_/r2plus1d.py']
 
-model = dict(
-    backbone=dict(
-        _delete_=True,
-        type='ResNet2Plus1d',
-        depth=34,
-        pretrained2d=False,
-        conv_cfg=dict(type='Conv2plus1d'),
-        norm_cfg=dict(type='BN3d', requires_grad=True, eps=1e-3),
-        conv1_kernel=(3, 7, 7),
-        conv1_stride_t=1,
-        pool1_stride_t=1,
-        spatial_strides=(1, 2, 2, 2),
-        temporal_strides=(1, 2, 2, 2),
-        zero_init_residual=False,
-    ),
-    cls_head=dict(type='I3DHead', in_channels=512),
-)
+model = dict(backbone=_base_.pop('r2plus1d'), cls_head=dict(type='I3DHead', in_channels=512))

@@ -11,10 +11,10 @@ model = dict(
 )
 data_preprocessor = dict(mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], to_rgb=True)
 
+# num_workers is left out, so it follows from the cores that a rank has.
 train_dataloader = dict(
     batch_size=32,
-    num_workers=8,
-    persistent_workers=True,
+    persistent_workers=None,  # becomes True if there are workers
     collate_fn=dict(type='default_collate'),
     sampler=dict(type='DefaultSampler', shuffle=True),
     dataset=dict(
@@ -28,7 +28,6 @@ train_dataloader = dict(
 )
 val_dataloader = dict(
     batch_size=64,
-    num_workers=8,
     collate_fn=dict(type='default_collate'),
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(

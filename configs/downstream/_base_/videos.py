@@ -11,18 +11,17 @@ test_pipeline = [
     dict(type='PackActionInputs'),
 ]
 
+# num_workers is left out, so it follows from the cores that a rank has.
 train_dataloader = dict(
     batch_size=16,
-    num_workers=8,
     # Workers that start anew would draw the same clips and crops in every epoch.
-    persistent_workers=True,
+    persistent_workers=None,  # becomes True if there are workers
     pin_memory=True,
     sampler=dict(type='DefaultSampler', shuffle=True),
     dataset=dict(type='LabelledVideos', ann_file=None, pipeline=train_pipeline),
 )
 val_dataloader = dict(
     batch_size=2,
-    num_workers=8,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(type='LabelledVideos', ann_file=None, pipeline=test_pipeline, test_mode=True),
 )

@@ -10,7 +10,7 @@ from mmengine.runner import Runner
 
 from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.ranks import start_ranks
-from mmvi2clr.utils.machine import lacks_gpu
+from mmvi2clr.utils.machine import default_workers, lacks_gpu
 
 _DATA_PARALLEL = ('PortableDataParallel', 'MMDistributedDataParallel')
 _STOCK_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
@@ -98,7 +98,9 @@ def fit_to_machine(cfg: Config) -> None:
 
 
 def _fit_loader(loader: dict) -> None:
-    if not loader.get('num_workers'):
+    if loader.get('num_workers') is None:
+        loader['num_workers'] = default_workers()
+    if not loader['num_workers']:
         loader.pop('persistent_workers', None)
         loader.pop('prefetch_factor', None)
     elif loader.get('persistent_workers', False) is None:

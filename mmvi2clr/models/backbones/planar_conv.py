@@ -1,0 +1,54 @@
+"""Computing a video backbone's spatial and temporal convolutions as 2D ones, which are faster."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d
+
+# Those that gain by it, and whose code takes any memory layout.
+_BACKBONES = ('ResNet2Plus1d', 'ResNet3dSlowOnly', 'S3D', 'X3D')
+
+
+class PlanarConv3d(nn.Conv3d):
+    """A `Conv3d` whose kernel is 1 × H × W or T × 1 × 1.
+
+    Channels last, a batch lies in memory as B × T × H × W × C. It can then be viewed, with no
+    copy, as B·T frames of H × W, or as B images of T × H·W.
+    """
+
+    def forward(self, clips: Tensor) -> Tensor:
+        if torch.onnx.is_in_onnx_export():  # ONNX has no such layout, so each view would be a copy
+            return super().forward(clips)
+        clips = clips.permute(0, 2, 3, 4, 1).contiguous()
+        if _is_spatial(self):
+            frames = self._convolve(clips.flatten(0, 1), self.weight.squeeze(2), slice(1, 3))
+            outputs = frames.unflatten(0, clips.shape[:2])
+        else:
+            images = self._convolve(clips.flatten(2, 3), self.weight.squeeze(4), slice(0, 2))
+            outputs = images.unflatten(2, clips.shape[2:4])
+        return outputs.permute(0, 4, 1, 2, 3)
+
+    def _convolve(self, images: Tensor, weight: Tensor, axes: slice) -> Tensor:
+        """From N × H × W × C to the same, with this layer's settings for two of its `axes`."""
+        settings = (self.stride[axes], self.padding[axes], self.dilation[axes], self.groups)
+        return conv2d(images.permute(0, 3, 1, 2), weight, self.bias, *settings).permute(0, 2, 3, 1)
+
+
+def use_2d_convolutions(backbone: nn.Module) -> None:
+    """Speeds up one of `_BACKBONES` in place. Its function and its `state_dict` stay."""
+    if type(backbone).__name__ not in _BACKBONES:
+        return
+    for layer in backbone.modules():
+        if isinstance(layer, nn.Conv3d) and (_is_spatial(layer) or _is_temporal(layer)):
+            layer.__class__ = PlanarConv3d
+
+
+def _is_spatial(layer: nn.Conv3d) -> bool:
+    return _keeps_axis(layer, 0)
+
+
+def _is_temporal(layer: nn.Conv3d) -> bool:
+    return _keeps_axis(layer, 1) and _keeps_axis(layer, 2)
+
+
+def _keeps_axis(layer: nn.Conv3d, axis: int) -> bool:
+    return (layer.kernel_size[axis], layer.stride[axis], layer.padding[axis]) == (1, 1, 0)
