@@ -32,7 +32,7 @@ def write_pages(folder: Path, video: str) -> None:
     partitions = torch.stack([finest, finest // 5, finest // 25, finest // 200, finest // 2500])
     features = torch.randn(100_000, 16) + 2 * torch.randn(8, 16)[partitions[-1]]
     addresses = [f'{folder}/camera_{row % 40}/recording_{row:06}.mp4' for row in range(100_000)]
-    clustered = gallery.Clustered.of(addresses, partitions, torch.nn.functional.normalize(features))
+    clustered = gallery.Clustered(addresses, partitions, torch.nn.functional.normalize(features))
     gallery.write_gallery(clustered, folder / 'gallery.html', {}, 8)
 
     random = np.random.default_rng(0)

@@ -1,10 +1,8 @@
 """A hierarchy of clusters as the page's data: which videos to show, in what order, and where."""
 
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,10 +11,9 @@ from torch import Tensor
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.footage.copies import Copy
 from mmvi2clr.report.focus import focus_pictures
-from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
+from mmvi2clr.report.listing import MAX_LISTED, Lists, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import shown_videos
-from mmvi2clr.utils.migrate import release_2_label_store
 
 MAX_VIDEOS = 1000
 _RANDOM_SHARE = 0.2
@@ -25,34 +22,17 @@ _FEWEST_TO_MAP = 4
 _FOCUS_EXAMPLES = 6
 
 
-@dataclass(frozen=True)
-class Clustered:
-    """Clustered videos. `partitions` is levels × N, finest first; `features` are unit rows.
+class Clustered(NamedTuple):
+    """`partitions` is levels × N, finest first; `features` are unit rows; a label '' is none."""
 
-    Among `labels`, '' is none.
-    """
-
-    root: str
-    names: list[str]
+    addresses: list[str]
     partitions: Tensor
     features: Tensor | None = None
     labels: list[str] | None = None
 
     @classmethod
-    def of(
-        cls,
-        addresses: list[str],
-        partitions: Tensor,
-        features: Tensor | None = None,
-        labels: list[str] | None = None,
-    ) -> 'Clustered':
-        root = ''.join(os.path.commonprefix(addresses).rpartition(os.sep)[:2])
-        return cls(
-            root, [each.removeprefix(root) for each in addresses], partitions, features, labels
-        )
-
-    def address(self, row: int) -> str:
-        return os.path.join(self.root, self.names[row])
+    def of(cls, *fields: Any) -> 'Clustered':
+        return cls(*fields)
 
 
 def write_gallery(
@@ -62,14 +42,12 @@ def write_gallery(
     k: int | None,
     duplicates: Sequence[Copy] = (),
     *,
+    lists: Lists = (),
     labelled_at: float | None = None,
     motion_pooled: bool = False,
 ) -> None:
-    """With `k`, the coarsest partition has exactly that many clusters.
-
-    `labelled_at` is when the list of `clustered.labels` was last saved.
-    """
-    data = gallery_data(clustered, output, duplicates, labelled_at, motion_pooled)
+    """With `k`, the coarsest partition has that many clusters. The labels came from `lists`."""
+    data = gallery_data(clustered, output, duplicates, lists, motion_pooled)
     data['gallery']['k'] = k
     title = Path(data['root']['absolute']).name or 'Videos'
     write_page('gallery.html', output, title, data, skipped)
@@ -79,23 +57,21 @@ def gallery_data(
     clustered: Clustered,
     page: Path,
     duplicates: Sequence[Copy] = (),
-    labelled_at: float | None = None,
+    lists: Lists = (),
     motion_pooled: bool = False,
 ) -> dict[str, Any]:
-    partitions = clustered.partitions
-    features = clustered.features
+    addresses, partitions, features, labels = clustered
     scores = torch.zeros(partitions.shape)
     if features is not None:
-        scores = torch.stack([typicality(features, labels) for labels in partitions])
+        scores = torch.stack([typicality(features, clusters) for clusters in partitions])
     copies = [row for pair in duplicates[: MAX_VIDEOS // 20] for row in pair[:2]]
     shown_rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
-    total = len(clustered.names)
+    total = len(addresses)
     rows = list(range(total)) if total <= MAX_LISTED else shown_rows
     place_of = {row: place for place, row in enumerate(rows)}
 
-    root, names = split_root([clustered.address(row) for row in rows])
-    labels = clustered.labels and [clustered.labels[row] for row in rows]
-    listed = listed_videos(root, names, labels, labelled_at)
+    root, names = split_root([addresses[row] for row in rows])
+    listed = listed_videos(root, names, labels and [labels[row] for row in rows], lists)
     listed['clusters'] = partitions[:, rows].tolist()
 
     by_typicality = sorted(shown_rows, key=scores[-1].tolist().__getitem__, reverse=True)
@@ -121,7 +97,6 @@ def gallery_data(
         'focus': focus_pictures(root, examples(videos, _FOCUS_EXAMPLES)) if motion_pooled else [],
         'ranked': features is not None,
         'mapped': 'place' in videos[0],
-        'release_2': release_2_label_store(clustered.root, [clustered.names[row] for row in rows]),
     }
     return {'gallery': gallery, 'root': locate(root, names[0], page)}
 

@@ -3,14 +3,16 @@
 import base64
 import hashlib
 import os
-import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mmvi2clr.report.page import milliseconds
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.video.segments import Segment
+
+Lists = Sequence[VideoList | None]
 
 MAX_LISTED = 250_000
 _SAMPLED_BYTES = 4096
@@ -31,14 +33,42 @@ def locate(root: str, name: str, page: Path) -> dict[str, str]:
 
 
 def listed_videos(
-    root: str, names: list[str], labels: Sequence[str] | None, labelled_at: float | None
+    root: str, names: list[str], labels: Sequence[str] | None, lists: Lists
 ) -> dict[str, Any]:
-    """The page's `listed`: the videos that can be found and labelled, with a preview or not."""
+    """The page's `listed`: the videos that can be found and labelled, with a preview or not.
+
+    The other videos that `lists` label come after them, so that a download has those too.
+    """
+    names, labels = list(names), list(labels or [''] * len(names))
+    read = [each for each in lists if each]
+    rows = {
+        address: (label, False)
+        for each in read
+        for row, (address, label) in enumerate(
+            zip(each.addresses(), each.label_names(), strict=True)
+        )
+    }
+    real_path = cache(os.path.realpath)
+    places: dict[str, dict[tuple, int]] = defaultdict(dict)
+    for at, (path, *times) in enumerate(Segment.at(root + name) for name in names if rows):
+        places[real_path(path)][tuple(times)] = at
+    is_confirmed = {}
+    for address, (label, confirmed) in rows.items():
+        path, start, end = Segment.at(address)
+        in_file = places[real_path(path)]
+        if (start, end) in in_file:
+            is_confirmed[in_file[start, end]] = confirmed
+        elif (label or confirmed) and not any(start < to and since < end for since, to in in_file):
+            is_confirmed[len(names)] = confirmed
+            names.append(os.path.relpath(address, root))
+            labels.append(label)
     return {
         'names': names,
-        'keys': ''.join(video_keys([root + name for name in names])),
-        'labels': list(labels) if labels is not None and any(labels) else [],
-        'labelled_at': milliseconds(time.time() if labelled_at is None else labelled_at),
+        'keys': ''.join(video_keys([os.path.normpath(root + name) for name in names])),
+        'labels': labels if any(labels) else [],
+        'list': ', '.join(each.origin for each in read),
+        'rows': list(is_confirmed),
+        'confirmed': [at for at, confirmed in is_confirmed.items() if confirmed],
     }
 
 

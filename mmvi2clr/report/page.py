@@ -27,7 +27,7 @@ def write_page(
     environment.filters['thousands'] = '{:,}'.format
     page = environment.get_template(template).render(
         title=title,
-        data={**data, 'written_at': milliseconds(time.time())},
+        data={**data, 'written_at': int(1000 * time.time())},
         skipped=list(skipped.items())[:_MAX_SKIPPED],
         num_skipped=len(skipped),
         version=__version__,
@@ -35,11 +35,6 @@ def write_page(
     )
     with atomic_write(output) as file:
         file.write(page.encode(errors='replace'))  # a file name need not be valid UTF-8
-
-
-def milliseconds(seconds: float) -> int:
-    """A time as the scripts count it."""
-    return int(1000 * seconds)
 
 
 def _assets(*names: str) -> Markup:

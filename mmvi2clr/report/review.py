@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mmvi2clr.report.listing import MAX_LISTED, listed_videos, locate, split_root
+from mmvi2clr.report.listing import MAX_LISTED, Lists, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.previews import shown_videos
 
@@ -17,10 +17,11 @@ def write_suggestions(
     rows: Sequence[int],
     labels: Sequence[str] | None = None,
     *,
+    lists: Lists = (),
     labelled_at: float | None = None,
 ) -> None:
     """A page that asks for the labels of `rows` of `addresses`, in that order."""
-    _write(output, addresses, list(map(int, rows)), labels, labelled_at, {})
+    _write(output, addresses, list(map(int, rows)), labels, lists, {})
 
 
 def write_predictions(
@@ -30,21 +31,24 @@ def write_predictions(
     confidences: Sequence[float],
     labels: Sequence[str] | None = None,
     *,
+    lists: Lists = (),
     labelled_at: float | None = None,
+    suspected: Sequence[int] = (),
+    unlike: Sequence[int] = (),
+    command: str = '',
 ) -> None:
-    """A page to confirm or correct them in, the least sure first.
-
-    Ahead of those come the videos whose given label differs from the prediction.
-    """
-    given = [''] * len(addresses) if labels is None else labels
-    by_confidence = sorted(range(len(addresses)), key=lambda row: confidences[row])
-    doubted = [row for row in reversed(by_confidence) if given[row] not in ('', predicted[row])]
-    unlabelled = [row for row in by_confidence if not given[row]]
+    """A page with the rows of `suspected` label errors, those `unlike` the labelled videos, and
+    then the predictions, the least sure first. `command` writes a page of further videos."""
+    unlike_rows = set(map(int, unlike))
+    unlabelled = [row for row in range(len(addresses)) if not (labels and labels[row])]
+    unlabelled.sort(key=lambda row: (row not in unlike_rows, confidences[row]))
     columns: dict[str, list] = {
-        'predicted': list(map(str, predicted)),
+        'predicted': [
+            '' if row in unlike_rows else str(name) for row, name in enumerate(predicted)
+        ],
         'confidences': [round(float(each), 3) for each in confidences],
     }
-    _write(output, addresses, doubted + unlabelled, labels, labelled_at, columns)
+    _write(output, addresses, [*map(int, suspected), *unlabelled], labels, lists, columns, command)
 
 
 def _write(
@@ -52,30 +56,21 @@ def _write(
     addresses: Sequence[str],
     queue: list[int],
     labels: Sequence[str] | None,
-    labelled_at: float | None,
+    lists: Lists,
     columns: dict[str, list],
+    command: str = '',
 ) -> None:
-    given = [''] * len(addresses) if labels is None else labels
     queue = queue[:MAX_LISTED]
     rows = list(range(len(addresses)))
     if len(rows) > MAX_LISTED:
-        rows = sorted({*queue, *(row for row in rows if given[row])})
+        rows = sorted({*queue, *(row for row in rows if labels and labels[row])})
     place_of = {row: place for place, row in enumerate(rows)}
     places = [place_of[row] for row in queue]
 
     root, names = split_root([addresses[row] for row in rows])
-    listed = listed_videos(root, names, [given[row] for row in rows], labelled_at)
-    for title, column in columns.items():
-        listed[title] = [column[row] for row in rows]
-    gallery: dict[str, Any] = {
-        'total': len(addresses),
-        'listed': listed,
-        'queue': places,
-        'videos': shown_videos(root, names, places[:_MOST_PREVIEWS]),
-        'levels': [],
-        'mapped': False,
-        'duplicates': [],
-        'focus': [],
-    }
-    data = {'gallery': gallery, 'root': locate(root, names[0], output)}
+    listed = listed_videos(root, names, labels and [labels[row] for row in rows], lists)
+    listed |= {title: [column[row] for row in rows] for title, column in columns.items()}
+    videos = shown_videos(root, names, places[:_MOST_PREVIEWS])
+    gallery = dict(total=len(addresses), listed=listed, queue=places, videos=videos, levels=[])
+    data = {'gallery': gallery, 'root': locate(root, names[0], output), 'command': command}
     write_page('gallery.html', output, Path(root).name or 'Videos', data, {})

@@ -27,8 +27,7 @@ def write_report(run: Run, output: Path, title: str) -> Verdict:
     data = {'gallery': None, 'views': [], **_chart_data(run, recommended)}
     if run.clustered:
         pooling = run.config.get('model', {}).get('pooling', {}).get('type')
-        # The training list says nothing new, so it must not overrule what was typed in a page.
-        data |= gallery_data(run.clustered, output, (), 0, pooling == 'MotionPooling')
+        data |= gallery_data(run.clustered, output, motion_pooled=pooling == 'MotionPooling')
         data['views'] = _views(run, data['root']['absolute'], data['gallery']['videos'])
     context = {
         'run': run,

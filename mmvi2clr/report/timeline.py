@@ -25,6 +25,7 @@ class Stretch(NamedTuple):
     cluster: int | None = None
     label: str = ''
     confidence: float | None = None
+    is_unlike: bool = False  # the videos that the classifier was fitted on
 
 
 Spans = Mapping[str, Sequence[tuple]]
@@ -48,8 +49,9 @@ def chapter_files(paths: Iterable[str]) -> dict[str, str]:
 def write_chapter_file(stretches: Sequence[tuple], output: Path) -> None:
     cues = ['WEBVTT\n']
     for number, fields in enumerate(stretches, 1):
-        start, end, cluster, label, _ = Stretch(*fields)
-        title = html.escape(' '.join(label.split()), quote=False) or f'Cluster {cluster}'
+        start, end, cluster, label, _, is_unlike = Stretch(*fields)
+        title = 'Unlike the labelled videos' if is_unlike else label or f'Cluster {cluster}'
+        title = html.escape(' '.join(title.split()), quote=False)
         cues.append(f'{number}\n{_clock(start)} --> {_clock(end)}\n{title}\n')
     with atomic_write(output) as file:
         file.write('\n'.join(cues).encode(errors='replace'))
@@ -103,7 +105,9 @@ def _without_gaps(stretches: list[Stretch], duration: float) -> list[Stretch]:
         if start > now:
             covering.append(Stretch(now, start))
         confidence = None if stretch.confidence is None else round(float(stretch.confidence), 3)
-        covering.append(stretch._replace(start=start, end=end, confidence=confidence))
+        is_unlike = bool(stretch.is_unlike)
+        label = '' if is_unlike else stretch.label
+        covering.append(Stretch(start, end, stretch.cluster, label, confidence, is_unlike))
         now = end
     if round(duration, 3) > now or not covering:
         covering.append(Stretch(now, round(float(duration), 3) or _PREVIEW_SECONDS))
@@ -118,7 +122,7 @@ def _moments(stretches: Mapping[str, list[Stretch]]) -> list[tuple[Segment, int 
     step = max(2 * _PREVIEW_SECONDS, total / max(1, _MOST_PREVIEWS - len(parts)))
     half = _PREVIEW_SECONDS / 2
     moments = []
-    for path, (start, end, cluster, _, _) in parts:
+    for path, (start, end, cluster, *_) in parts:
         number = max(1, int((end - start) / step))
         for index in range(number):
             middle = start + (index + 0.5) * (end - start) / number

@@ -1,6 +1,7 @@
 """Reading what a run has left in its work directory, as plain data."""
 
 import csv
+import os
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -120,7 +121,8 @@ def _from_checkpoint(state: dict[str, Any], videos: Videos, must_exist: bool) ->
         root = listed.root
         labels = _labels_by_name(listed, names)
     features = torch.nn.functional.normalize(clustered_features(state)[rows].float())
-    return Clustered(str(root), names, state['partitions'][:, rows], features, labels)
+    addresses = [os.path.join(root, name) for name in names]
+    return Clustered(addresses, state['partitions'][:, rows], features, labels)
 
 
 def _labels_by_name(listed: VideoList, names: list[str]) -> list[str] | None:
@@ -148,7 +150,7 @@ def _from_cluster_file(path: Path) -> Clustered:
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f'{path}: damaged, or not a file of clusters.') from error
     require_known_format(path, version, CLUSTER_FORMAT_VERSION)
-    return Clustered.of([each.address for each in segments], torch.from_numpy(partitions).long())
+    return Clustered([each.address for each in segments], torch.from_numpy(partitions).long())
 
 
 def _read_skipped(path: Path) -> dict[str, str]:

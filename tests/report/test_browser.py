@@ -58,7 +58,7 @@ def test_a_sampled_hierarchy_is_walked_from_coarse_to_fine(opened, tmp_path, mon
     partitions = finch(features)
     names = [str(row) for row in range(2000)]
     file = tmp_path / 'gallery.html'
-    write_gallery(gallery.Clustered(str(tmp_path), names, partitions, features), file, {}, None)
+    write_gallery(gallery.Clustered(names, partitions, features), file, {}, None)
     with opened(file) as page:
         assert 'a sample of 80 of the 2,000 videos' in page.inner_text('#sampled')
         page.locator('#levels a').first.click()

@@ -28,7 +28,7 @@ def sorted_page(tmp_path_factory):
     features = centres + 0.1 * torch.randn(300, 16, generator=generator)
     features = torch.nn.functional.normalize(features)
     addresses = [f'/videos/cam {row:03}.mp4' for row in range(300)]
-    clustered = gallery.Clustered.of(addresses, finch(features), features)
+    clustered = gallery.Clustered(addresses, finch(features), features)
     with pytest.MonkeyPatch.context() as patch:
         without_previews(patch)
         gallery.write_gallery(clustered, folder / 'gallery.html', {}, None, [Copy(299, 0, 1)])
@@ -41,7 +41,7 @@ def test_a_clusters_name_goes_to_the_windows_outside_the_sample(opened, tmp_path
     truth = np.arange(1500) % 5
     starts = np.arange(1500) * 2.5
     addresses = [f'/videos/day.mp4#t={start:g},{start + 2:g}' for start in starts]
-    clustered = gallery.Clustered.of(addresses, torch.from_numpy(truth)[None])
+    clustered = gallery.Clustered(addresses, torch.from_numpy(truth)[None])
     gallery.write_gallery(clustered, tmp_path / 'gallery.html', {}, 5)
     with opened(tmp_path / 'gallery.html') as page:
         assert 'goes to all of its videos' in page.inner_text('#sampled')

@@ -230,9 +230,7 @@ def test_200_random_actions_give_what_a_dictionary_gives(opened, tmp_path, monke
         clusters = [number % k for number in labels]
         draw.shuffle(clusters)
         addresses = [f'{tmp_path}/videos/{number:03}.mp4' for number in labels]
-        gallery.write_gallery(
-            gallery.Clustered.of(addresses, torch.tensor([clusters])), file, {}, k
-        )
+        gallery.write_gallery(gallery.Clustered(addresses, torch.tensor([clusters])), file, {}, k)
         return clusters
 
     clusters, done = sort_again(), Counter()
