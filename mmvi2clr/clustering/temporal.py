@@ -14,7 +14,9 @@ from .merge import merge_to_k
 from .neighbors import first_neighbors
 from .space import cluster_sums
 
-_ROWS_AT_ONCE = 512
+# How many windows before and after are searched. One farther off would have to be hundreds of
+# times as alike as the next window, and searching all takes quadratic time.
+_REACH = 512
 _MOST_PARTS = 100  # of one recording, for `split_recording`; more are short, and joined later
 _MOST_FOR_WARD = 4000  # parts; it holds the distances of all pairs
 _LEAST_ALIKE = 0.3
@@ -122,11 +124,16 @@ def _totals(
 def _nearest(sums: Tensor, middles: Tensor) -> tuple[Tensor, Tensor]:
     """Each cluster's distance to the nearest other, and which that is."""
     means = normalize(sums).float()
-    found = []
-    for rows in torch.arange(len(sums)).split(_ROWS_AT_ONCE):
-        apart = (middles[rows, None] - middles).abs_().float()
+    in_time = middles.argsort(stable=True)
+    least = torch.empty(len(sums))
+    neighbors = torch.empty_like(in_time)
+    for first in range(0, len(sums), _REACH):
+        rows = in_time[first : first + _REACH]
+        columns = in_time[max(0, first - _REACH) : first + 2 * _REACH].sort().values
+        apart = (middles[rows, None] - middles[columns]).abs_().float()
         # The floor lets time decide among identical windows.
-        distances = (1 - means[rows] @ means.T).clamp_(1e-6).mul_(apart)
-        distances[torch.arange(len(rows)), rows] = torch.inf
-        found.append(distances.min(1))
-    return torch.cat([each.values for each in found]), torch.cat([each.indices for each in found])
+        distances = (1 - means[rows] @ means[columns].T).clamp_(1e-6).mul_(apart)
+        nearest = distances.masked_fill_(rows[:, None] == columns, torch.inf).min(1)
+        least[rows] = nearest.values
+        neighbors[rows] = columns[nearest.indices]
+    return least, neighbors

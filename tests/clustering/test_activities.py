@@ -22,3 +22,12 @@ def test_a_few_odd_stretches_do_not_make_two_activities_one(most_for_ward, monke
     found = temporal.activities_across(windows, rows.double(), rows.split(40), 4, as_paper=False)
     assert found.unique().tolist() == [0, 1, 2, 3]
     assert adjusted_rand_score(truth.repeat_interleave(10), found) > 0.85
+
+
+def test_searching_only_nearby_windows_splits_a_long_recording_as_searching_all_does(monkeypatch):
+    torch.manual_seed(0)
+    windows = torch.randn(6, 32)[torch.arange(1500) // 50 % 6] + 0.5 * torch.randn(1500, 32)
+    times = torch.arange(1500).double()
+    nearby = temporal.temporal_finch(windows, times)
+    monkeypatch.setattr(temporal, '_REACH', 1500)
+    assert torch.equal(nearby, temporal.temporal_finch(windows, times))
