@@ -18,8 +18,8 @@ import numpy as np
 
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets import Videos
-from mmvi2clr.footage.copies import copy_pairs, find_copies, scene_links
-from mmvi2clr.footage.fingerprints import SIDE, Fingerprint, fingerprints
+from mmvi2clr.footage.copies import copies_among, find_copies
+from mmvi2clr.footage.fingerprints import SIDE, fingerprints
 from mmvi2clr.video.writing import write_video
 
 KINDS = ('re-encoded', 'rescaled', 'trimmed', 'letterboxed', 'all four')
@@ -105,28 +105,19 @@ def report_split(videos: Videos) -> None:
 
 def report_growth(originals: list[str], counts: list[int]) -> None:
     """Decoding costs the same for each video, so real fingerprints are shuffled into new ones."""
-    real = list(fingerprints(originals).values())
+    real = [each.thumbnails for each in fingerprints(originals) if each]
     random = np.random.default_rng(0)
     for count in counts:
-        prints = {}
-        for row in range(count):
-            if row % len(real) == 0:
-                cells, colours = (
-                    random.permutation(SIDE * SIDE),
-                    random.permutation(len(real[0][0])),
-                )
-            model = real[row % len(real)]
-            prints[row] = Fingerprint(model.colours[colours], model.thumbnails[:, cells])
-        planted = random.choice(count, count // 100, replace=False).tolist()
-        for number, row in enumerate(planted):
-            trimmed = prints[row].thumbnails[random.integers(5) :]
+        shuffles = [random.permutation(SIDE * SIDE) for _ in range(count // len(real) + 1)]
+        trained = [thumbnails[:, cells] for cells in shuffles for thumbnails in real][:count]
+        planted = {}
+        for row in random.choice(count, count // 100, replace=False).tolist():
+            trimmed = trained[row][random.integers(5) :]
             noisy = (trimmed + random.normal(0, 1, trimmed.shape)).round().clip(0, 255)
-            prints[count + number] = Fingerprint(prints[row].colours, noisy.astype(np.uint8))
+            planted[row] = noisy.astype(np.uint8)
         started = time.process_time()
-        pairs = {frozenset(pair[:2]) for pair in copy_pairs(list(map(str, prints)), prints)}
-        scene_links(prints)
+        found = len(copies_among(planted, trained))
         seconds = time.process_time() - started
-        found = sum({row, count + number} in pairs for number, row in enumerate(planted))
         print(f'{count:,} videos: {seconds:.1f} CPU s; {found} of {len(planted)} copies found')
 
 

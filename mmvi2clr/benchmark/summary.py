@@ -51,11 +51,11 @@ def _difference_table(
 ) -> str:
     """How far `first` is ahead of each other config, on each data set and in their mean."""
     leads: dict[str, dict[str, dict[Column, Difference]]] = defaultdict(dict)
-    for number, (name, configs) in enumerate(results.items()):
+    for name, configs in results.items():
         scored = data_sets[name].scored
         sources = scored.sources[: scored.num_queries]
         for config, theirs in configs.items():
-            if config != first and (lead := _lead(configs.get(first, {}), theirs, sources, number)):
+            if config != first and (lead := _lead(configs.get(first, {}), theirs, sources)):
                 leads[config][name or 'all'] = lead
     if not leads:
         return ''
@@ -72,7 +72,7 @@ def _difference_table(
     return _markdown(rows)
 
 
-def _lead(ours: Seeds, theirs: Seeds, sources: np.ndarray, seed: int) -> dict[Column, Difference]:
+def _lead(ours: Seeds, theirs: Seeds, sources: np.ndarray) -> dict[Column, Difference]:
     """Each seed is compared with the same seed, or with the one result of a public encoder."""
     pairs: dict[Column, list[tuple[str, str]]] = defaultdict(list)
     for run_seed, result in ours.items():
@@ -84,7 +84,7 @@ def _lead(ours: Seeds, theirs: Seeds, sources: np.ndarray, seed: int) -> dict[Co
             rival = other['hits'].get(stream) or next(iter(other['hits'].values()))
             for name in hits:
                 pairs[stream, name].append((hits[name], rival[name]))
-    return {column: paired(each, sources, seed) for column, each in pairs.items()}
+    return {column: paired(each, sources) for column, each in pairs.items()}
 
 
 def plot(sets: dict[str, Results], path: Path) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.collection.copies import find_copies
 from mmvi2clr.features.embed import embed_addresses
 from mmvi2clr.features.embeddings import ENCODERS, Embeddings
 from mmvi2clr.features.record import record_of
+from mmvi2clr.footage.copies import moments_with
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.provenance import what_differs
@@ -156,7 +156,7 @@ def _copies_first(hits: list[Hit], query: Segment) -> list[Hit]:
     if not places:
         return hits
     copies: list[Segment] = []
-    for copy in find_copies(query, places):
+    for copy in moments_with(query, places):
         is_query = _resolved(copy).overlaps(_resolved(query))
         if not is_query and not any(copy.overlaps(other) for other in copies):
             copies.append(copy)

@@ -1,23 +1,14 @@
 """Parting a collection into training and validation videos that share no recording."""
 
 import logging
-from collections import Counter, defaultdict
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
-from mmvi2clr.footage.copies import copy_pairs, scene_links
-from mmvi2clr.footage.fingerprints import fingerprints
+from mmvi2clr.footage.recordings import recordings_of
 from mmvi2clr.lists.labels import NO_LABEL
-from mmvi2clr.lists.sources import numbered
+from mmvi2clr.lists.sources import shared_sources
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
-
-# Chosen with benchmarks/copies.py on training videos.
-_SAME_SCENE = 0.8
-_SIMILAR_SCENE = 0.4
-_MOST_FILES_OF_SIMILAR_SCENES = 20
 
 logger = logging.getLogger('mmvi2clr')
 
@@ -26,14 +17,15 @@ def split_rows(videos: VideoList, val_share: float, seed: int) -> dict[str, np.n
     """The rows of 'train' and 'val', and of 'unlabelled' if only some videos have a label."""
     labels, classes = _labels_to_stratify_by(videos)
     has_label = labels != NO_LABEL
-    without_scenes, with_scenes = _inseparable(videos, labels)
-    is_val = _choose_validation(with_scenes, labels, val_share, seed)
-    if is_val[has_label].mean() < val_share / 2 and (with_scenes != without_scenes).any():
+    shared_sources(videos.source_names(), videos.groups)  # refuses a pattern that groups nothing
+    recordings = recordings_of(videos)
+    is_val = _choose_validation(recordings.numbers, labels, val_share, seed)
+    if is_val[has_label].mean() < val_share / 2 and (recordings.numbers != recordings.known).any():
         logger.warning(
             'Most videos show the same few scenes, so both lists have them. '
             'If they come from several recordings, name those with --groups.'
         )
-        is_val = _choose_validation(without_scenes, labels, val_share, seed)
+        is_val = _choose_validation(recordings.known, labels, val_share, seed)
     parts = {'train': has_label & ~is_val, 'val': has_label & is_val}
     if not parts['val'].any():
         raise InputError(
@@ -62,56 +54,6 @@ def _labels_to_stratify_by(videos: VideoList) -> tuple[np.ndarray, list[str] | N
         if labels is not None:
             return labels, classes
     return np.zeros(len(videos), int), None
-
-
-def _inseparable(videos: VideoList, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each set of videos that files, sources and copies link, and scenes too."""
-    files = numbered(videos.path(row) for row in range(len(videos)))
-    spans = _listed_spans(videos, files)
-    prints = fingerprints(spans)
-    if unread := [span for file, span in enumerate(spans) if file not in prints]:
-        logger.warning(f'Cannot look for copies of {len(unread)} videos, such as {unread[0]}.')
-    units = DisjointSet(range(len(spans)))
-    first_of_source: dict[int, int] = {}
-    if videos.sources is not None:
-        for file, source in zip(files.tolist(), videos.sources.tolist(), strict=True):
-            units.merge(file, first_of_source.setdefault(source, file))
-    are_sources_named = units.n_subsets < len(spans)
-    for copy, original, _ in copy_pairs(spans, prints):
-        units.merge(copy, original)
-    without_scenes = np.array([units[file] for file in files.tolist()])
-    if not are_sources_named:
-        _merge_scenes(units, scene_links(prints), files, labels)
-    return without_scenes, np.array([units[file] for file in files.tolist()])
-
-
-def _listed_spans(videos: VideoList, files: np.ndarray) -> list[str]:
-    """For each file, the address from its first listed second to its last."""
-    spans: dict[int, Segment] = {}
-    for file, segment in zip(files.tolist(), map(Segment.at, videos.addresses()), strict=True):
-        path, start, end = spans.get(file, segment)
-        spans[file] = Segment(path, min(start, segment.start), max(end, segment.end))
-    return [span.address for span in spans.values()]
-
-
-def _merge_scenes(
-    units: DisjointSet, links: list[tuple[float, int, int]], files: np.ndarray, labels: np.ndarray
-) -> None:
-    """A false link costs little while a unit stays small, and a missed one flatters the scores."""
-    totals = Counter(labels.tolist())
-    contents: dict[int, Counter[int]] = defaultdict(Counter)
-    for file, label in zip(files.tolist(), labels.tolist(), strict=True):
-        contents[units[file]][label] += 1
-    for similarity, first, second in links:
-        if similarity < _SIMILAR_SCENE or units.connected(first, second):
-            continue
-        joined = contents[units[first]] + contents[units[second]]
-        size = units.subset_size(first) + units.subset_size(second)
-        takes_a_class = any(count > max(1, totals[label] / 2) for label, count in joined.items())
-        is_small = size <= _MOST_FILES_OF_SIMILAR_SCENES and not takes_a_class
-        if similarity >= _SAME_SCENE or is_small:
-            units.merge(first, second)
-            contents[units[first]] = joined
 
 
 def _choose_validation(

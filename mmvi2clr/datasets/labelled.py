@@ -15,13 +15,12 @@ from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
+from mmvi2clr.footage.recordings import recordings_of
 from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
-from mmvi2clr.lists.sources import source_numbers
+from mmvi2clr.lists.sources import numbered
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
-
-_MOST_TO_COMPARE = 5000  # Looking for copies decodes every video, on every rank.
 
 
 class ScoredVideos:
@@ -36,13 +35,17 @@ class ScoredVideos:
         gallery: VideoList | None,
         max_gallery: int | None = None,
         rows: list[int] | None = None,
+        distributed: bool = False,
     ) -> None:
         asked = list(range(len(queries))) if rows is None else rows
         self.num_queries = len(asked)
         self.addresses = [queries.address(row) for row in asked]
         self.labels = labels_of(queries)[asked]
         query_sources = queries.source_names()
-        sources = [query_sources[row] for row in asked]
+        recordings = recordings_of(queries, asked, distributed=distributed).numbers
+        # A recording goes by the name of its first video, which the gallery may share.
+        firsts = np.unique(recordings, return_index=True)[1]
+        sources = [query_sources[asked[first]] for first in firsts[recordings]]
         if gallery is not None:
             gallery_labels, query_labels = shared_labels(gallery, queries)
             drawn = np.sort(np.random.default_rng(0).permutation(len(gallery))[:max_gallery])
@@ -52,7 +55,7 @@ class ScoredVideos:
             self.addresses += [gallery.address(row) for row in searched]
             self.labels = np.concatenate([query_labels[asked], gallery_labels[searched]])
             sources += [gallery_sources[row] for row in searched]
-        self.sources = source_numbers(sources)
+        self.sources = numbered(sources)
 
 
 @DATASETS.register_module()
@@ -72,10 +75,6 @@ class RetrievalClips(Dataset):
         cache_gb: How much memory may hold the decoded clips.
         timeout: The seconds after which a video counts as unreadable.
         **video_options: The other fields of `Videos`, such as `groups`, for both lists.
-
-    Example:
-        >>> dataset = dict(type='RetrievalClips', ann_file='val.txt', gallery_file='train.txt',
-        ...                clip=dict(clip_len=8, frame_interval=4, size=48, num_clips=4))
     """
 
     @checked
@@ -102,9 +101,11 @@ class RetrievalClips(Dataset):
                 distributed=True
             )
             if not keep_seen:
-                rows = _unseen_rows(queries, trained_on)
+                rows = SeenVideos.of(trained_on, distributed=True).rows_to_score(
+                    queries, KEEP_IN_VALIDATION, may_be_same_list=True, distributed=True
+                )
             gallery = _if_labelled(trained_on, like=queries)
-        self.scored = ScoredVideos(queries, gallery, max_gallery, rows)
+        self.scored = ScoredVideos(queries, gallery, max_gallery, rows, distributed=True)
         self.addresses = np.array(self.scored.addresses)
         if len(self) == self.scored.num_queries:
             print_log('No labelled gallery: validation videos will search each other.', 'current')
@@ -124,16 +125,6 @@ class RetrievalClips(Dataset):
             'source': int(self.scored.sources[index]),
             'is_query': index < self.scored.num_queries,
         }
-
-
-def _unseen_rows(queries: VideoList, trained_on: VideoList) -> list[int]:
-    is_small = len(queries) + len(trained_on) <= _MOST_TO_COMPARE
-    return SeenVideos.of(trained_on, distributed=True).rows_to_score(
-        queries,
-        KEEP_IN_VALIDATION,
-        may_be_same_list=True,
-        originals=trained_on.addresses() if is_small else (),
-    )
 
 
 def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ from mmvi2clr.engine.hooks.trained_on import seen_earlier, seen_in
 from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
 from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
 from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.models.backbones import use_2d_convolutions
 from mmvi2clr.models.weights import read_weights
 from mmvi2clr.utils.compat import keep_scores_in_fp32
 
@@ -67,12 +68,16 @@ class DownstreamRunner(Runner):
         if not self.cfg.get('resume') and (path := file_to_load(self.cfg)):
             seen = seen_earlier(self, read_weights(path))
         if not isinstance(self._train_loop, BaseLoop):
-            return partial(seen.rows_to_score, remedy='give --keep-seen')
+            return partial(seen.rows_to_score, remedy='give --keep-seen', distributed=True)
         seen |= seen_in(self.train_dataloader)
-        return partial(seen.rows_to_score, remedy=KEEP_IN_VALIDATION, may_be_same_list=True)
+        return partial(
+            seen.rows_to_score, remedy=KEEP_IN_VALIDATION, may_be_same_list=True, distributed=True
+        )
 
     def build_model(self, model: dict) -> BaseModel:
         model = super().build_model(model)
+        if hasattr(model, 'backbone'):
+            use_2d_convolutions(model.backbone)
         model.train()  # OpenMMLab freezes `frozen_stages` here, which must come before DDP.
         if hasattr(model, 'cls_head'):
             keep_scores_in_fp32(model.cls_head)

@@ -27,9 +27,6 @@ class EncoderRetrieval(BaseMetric):
     Args:
         topk: For which k to give R@k.
         prefix: What the names start with in the log, in place of `retrieval`.
-
-    Example:
-        >>> val_evaluator = dict(type='EncoderRetrieval', topk=[1, 5])
     """
 
     default_prefix = 'retrieval'

@@ -1,19 +1,18 @@
 """The one protocol by which validation, `evaluate`, `benchmark` and the report score features."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import ArrayLike
 
-from mmvi2clr.evaluation.retrieval import nearest, standardize
+from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.interval import interval
+from mmvi2clr.probe.standardizer import Standardizer, unit_length
 
 STREAMS = ('video', 'image', 'joint')
 RECALL_KS = (1, 5, 10, 20, 50)
 KNN_K = 20
-_FOLDS = 5
-_RESAMPLES = 2000
+_QUERIES_AT_ONCE = 256
 
 
 class Score(float):
@@ -25,9 +24,9 @@ class Score(float):
         hits: Whether each query succeeded, in the order of their rows.
 
     Example:
-        >>> recall = Score.of(hits=np.array([True, False]), sources=np.array([0, 1]))
-        >>> float(recall), recall.low, recall.high
-        (50.0, 0.0, 100.0)
+        >>> recall = Score.of(hits=np.arange(40) < 30, sources=np.arange(40))
+        >>> print(f'{recall:.0f} ({recall.low:.0f} to {recall.high:.0f})')
+        75 (60 to 86)
     """
 
     low: float
@@ -36,15 +35,10 @@ class Score(float):
 
     @classmethod
     def of(cls, hits: np.ndarray, sources: np.ndarray) -> 'Score':
-        """The share of `hits`, with an interval from resampling their `sources`."""
+        """The share of `hits`. In its interval, those of one of `sources` count as fewer."""
         result = cls(100 * hits.mean())
         result.hits = hits
-        numbers = np.unique(sources, return_inverse=True)[1]
-        if numbers.max() == 0:  # one source says nothing about others
-            result.low, result.high = 0.0, 100.0
-        else:
-            means = resampled_means(np.bincount(numbers, 100.0 * hits), np.bincount(numbers))
-            result.low, result.high = np.percentile(means, [2.5, 97.5]).tolist()
+        result.low, result.high = (100 * end for end in interval(hits, sources))
         return result
 
     @property
@@ -54,23 +48,23 @@ class Score(float):
 
 
 def score(
-    features: Tensor | np.ndarray,
-    labels: Tensor | np.ndarray,
-    sources: Tensor | np.ndarray,
-    is_query: Tensor | np.ndarray,
+    features: ArrayLike,
+    labels: ArrayLike,
+    sources: ArrayLike,
+    is_query: ArrayLike,
     *,
     ks: Sequence[int] = RECALL_KS,
     linear: bool = True,
     rescale: bool = True,
 ) -> dict[str, Score]:
-    """Scores features by retrieval, by a vote of neighbours, and by a linear probe.
+    """Scores features by retrieval, by a vote of neighbours, and by the probe that `fit` makes.
 
     The queries search the other rows, called the gallery, and the probe is fitted on the gallery.
-    If all rows are queries, they search each other, and the probe is fitted in five folds by
+    If all rows are queries, they search each other, and the probe is fitted in ten folds by
     source. A query never finds a row of its own source.
 
     Args:
-        features: N x D.
+        features: N x D, as an array or a tensor.
         labels: N class numbers.
         sources: N numbers, equal for videos that were cut from one recording.
         is_query: N booleans, of which at least one is true.
@@ -81,86 +75,89 @@ def score(
 
     Returns:
         `R@k` for each of `ks`, `kNN` if one of them is at least 20, and `linear`.
-
-    Example:
-        >>> scores = score(features, labels, sources, is_query, ks=[1])
-        >>> print(f"{scores['R@1']:.0f} ± {scores['R@1'].margin:.0f}")
     """
-    features, labels, sources, is_query = map(
-        torch.as_tensor, (features, labels, sources, is_query)
-    )
-    hits = _retrieval_hits(features, labels, sources, is_query, ks, rescale) if ks else {}
+    features = np.asarray(features, np.float32)
+    task = _Task(labels, sources, is_query)
+    scores = task.retrieval(features, ks, rescale) if ks else {}
     if linear:
-        hits['linear'] = _probe_hits(
-            features.numpy(), labels.numpy(), sources.numpy(), is_query.numpy()
-        )
-    return {name: Score.of(hit, sources[is_query].numpy()) for name, hit in hits.items()}
+        scores['linear'] = task.linear(features, features[:, :0], video_share=1)
+    return scores
 
 
-def _retrieval_hits(
-    features: Tensor,
-    labels: Tensor,
-    sources: Tensor,
-    is_query: Tensor,
-    ks: Sequence[int],
-    rescale: bool,
-) -> dict[str, np.ndarray]:
-    in_gallery = is_query if is_query.all() else ~is_query
-    if rescale:
-        features = standardize(features, features[in_gallery])
-    else:
-        features = features - features[in_gallery].mean(0)
-    groups = (sources[is_query], sources[in_gallery])
-    neighbors = nearest(features[is_query], features[in_gallery], max(ks), groups)
-    is_found = neighbors >= 0
-
-    classes, class_numbers = labels[in_gallery].unique(return_inverse=True)
-    found = class_numbers[neighbors]
-    truth = labels[is_query]
-    is_right = (classes[found] == truth[:, None]) & is_found
-    hits = {f'R@{k}': is_right[:, :k].any(1) for k in ks}
-    if max(ks) >= KNN_K:
-        votes = torch.zeros(len(truth), len(classes))
-        votes.scatter_add_(1, found[:, :KNN_K], is_found[:, :KNN_K].float())
-        hits['kNN'] = classes[votes.argmax(1)] == truth  # the lowest class wins a tie
-    return {name: hit.numpy() for name, hit in hits.items()}
+def score_streams(
+    streams: Mapping[str, np.ndarray],
+    video_share: float,
+    labels: np.ndarray,
+    sources: np.ndarray,
+    is_query: np.ndarray,
+    ks: Sequence[int] = RECALL_KS,
+) -> dict[str, dict[str, Score]]:
+    """`score` for each of a model's `STREAMS`. As in `fit`, the joint probe takes both encoders."""
+    encoders = [name for name in ('video', 'image') if streams[name].size]
+    scores = {name: score(streams[name], labels, sources, is_query, ks=ks) for name in encoders}
+    if len(encoders) == 2:
+        task = _Task(labels, sources, is_query)
+        scores['joint'] = task.retrieval(streams['joint'], ks, rescale=False)
+        scores['joint']['linear'] = task.linear(streams['video'], streams['image'], video_share)
+    return scores
 
 
-def _probe_hits(
-    features: np.ndarray, labels: np.ndarray, sources: np.ndarray, is_query: np.ndarray
-) -> np.ndarray:
-    # scikit-learn takes a second to import, and most users of this package fit no probe.
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GroupKFold
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+class _Task:
+    def __init__(self, labels: ArrayLike, sources: ArrayLike, is_query: ArrayLike) -> None:
+        self.labels = np.unique(np.asarray(labels), return_inverse=True)[1]
+        self.sources = np.asarray(sources)
+        is_query = np.asarray(is_query, bool)
+        self.is_cross_validated = is_query.all()
+        self.queries = np.flatnonzero(is_query)
+        self.gallery = self.queries if self.is_cross_validated else np.flatnonzero(~is_query)
 
-    is_right = np.zeros(len(labels), bool)
-    num_sources = len(np.unique(sources))
-    if not is_query.all():
-        folds = [(~is_query, is_query)]
-    elif num_sources > 1:
-        folds = list(GroupKFold(min(_FOLDS, num_sources)).split(features, groups=sources))
-    else:
-        return is_right
-    for fitted, asked in folds:
-        if len(set(labels[fitted])) == 1:
-            guesses = labels[fitted][0]
+    def retrieval(self, features: np.ndarray, ks: Sequence[int], rescale: bool) -> dict[str, Score]:
+        if rescale:
+            nothing = features[:, :0]
+            rows = Standardizer.fitted(features[self.gallery], nothing, 1)(features, nothing)
         else:
-            probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=300))
-            with warnings.catch_warnings():
-                warnings.simplefilter('ignore', ConvergenceWarning)
-                guesses = probe.fit(features[fitted], labels[fitted]).predict(features[asked])
-        is_right[asked] = guesses == labels[asked]
-    return is_right[is_query]
+            rows = unit_length(features - features[self.gallery].mean(0))
+        found = self._nearest_labels(rows, max(ks))
+        truth = self.labels[self.queries]
+        hits = {f'R@{k}': (found[:, :k] == truth[:, None]).any(1) for k in ks}
+        if max(ks) >= KNN_K:
+            votes = [np.bincount(row[row >= 0], minlength=1) for row in found[:, :KNN_K]]
+            winners = [each.argmax() if each.any() else -1 for each in votes]  # the lowest in a tie
+            hits['kNN'] = winners == truth
+        return {name: Score.of(each, self.sources[self.queries]) for name, each in hits.items()}
 
+    def linear(self, video: np.ndarray, image: np.ndarray, video_share: float) -> Score:
+        gallery, queries = self.gallery, self.queries
+        classes = np.unique(self.labels[gallery])
+        chosen = np.zeros(len(queries), int)
+        if len(classes) > 1:
+            probe, held_out = fit_probe(
+                video[gallery],
+                image[gallery],
+                self.labels[gallery].tolist(),
+                self.sources[gallery],
+                video_share,
+            )
+            if self.is_cross_validated:
+                chosen = probe.choose(held_out.scores)
+            else:
+                chosen = probe.choose(probe.scores(video[queries], image[queries]))
+        hits = classes[chosen] == self.labels[queries]
+        if self.is_cross_validated and len(classes) > 1:
+            hits &= held_out.has_training_class
+        return Score.of(hits, self.sources[queries])
 
-def resampled_means(sums: np.ndarray, counts: np.ndarray, seed: int = 0) -> np.ndarray:
-    """The mean in each of 2,000 resamples, from each source's sum and count.
-
-    A source's clips succeed or fail together, so whole sources are drawn, with replacement.
-    """
-    random = np.random.default_rng(seed)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    return np.array([sums[drawn].sum(0) / counts[drawn].sum() for drawn in draws])
+    def _nearest_labels(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """The labels of each query's nearest rows of other sources in turn, and then -1."""
+        gallery = rows[self.gallery]
+        count = min(count, len(gallery))
+        found = []
+        for some in np.array_split(self.queries, len(self.queries) // _QUERIES_AT_ONCE + 1):
+            distances = -rows[some] @ gallery.T
+            distances[self.sources[some, None] == self.sources[self.gallery]] = np.inf
+            each = np.arange(len(some))[:, None]
+            nearest = distances.argpartition(count - 1)[:, :count]
+            nearest = nearest[each, distances[each, nearest].argsort()]
+            is_other_source = np.isfinite(distances[each, nearest])
+            found.append(np.where(is_other_source, self.labels[self.gallery[nearest]], -1))
+        return np.concatenate(found)

@@ -17,6 +17,8 @@ from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 FPS = 25
 STEP = 3  # frames from one thumbnail to the next
 SIDE = 12
+STILL = 0.3  # grey levels of change, up to which a codec may have made them
+EXCERPT_SECONDS = 10
 _VERSION = '3'  # Raise it when a fingerprint changes, or the cache keeps the old ones.
 _DECODED_SIDE = 128
 _FRAMES_AT_ONCE = 750
@@ -31,14 +33,19 @@ class Fingerprint(NamedTuple):
     colours: np.ndarray
     thumbnails: np.ndarray
 
+    @property
+    def moves(self) -> bool:
+        """Where nothing moves, a copy cannot be told from another take before the same camera."""
+        return _motion(self.thumbnails) > STILL
+
 
 def fingerprint(address: str) -> Fingerprint:
     """Raises `UnreadableVideo`."""
     return _unpacked(_packed(address))
 
 
-def fingerprints(addresses: Sequence[str]) -> dict[int, Fingerprint]:
-    """By row, for the readable videos. They are cached."""
+def fingerprints(addresses: Sequence[str]) -> list[Fingerprint | None]:
+    """None for an unreadable video. They are cached."""
     from mmvi2clr.utils.progress import track
 
     cache = RowCache('fingerprints', {'fingerprint': _VERSION})
@@ -52,7 +59,22 @@ def fingerprints(addresses: Sequence[str]) -> dict[int, Fingerprint]:
             known[key] = result
             cache.add(key, result)
     cache.flush()
-    return {row: _unpacked(known[key]) for row, key in enumerate(keys) if key in known}
+    return [_unpacked(known[key]) if key in known else None for key in keys]
+
+
+def liveliest_part(thumbnails: np.ndarray) -> np.ndarray:
+    """The `EXCERPT_SECONDS` in which most moves, or all of a shorter video."""
+    length = EXCERPT_SECONDS * FPS // STEP + 1
+    starts = range(0, max(0, len(thumbnails) - length) + 1, length // 2)
+    return max((thumbnails[start : start + length] for start in starts), key=_motion)
+
+
+def without_brightness(thumbnails: np.ndarray) -> np.ndarray:
+    return thumbnails.astype(np.float32) - thumbnails.mean(1, np.float32, keepdims=True)
+
+
+def _motion(thumbnails: np.ndarray) -> float:
+    return float(np.sqrt(without_brightness(thumbnails).var(0).mean()))
 
 
 def _packed(address: str) -> np.ndarray:

@@ -1,69 +1,90 @@
 """Recognising the videos that a model was trained on, so that no score is taken on them."""
 
-import hashlib
+import base64
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mmvi2clr.footage.copies import copies_between
-from mmvi2clr.lists.sources import match_in
+import numpy as np
+
+from mmvi2clr.footage.copies import copies_among
+from mmvi2clr.footage.files import ListedFiles, from_all_ranks, own_rank
+from mmvi2clr.footage.fingerprints import SIDE, fingerprints, liveliest_part
+from mmvi2clr.lists.sources import match_in, whole_match_in
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.process import in_parallel
+from mmvi2clr.video.identity import short_hash
+from mmvi2clr.video.segments import Segment
 
 KEEP_IN_VALIDATION = 'give --cfg-options val_dataloader.dataset.keep_seen=True'
-_SAMPLE_BYTES = 4096
+_STRETCHES_AT_ONCE = 5000  # on each rank, which bounds the memory and the wait for other ranks
 
 logger = logging.getLogger('mmvi2clr')
 
 
 @dataclass(frozen=True)
 class SeenVideos:
-    """Training videos as short hashes, which hold when the files are moved, renamed or copied.
+    """Training videos, in a form that holds when the files are moved, renamed or copied.
 
     Attributes:
-        files: A hash of each file's content. A segment counts as its whole file.
+        files: The `content_hash` of each file. A segment counts as its whole file.
         sources: A hash of each recording that the list named.
         groups: The patterns that found those recordings in file names.
+        at_hand: The videos themselves, where their list was given. Copies are found by them.
+        excerpts: Else copies are found by these parts of their thumbnails, packed as text.
     """
 
     files: frozenset[str] = frozenset()
     sources: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
+    at_hand: tuple[Segment, ...] = ()
+    excerpts: frozenset[str] = frozenset()
 
     @classmethod
     def of(
         cls, videos: VideoList, rows: Iterable[int] | None = None, distributed: bool = False
     ) -> 'SeenVideos':
         """Those rows of the list, or all. With `distributed`, all ranks call it and share it."""
-        rows = list(range(len(videos)) if rows is None else rows)
-        files = _file_hashes([videos.path(row) for row in rows], distributed)
-        names = {videos.source(row) for row in range(len(videos))}
-        # One name throughout, such as 'youtube', is no recording.
-        sources = {videos.source(row) for row in rows} - {''} if len(names) > 1 else set()
-        groups = [videos.groups] if videos.groups else []
-        return cls(frozenset(files), frozenset(map(_hash, sources)), frozenset(groups))
+        files = ListedFiles(videos, rows, distributed)
+        sources = {videos.source(row) for row in files.rows} if _has_sources(videos) else set()
+        return cls(
+            frozenset(files.hashes),
+            frozenset(short_hash(source) for source in sources if source),
+            frozenset([videos.groups] if videos.groups else []),
+            tuple(files.stretches),
+        )
 
     @classmethod
     def from_plain_data(cls, stored: Mapping[str, Any] | None) -> 'SeenVideos':
         """What a checkpoint holds as `trained_on`. One without that record has seen nothing."""
-        if not stored:
-            return cls()
-        files, sources = (frozenset(stored[name].split()) for name in ('files', 'sources'))
-        return cls(files, sources, frozenset(stored['groups']))
+        stored = stored or {}
+        files, sources, excerpts = (
+            frozenset(stored.get(name, '').split()) for name in ('files', 'sources', 'excerpts')
+        )
+        return cls(files, sources, frozenset(stored.get('groups', ())), (), excerpts)
 
-    def as_plain_data(self) -> dict[str, Any]:
+    def as_plain_data(self, with_frames: bool = False) -> dict[str, Any]:
+        """`with_frames` adds an excerpt of each video at hand, of about a kilobyte a second."""
+        excerpts = set(self.excerpts)
+        if with_frames:
+            excerpts.update(_packed(liveliest_part(each)) for each in _moving(self.at_hand))
         return {
             'files': ' '.join(sorted(self.files)),
             'sources': ' '.join(sorted(self.sources)),
             'groups': sorted(self.groups),
+            'excerpts': ' '.join(sorted(excerpts)),
         }
 
     def __or__(self, other: 'SeenVideos') -> 'SeenVideos':
         return SeenVideos(
-            self.files | other.files, self.sources | other.sources, self.groups | other.groups
+            self.files | other.files,
+            self.sources | other.sources,
+            self.groups | other.groups,
+            self.at_hand + other.at_hand,
+            self.excerpts | other.excerpts,
         )
 
     def rows_to_score(
@@ -71,86 +92,87 @@ class SeenVideos:
         videos: VideoList,
         remedy: str,
         may_be_same_list: bool = False,
-        originals: Sequence[str] = (),
+        distributed: bool = False,
+        originals: Iterable[str] = (),  # unused; goes with its last caller
     ) -> list[int]:
-        """The rows that are no training video and share no source with one. It logs the others.
+        """The rows that are no training video or copy of one, and share no source with those.
 
         With `may_be_same_list`, the very list of training is taken as a wish to score on it.
         Otherwise a list with nothing left is refused, and `remedy` says how to score it anyway.
-        Trimmed or re-encoded copies of `originals` are found too, by decoding them all.
         """
-        rows = list(range(len(videos)))
         if not self.files:
-            return rows
-        files = _file_hashes([videos.path(row) for row in rows])
-        if may_be_same_list and self.files == set(files):
+            return list(range(len(videos)))
+        files = ListedFiles(videos, distributed=distributed)
+        if may_be_same_list and self._is_same_list(files):
             logger.warning(
                 f'{videos.origin}: these are the training videos, so their scores say nothing '
                 'about new ones. `mmvi2clr split` sets some videos aside.'
             )
-            return rows
+            return files.rows
 
-        sources = [self._sources_of(videos, row) for row in rows]
-        seen_sources = set(self.sources)
-        if len({videos.source(row) for row in rows}) > 1:
-            # This list may know the source of a training video where the training list did not.
-            for row in rows:
-                if files[row] in self.files:
-                    seen_sources |= sources[row]
-        seen = {row for row in rows if files[row] in self.files or sources[row] & seen_sources}
-        if originals:
-            seen |= {each.copy for each in copies_between(originals, videos.addresses())}
+        seen_files = {file for file, each in enumerate(files.hashes) if each in self.files}
+        if len(seen_files) < len(files.paths):
+            seen_files |= self._copies_in(files, distributed)
+        seen = {row for row in files.rows if files.of_row[row] in seen_files}
+        sources = [self._sources_of(videos, row) for row in files.rows]
+        seen_sources = self.sources
+        if _has_sources(videos):  # It may know a training video's source, where training did not.
+            seen_sources = seen_sources.union(*(sources[row] for row in seen))
+        seen |= {row for row in files.rows if sources[row] & seen_sources}
+
         what = 'were trained on, or share a recording with one that was'
-        if len(seen) == len(rows):
+        if len(seen) == len(videos):
             raise InputError(
-                f'{videos.origin}: all {len(rows)} videos {what}, so their scores would say '
+                f'{videos.origin}: all {len(videos)} videos {what}, so their scores would say '
                 'nothing about new ones. Set some aside before training, with `mmvi2clr split`. '
                 f'To score these anyway, {remedy}.'
             )
         if seen:
             logger.warning(
-                f'{videos.origin}: leaving out {len(seen)} of {len(rows)} videos that {what}, '
+                f'{videos.origin}: leaving out {len(seen)} of {len(videos)} videos that {what}, '
                 f'such as {videos.name(min(seen))}.'
             )
-        return sorted(set(rows) - seen)
+        return sorted(set(files.rows) - seen)
+
+    def _is_same_list(self, files: ListedFiles) -> bool:
+        """Copies that lie elsewhere are not: the user may take them for other videos."""
+        if self.files != set(files.hashes):
+            return False
+        ours = {os.path.realpath(stretch.path) for stretch in self.at_hand}
+        return not ours or ours == set(map(os.path.realpath, files.paths))
+
+    def _copies_in(self, files: ListedFiles, distributed: bool) -> set[int]:
+        """The files that have the frames of a training video, or of a part of one."""
+        copies: set[int] = set()
+        if self.excerpts:
+            copies |= copies_among(files.moving, list(map(_unpacked, sorted(self.excerpts))))
+        rank, ranks = own_rank(distributed)
+        at_once = _STRETCHES_AT_ONCE * ranks
+        for start in range(0, len(self.at_hand), at_once):
+            own = _moving(self.at_hand[start + rank : start + at_once : ranks])
+            copies.update(*from_all_ranks(copies_among(files.moving, own), distributed))
+        return {files.of_stretch[stretch] for stretch in copies}
 
     def _sources_of(self, videos: VideoList, row: int) -> set[str]:
-        names = [videos.source(row), *(match_in(videos.path(row), each) for each in self.groups)]
-        return {_hash(name) for name in names if name}
+        names = [videos.source(row)]
+        for pattern in self.groups:  # A record may hold either reading of a pattern with brackets.
+            names += [read(videos.path(row), pattern) for read in (match_in, whole_match_in)]
+        return {short_hash(name) for name in names if name}
 
 
-def _hash(content: str | bytes) -> str:
-    return hashlib.blake2b(os.fsencode(content), digest_size=8).hexdigest()
+def _has_sources(videos: VideoList) -> bool:
+    """One name throughout, such as 'youtube', is no recording."""
+    return len({videos.source(row) for row in range(len(videos))}) > 1
 
 
-def _file_hashes(paths: list[str], distributed: bool = False) -> list[Any]:
-    unique = list(dict.fromkeys(paths))
-    if not distributed:
-        hashes = list(in_parallel(_file_hash, unique))
-    else:
-        from mmengine import dist  # slow to import, and `fit` on stored features does without it
-
-        rank, ranks = dist.get_dist_info()
-        # By place in the list, as each node may keep the videos in a folder of its own.
-        parts = dist.all_gather_object(_file_hashes(unique[rank::ranks]))
-        hashes = [parts[place % ranks][place // ranks] for place in range(len(unique))]
-    found = dict(zip(unique, hashes, strict=True))
-    return [found[path] for path in paths]
+def _moving(stretches: Iterable[Segment]) -> list[np.ndarray]:
+    found = fingerprints([stretch.address for stretch in stretches])
+    return [each.thumbnails for each in found if each and each.moves]
 
 
-def _file_hash(path: str) -> str:
-    """Of the size and three samples of the bytes. Of a folder of frames, three of the frames."""
-    try:
-        if os.path.isdir(path):
-            frames = sorted(each.path for each in os.scandir(path) if each.is_file())
-            samples = [_file_hash(frames[len(frames) * third // 3]) for third in range(3)]
-            return _hash(f'{len(frames)} {samples}')
-        size = os.path.getsize(path)
-        content = str(size).encode()
-        with open(path, 'rb') as file:
-            for quarter in (1, 2, 3):
-                file.seek(size * quarter // 4)
-                content += file.read(_SAMPLE_BYTES)
-        return _hash(content)
-    except (OSError, ValueError, IndexError):  # Its reader will say what is wrong with it.
-        return _hash(os.path.abspath(path))
+def _packed(thumbnails: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(thumbnails.tobytes())).decode()
+
+
+def _unpacked(text: str) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(-1, SIDE**2)

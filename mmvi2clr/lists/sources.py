@@ -2,21 +2,35 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from mmvi2clr.lists.folders import warn_once
 from mmvi2clr.utils.errors import InputError
 
+# The opening of brackets that are there for the syntax: `(cam|door)`, or `(_b)?`.
+_NAMES_NOTHING = re.compile(r'(?<!\\)\((?=[\w-]+(?:\|[\w-]+)+\)|(?!\?)[^()]*\)[?*+{])')
+
 
 def match_in(path: str, groups: str) -> str:
-    """The part of the file's name that matches `groups`, or ''."""
+    """The part of the file's name that the brackets in `groups` match, or all of `groups` does."""
+    match = _search(path, groups)
+    if not match:
+        return ''
+    return '_'.join(filter(None, match.groups())) or match[0]
+
+
+def whole_match_in(path: str, groups: str) -> str:
+    match = _search(path, groups)
+    return match[0] if match else ''
+
+
+def _search(path: str, groups: str) -> re.Match[str] | None:
     try:
-        match = re.search(groups, os.path.basename(path))
+        return re.search(_NAMES_NOTHING.sub('(?:', groups), os.path.basename(path))
     except re.error as error:
         raise InputError(f'--groups {groups!r}: {error}.') from error
-    return match[0] if match else ''
 
 
 def matches_in(paths: list[str], groups: str) -> list[str]:
@@ -24,9 +38,9 @@ def matches_in(paths: list[str], groups: str) -> list[str]:
     return [match_in(path, groups) or path for path in paths]
 
 
-def numbered(names: Iterable[str]) -> np.ndarray:
+def numbered(names: Iterable[Hashable]) -> np.ndarray:
     """In the order in which they first appear, since a name may well contain the class."""
-    numbers: dict[str, int] = {}
+    numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 

@@ -50,7 +50,7 @@ def test_training_gets_the_sources_and_scores_leave_a_videos_own_out(copies, tmp
     runner = train(cfg)
     assert runner.model.clustering.sources.tolist() == [n // 3 for n in range(12)]
     assert runner.message_hub.get_scalar('val/retrieval/video_R@1').current() == 0
-    for groups, recall in ((None, 100), ('^[a-z]+', 0)):
+    for groups in (None, '^[a-z]+'):  # Copies are one recording, named or not.
         grouped = Videos(copies, groups=groups)
         result = evaluate(tmp_path / 'epoch_1.pth', grouped, grouped, num_workers=0)
-        assert result['video']['pretrained']['R@1'] == recall
+        assert result['video']['pretrained']['R@1'] == 0

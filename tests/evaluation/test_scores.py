@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 import torch
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
-from sklearn.preprocessing import StandardScaler
 
 from mmvi2clr.evaluation import Score, score
 from mmvi2clr.evaluation.metric import EncoderRetrieval
 from mmvi2clr.evaluation.purity import link_purity
+from mmvi2clr.evaluation.scores import score_streams
+from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.standardizer import Standardizer
 
 
 def blobs(count, seed):
@@ -14,6 +16,10 @@ def blobs(count, seed):
     centers = np.random.default_rng(0).normal(size=(12, 16))
     features = 3 + 0.5 * centers[labels] + np.random.default_rng(seed).normal(size=(count, 16))
     return features * np.arange(1, 17), labels
+
+
+def standardized(features, among):
+    return Standardizer.fitted(among, among[:, :0], 1)(features, features[:, :0])
 
 
 def sklearn_recall(gallery, gallery_labels, queries, labels, k):
@@ -25,7 +31,7 @@ def test_retrieval_and_knn_agree_with_scikit_learn():
     (train, train_labels), (val, val_labels) = blobs(400, 1), blobs(1100, 2)
     labels, rows = torch.from_numpy(np.concatenate([train_labels, val_labels])), torch.arange(1500)
     scores = score(np.vstack([train, val]), labels, rows, rows >= 400)
-    train, val = map(StandardScaler().fit(train).transform, (train, val))
+    train, val = standardized(train, train), standardized(val, train)
     for k in (1, 5, 10, 20, 50):
         assert scores[f'R@{k}'] == sklearn_recall(train, train_labels, val, val_labels, k)
     knn = KNeighborsClassifier(20, metric='cosine').fit(train, train_labels)
@@ -41,12 +47,22 @@ def test_the_validation_metric_agrees_with_scikit_learn(queries):
     columns |= {'label': torch.from_numpy(labels), 'source': rows, 'is_query': rows < queries}
     metrics = EncoderRetrieval(topk=[1, 5]).compute_metrics(columns)
     gallery = slice(queries % 200, None)
-    for stream in ('video', 'joint'):
-        rows = StandardScaler(with_std=stream != 'joint').fit(features[gallery]).transform(features)
+    centred = features - features[gallery].mean(0)
+    for stream, rows in (('video', standardized(features, features[gallery])), ('joint', centred)):
         asked = rows[:queries] if queries < 200 else None  # scikit-learn then leaves each one out
         for k in (1, 5):
             expected = sklearn_recall(rows[gallery], labels[gallery], asked, labels[:queries], k)
             assert metrics[f'{stream}_R@{k}'] == expected
+
+
+def test_the_joint_linear_score_is_that_of_the_probe_that_fit_makes():
+    (video, labels), rows = blobs(300, 1), np.arange(300)
+    image = np.random.default_rng(3).normal(size=(300, 8)) + labels[:, None] / 4
+    streams = {'video': video, 'image': image, 'joint': video}
+    found = score_streams(streams, 0.3, labels, rows, rows >= 200)['joint']['linear']
+    probe, _ = fit_probe(video[:200], image[:200], list(map(str, labels[:200])), rows[:200], 0.3)
+    said = np.array(probe.classes, int)[probe.choose(probe.scores(video[200:], image[200:]))]
+    assert 20 < found < 100 and (found.hits == (said == labels[200:])).all()
 
 
 def test_group_scores_give_nothing_for_knowing_the_source():
@@ -67,7 +83,7 @@ def test_an_interval_counts_sources_and_not_their_clips():
         recall = Score.of(hits, sources)
         assert recall == 50 and recall.margin == pytest.approx(98 / count**0.5, rel=0.1)
     alone = Score.of(hits, np.zeros(400))
-    assert (alone.low, alone.high) == (0, 100)
+    assert alone.low < 10 and alone.high > 90
 
 
 def test_link_purity_is_the_mean_over_videos_of_their_links_to_other_sources():

@@ -4,9 +4,9 @@ import shutil
 import cv2
 import numpy as np
 
-from mmvi2clr.collection import copies as searching
-from mmvi2clr.footage import copies
-from mmvi2clr.footage.copies import copies_between, find_copies
+from mmvi2clr.footage import neighbours
+from mmvi2clr.footage.copies import copies_among, find_copies, moments_with
+from mmvi2clr.footage.fingerprints import fingerprints
 from mmvi2clr.video.segments import Segment
 from tests.footage.scenes import take, write
 
@@ -30,10 +30,10 @@ def test_changed_copies_are_found_and_other_takes_of_their_scene_are_not(tmp_pat
         paths.append(write(tmp_path / f'copy{number}.mp4', copy, crf=draw.choice([18, 26])))
     expected = [(12 + number, number) for number in range(8)]
     assert [pair[:2] for pair in find_copies(paths)] == expected
-    assert [pair[:2] for pair in copies_between(paths[10:], paths[:10])] == [
-        (number, number + 2) for number in range(8)
-    ]
-    monkeypatch.setattr(copies, '_LEAF_SIZE', 16)  # as in a large collection
+    thumbnails = [each.thumbnails for each in fingerprints(paths)]
+    assert copies_among(dict(enumerate(thumbnails[:10])), thumbnails[10:]) == set(range(8))
+    assert copies_among(dict(enumerate(thumbnails[10:])), thumbnails[:10]) == set(range(2, 10))
+    monkeypatch.setattr(neighbours, '_LEAF_SIZE', 16)  # as in a large collection
     assert [pair[:2] for pair in find_copies(paths)] == expected
 
 
@@ -64,7 +64,7 @@ def test_search_finds_the_second_at_which_a_clip_was_cut(tmp_path):
     other = write(tmp_path / 'other.mp4', take(5, 1, 150))
     clip = Segment(write(tmp_path / 'clip.mp4', frames[67:117], crf=26))
     places = [Segment(other, 2, 4), Segment(recording, 2, 4)]
-    assert searching.find_copies(clip, places) == [Segment(recording, 2.68, 4.68)]
+    assert moments_with(clip, places) == [Segment(recording, 2.68, 4.68)]
 
 
 def test_a_quick_motion_is_found_wherever_it_was_cut_at_another_frame_rate(tmp_path):
