@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import Rows
+from mmvi2clr.apis.inputs import open_collection
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
     Clusters,
@@ -102,12 +102,12 @@ def cluster(
     videos = None if videos is None else Videos.of(videos)
     labels = None if labels is None else Videos.of(labels)
     labelled = None if labels is None else labels.read()
-    rows = Rows(model, videos, config)
+    rows = open_collection(model, videos, config, num_clips, num_workers)
     rows.require_enough_for(k)
     files = [] if output is None else [Path(output, name) for name in _FILES]
     stored = None if output is None else rows.file_in(output)
     with Outputs([*files, stored], inputs=[model, videos, labels]) as outputs:
-        embeddings = rows.embeddings(num_clips, num_workers)
+        embeddings = rows.embeddings()
         sorting = Sorting(**vars(find_clusters(embeddings, k)))
         if output is not None:
             given = None if labelled is None else labels_for(embeddings, labelled)

@@ -1,20 +1,21 @@
-"""The twin of `mmvi2clr embed`."""
+"""`mmvi2clr embed` in Python."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mmengine import dist
-
-import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.apis.inputs import open_encoder
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.datasets.in_memory import Frames, is_frames
-from mmvi2clr.features.embed import embed_frames, embed_videos
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.passes import rank_and_count
 from mmvi2clr.lists.videos import Videos, VideosLike
-from mmvi2clr.models.pretrained import Model, load_pretrained
+
+if TYPE_CHECKING:
+    from mmvi2clr.models.pretrained import Model
 
 
 def embed(
-    model: Model,
+    model: 'Model',
     videos: VideosLike | Frames,
     *,
     output: str | Path | None = None,
@@ -35,22 +36,16 @@ def embed(
         num_clips: How many clips of each video are averaged.
         num_workers: How many processes decode. By default that goes by the cores.
         config: A config that imports your own components.
-
-    Example:
-        >>> embed('hf-hub:facebook/dinov2-small', ['a.mp4', 'b.mp4']).joint.shape
-        (2, 768)
     """
     listed = None if is_frames(videos) else Videos.of(videos)  # type: ignore[arg-type]
-    if not dist.is_main_process():
+    if rank_and_count()[0] > 0:
         output = None
     outputs = Outputs([output], inputs=[model, config, listed])
-    pretrained = load_pretrained(model, config)
+    encoder = open_encoder(model, config, num_clips, num_workers)
     if listed is None:
-        embeddings = embed_frames(pretrained, videos, num_clips)  # type: ignore[arg-type]
+        embeddings = encoder.embed_frames(videos)  # type: ignore[arg-type]
     else:
-        embeddings = embed_videos(
-            pretrained, listed.read(), num_clips=num_clips, num_workers=num_workers
-        )
+        embeddings = encoder.embed(listed.read())
     if output:
         with outputs:
             embeddings.save(outputs.draft(output))

@@ -10,7 +10,7 @@ from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.datasets.labelled import ScoredVideos
 from mmvi2clr.engine.untrained import random_twin
 from mmvi2clr.evaluation.scores import STREAMS, Score, score
-from mmvi2clr.features.embed import embed_addresses
+from mmvi2clr.features.encoder import Encoder
 from mmvi2clr.footage.seen import SeenVideos
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos, VideosLike
@@ -67,9 +67,8 @@ def evaluate(
 
     result: dict[str, dict] = {stream: {} for stream in STREAMS}
     for weights, network in (networks | others).items():
-        embedded, rows = embed_addresses(
-            network, scored.addresses, str(val_videos), num_clips=num_clips, num_workers=num_workers
-        )
+        encoder = Encoder.loaded(network).using(num_clips, num_workers)
+        embedded, rows = encoder.embed_addresses(scored.addresses, str(val_videos))
         is_query = torch.from_numpy(rows < scored.num_queries)
         if not is_query.any():
             raise InputError(f'{val_videos}: none of its videos can be read.')

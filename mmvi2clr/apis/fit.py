@@ -4,22 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from mmvi2clr.apis.inputs import open_features
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at
 from mmvi2clr.collection.fit import Fit, fit_embeddings, label_the_rest
 from mmvi2clr.collection.fit_events import (
-    HOPS_PER_WINDOW,
     EventFit,
-    embed_recordings,
     fit_events,
     has_stretches,
 )
 from mmvi2clr.collection.predictions import page_beside
-from mmvi2clr.features.embeddings import Embeddings, is_stored
-from mmvi2clr.footage.seen import SeenVideos
-from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.utils.errors import InputError
@@ -64,6 +58,7 @@ def fit(
     labels = Videos.of(labels)
     page = page_beside(output)
     outputs = Outputs([output, page], inputs=[model, config, labels])
+    source = open_features(model, config, num_clips, num_workers, labels.root)
     listed = labels.replace(window=None, hop=None).read()
     if labels.window and has_stretches(listed):
         if cut:
@@ -71,7 +66,7 @@ def fit(
                 '--recall and --false-alarms are shares of videos, not of events. Leave them out, '
                 "and choose among the events by timeline.csv's confidence."
             )
-        events = _fit_stretches(model, labels, listed, only_events, num_workers, config)
+        events = fit_events(source, listed, labels.window, labels.hop, only_events)
         if output:
             with outputs:
                 events.classifier.save(outputs.draft(output))
@@ -80,62 +75,15 @@ def fit(
         raise InputError('--only-events needs --window, and a table of stretches with their times.')
     if labels.window:
         listed = labels.read()
-    addresses = labelled_addresses(listed)
 
-    if is_stored(model):
-        embeddings = Embeddings.of(model, labels.root)
-        encoders = None
-    else:
-        from mmvi2clr.features.embed import embed_addresses
-        from mmvi2clr.models.pretrained import load_pretrained
-
-        pretrained = load_pretrained(model, config)
-        options: Any = {'num_clips': num_clips, 'num_workers': num_workers}
-        embeddings, _ = embed_addresses(
-            pretrained, addresses, listed.origin, cached=True, **options
-        )
-        encoders = pretrained.as_checkpoint()
-    fitted = fit_embeddings(embeddings, listed, cut)
-    labelled_rows = [row for row, name in enumerate(listed.label_names()) if name]
-    classifier = replace(
-        fitted.classifier,
-        encoders=encoders,
-        num_clips=num_clips,
-        window=labels.window,
-        hop=labels.hop,
-        trained_on=SeenVideos.of(listed, labelled_rows).as_plain_data(),
-    )
+    embeddings = source.covering(labelled_addresses(listed), listed.origin)
+    fitted = fit_embeddings(source, embeddings, listed, cut)
+    classifier = replace(fitted.classifier, window=labels.window, hop=labels.hop)
     if output and page:
         shown = fitted.held_out
         if len(embeddings.paths) > len(shown.rows):
-            shown = label_the_rest(fitted, embeddings, np.arange(len(embeddings.paths)), {})
+            shown = label_the_rest(fitted, embeddings)
         with outputs:
             classifier.save(outputs.draft(output))
             shown.save_page(outputs.draft(page), labelled_at(labels))
     return replace(fitted, classifier=classifier)
-
-
-def _fit_stretches(
-    model: Any,
-    labels: Videos,
-    listed: VideoList,
-    only_events: bool,
-    num_workers: int | None,
-    config: str | Path | None,
-) -> EventFit:
-    assert labels.window
-    if is_stored(model):
-        fitted = fit_events(Embeddings.of(model, labels.root), listed, only_events)
-        classifier = fitted.classifier
-    else:
-        from mmvi2clr.models.pretrained import load_pretrained
-
-        pretrained = load_pretrained(model, config)
-        hop = labels.hop or labels.window / HOPS_PER_WINDOW
-        embeddings = embed_recordings(pretrained, listed, labels.window, hop, num_workers)
-        fitted = fit_events(embeddings, listed, only_events)
-        encoders = pretrained.as_checkpoint()
-        classifier = replace(fitted.classifier, encoders=encoders, window=labels.window, hop=hop)
-    labelled_rows = [row for row, name in enumerate(listed.label_names()) if name]
-    trained_on = SeenVideos.of(listed, labelled_rows).as_plain_data()
-    return replace(fitted, classifier=replace(classifier, trained_on=trained_on))

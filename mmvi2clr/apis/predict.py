@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from mmvi2clr.apis.inputs import open_classifier, open_features, open_videos
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.classifier import load_classifier
-from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at, rows_of
+from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at
 from mmvi2clr.collection.fit import fit_embeddings, label_the_rest
 from mmvi2clr.collection.predictions import Predictions, page_beside
 from mmvi2clr.datasets.in_memory import Frames, is_frames
-from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.stored import FeatureSource, StoredRows
 from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.utils.errors import InputError
@@ -52,27 +51,15 @@ def predict(
         'fight'
     """
     cut = Cut(recall, false_alarms, event)
-    wanted = _as_input(videos)
+    wanted = None if videos is None else open_videos(videos)
     labels = None if labels is None else Videos.of(labels)
-    if labels is None and is_stored(model):
-        raise InputError('Features alone know no classes. Give some with --labels.')
-    if labels is None and cut:
-        raise InputError('A classifier keeps the cut that it was fitted with. Give it to `fit`.')
-    if wanted is None and not is_stored(model):
-        raise InputError('Name the videos to label.')
     page = page_beside(output)
     outputs = Outputs([output, page], inputs=[model, config, labels, videos])
-
     if labels is None:
-        classifier = load_classifier(model, config) if isinstance(model, str | Path) else model
-        if not hasattr(classifier, 'classes'):
-            raise InputError('An encoder knows no classes. Give some with --labels.')
-        predictions = classifier.predict(wanted, num_workers)
-    elif wanted is None or isinstance(wanted, Videos):
-        options = {'num_clips': num_clips, 'num_workers': num_workers}
-        predictions = _fit_and_predict(model, wanted, labels, cut, config, options)
+        predictions = _classify(open_classifier(model, config), model, wanted, cut, num_workers)
     else:
-        raise InputError('For frames or other embeddings, `fit` a classifier and give that.')
+        source = open_features(model, config, num_clips, num_workers, labels.root)
+        predictions = _fit_and_classify(source, labels, wanted, cut)
     if output and page:
         with outputs:
             predictions.save(outputs.draft(output), all_scores)
@@ -81,38 +68,29 @@ def predict(
     return predictions
 
 
-def _as_input(videos: Any) -> Any:
-    if videos is None or is_frames(videos) or isinstance(videos, Embeddings):
-        return videos
-    videos = Videos.of(videos)
-    return Embeddings.load(str(videos.paths), videos.root) if is_stored(videos.paths) else videos
-
-
-def _fit_and_predict(
-    model: Any,
-    videos: Videos | None,
-    labels: Videos,
-    cut: Cut,
-    config: str | Path | None,
-    options: dict[str, Any],
+def _classify(
+    classifier: Any, name: Any, videos: Any, cut: Cut, num_workers: int | None
 ) -> Predictions:
-    labelled = labels.read()
-    addresses = labelled_addresses(labelled)
-    wanted = videos.read() if videos else None
-    if is_stored(model):
-        embeddings = Embeddings.of(model, labels.root)
-    else:
-        from mmvi2clr.features.embed import embed_addresses
-        from mmvi2clr.models.pretrained import load_pretrained
-
-        assert wanted is not None
-        addresses = list(dict.fromkeys([*wanted.addresses(), *addresses]))
-        pretrained = load_pretrained(model, config)
-        embeddings, _ = embed_addresses(
-            pretrained, addresses, wanted.origin, cached=True, **options
+    if classifier is None:
+        name = name if isinstance(name, str | Path) else 'The model'
+        raise InputError(
+            f'{name}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
+            'with --labels.'
         )
-    rows = np.arange(len(embeddings.paths))
-    skipped = embeddings.skipped
-    if wanted is not None:
-        rows, skipped = rows_of(wanted, embeddings, exactly=not is_stored(model))
-    return label_the_rest(fit_embeddings(embeddings, labelled, cut), embeddings, rows, skipped)
+    if cut:
+        raise InputError('A classifier keeps the cut that it was fitted with. Give it to `fit`.')
+    if videos is None:
+        raise InputError('Name the videos to label.')
+    return classifier.predict(videos, num_workers)
+
+
+def _fit_and_classify(source: FeatureSource, labels: Videos, videos: Any, cut: Cut) -> Predictions:
+    if videos is None and not isinstance(source, StoredRows):
+        raise InputError('Name the videos to label.')
+    if not isinstance(videos, Videos | None):
+        raise InputError('For frames or other embeddings, `fit` a classifier and give that.')
+    labelled = labels.read()
+    wanted = videos.read() if videos else None
+    at_hand = source.covering(labelled_addresses(labelled), labelled.origin)
+    fitted = fit_embeddings(source, at_hand, labelled, cut)
+    return label_the_rest(fitted, source.embed(wanted) if wanted else at_hand)

@@ -1,19 +1,21 @@
 """The twin of `mmvi2clr search`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mmvi2clr.apis.inputs import Rows
+from mmvi2clr.apis.inputs import open_collection, open_encoder
 from mmvi2clr.collection.search import Hit, check_origin, find_hits
-from mmvi2clr.features.embed import embed_addresses
 from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.lists.videos import VideosLike
-from mmvi2clr.models.pretrained import Model, load_pretrained
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
+if TYPE_CHECKING:
+    from mmvi2clr.models.pretrained import Model
+
 
 def search(
-    model: Model,
+    model: 'Model',
     videos: VideosLike | Embeddings,
     query: str | Path,
     *,
@@ -40,10 +42,10 @@ def search(
     """
     if top < 1:
         raise InputError(f'top is {top}; give 1 or more.')
-    pretrained = load_pretrained(model, config)
+    encoder = open_encoder(model, config, num_clips, num_workers)
     segment = Segment.at(str(query))
     # The query comes first, so that an unreadable one is refused before the long work.
-    embedded, _ = embed_addresses(pretrained, [str(query)], str(query), num_clips=num_clips)
-    collection = Rows(pretrained, videos).embeddings(num_clips, num_workers)
-    check_origin(collection, pretrained, num_clips)
-    return find_hits(pretrained, collection, segment, embedded, top, num_clips)
+    embedded, _ = encoder.embed_addresses([str(query)], str(query))
+    collection = open_collection(encoder, videos).embeddings()
+    check_origin(collection, encoder)
+    return find_hits(encoder, collection, segment, embedded, top)

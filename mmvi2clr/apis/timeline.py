@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mmvi2clr.apis.inputs import Rows
+from mmvi2clr.apis.inputs import open_classifier, open_collection, open_videos
 from mmvi2clr.apis.outputs import Outputs, written_earlier
-from mmvi2clr.collection.classifier import Classifier, classifier_at
+from mmvi2clr.collection.classifier import Classifier
 from mmvi2clr.collection.events import DEFAULT_WINDOW, name_stored, name_windows, windows_for
 from mmvi2clr.collection.timeline import Activity, find_activities
-from mmvi2clr.features.embeddings import Embeddings, is_stored
+from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.lists.csv_files import write_table
 from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.probe.sequence import NOTHING, Event
@@ -103,27 +103,25 @@ def timeline(
     """
     if videos is not None and not isinstance(videos, Embeddings):
         videos = Videos.of(videos)
-    classifier: object = model
-    if isinstance(model, str | Path) and not is_stored(model):
-        classifier = classifier_at(model, config)
+    classifier = open_classifier(model, config)
     if isinstance(classifier, Classifier):
         if videos is None:
             raise InputError('Name the recordings, after the classifier.')
         if k is not None or as_paper:
             raise InputError('A classifier has its own classes. Leave out -k and --as-paper.')
-        return _name_events(classifier, videos, output, num_workers)
-    if hasattr(classifier, 'classes'):
+        return _name_events(classifier, open_videos(videos), output, num_workers)
+    if classifier is not None:
         raise InputError(
             'A fine-tuned video encoder alone cannot name events. Make a classifier with '
             '`mmvi2clr fit`, or label each window with `mmvi2clr predict --window`.'
         )
 
-    rows = Rows(model, videos, config, default_window=DEFAULT_WINDOW)
+    rows = open_collection(model, videos, config, num_clips, num_workers, DEFAULT_WINDOW)
     rows.require_enough_for(k)
     files = None if output is None else _Files(output, rows.paths)
     stored = None if output is None else rows.file_in(output)
     with Outputs([*files.paths, stored] if files else [], inputs=[model, videos]) as outputs:
-        embeddings = rows.embeddings(num_clips, num_workers)
+        embeddings = rows.embeddings()
         result = Timeline(embeddings, *find_activities(embeddings, k, as_paper))
         if files:
             files.write(outputs, Activity._fields, result.activities, embeddings.skipped)
@@ -134,14 +132,13 @@ def timeline(
 
 def _name_events(
     classifier: Classifier,
-    videos: Videos | Embeddings,
+    videos: Any,
     output: str | Path | None,
     num_workers: int | None,
 ) -> Events:
-    if isinstance(videos, Embeddings) or all(is_stored(path) for path, _ in videos.named_paths()):
-        stored = Rows(None, videos).embeddings(1, None)
-        recordings = stored.paths.tolist()
-        name = partial(name_stored, classifier, stored)
+    if isinstance(videos, Embeddings):
+        recordings = videos.paths.tolist()
+        name = partial(name_stored, classifier, videos)
     else:
         videos = windows_for(classifier, videos)
         windows = videos.read()

@@ -10,7 +10,7 @@ from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.evaluation import score
 from mmvi2clr.evaluation.purity import link_purity
-from mmvi2clr.features.embed import embed_addresses
+from mmvi2clr.features.encoder import Encoder
 from mmvi2clr.models.pretrained import Pretrained
 
 UNREAD = '-'
@@ -21,9 +21,8 @@ def score_network(pretrained: Pretrained, data: DataSet) -> dict[str, Any]:
     """`scores[stream][name]` in percent, and `hits[stream][name]`, which has a mark for each
     query: '1', '0' or `UNREAD`."""
     scored = data.scored
-    embedded, rows = embed_addresses(
-        pretrained, scored.addresses, str(data.videos), num_clips=CLIPS, num_workers=0, cached=True
-    )
+    encoder = Encoder.loaded(pretrained).using(CLIPS, num_workers=0)
+    embedded, rows = encoder.embed_addresses(scored.addresses, str(data.videos))
     is_query = rows < scored.num_queries
     streams = list(pretrained.specs)
     if len(streams) > 1:

@@ -1,6 +1,7 @@
 """Write one row of features per video."""
 
 import argparse
+from contextlib import ExitStack
 
 from mmvi2clr.cli import arguments
 
@@ -15,11 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import embed
-    from mmvi2clr.engine.ranks import failing_together, start_ranks
 
     videos = arguments.videos_from(args, args.source)
-    rank = start_ranks(args.launcher)
-    with failing_together():
+    rank = 0
+    with ExitStack() as stack:
+        if args.launcher != 'none':
+            from mmvi2clr.engine.ranks import failing_together, start_ranks  # slow to import
+
+            rank = start_ranks(args.launcher)
+            stack.enter_context(failing_together())
         embeddings = embed(
             args.checkpoint, videos, output=args.output, **arguments.encoder_options(args)
         )

@@ -11,12 +11,15 @@ import numpy as np
 from mmvi2clr.collection.predictions import Predictions
 from mmvi2clr.datasets.in_memory import Frames
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.encoder import Encoder
+from mmvi2clr.features.model_files import ModelFiles
+from mmvi2clr.features.record import Record, what_differs
+from mmvi2clr.features.stored import FeatureSource
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.sequence import SequenceModel
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.provenance import Record, what_differs
 
 if TYPE_CHECKING:
     from mmvi2clr.collection.finetuned import FineTuned
@@ -32,7 +35,7 @@ class Classifier:
 
     Args:
         probe: Turns features into probabilities and labels.
-        encoders: The networks, as a checkpoint holds them. None if it was fitted on embeddings.
+        source: What gives its features. None in a file that was fitted on stored embeddings.
         video_width: How many of the probe's features are the video encoder's.
         made_by: The record of what computed the features that it was fitted on.
         num_clips: How many clips of a video are averaged.
@@ -49,7 +52,7 @@ class Classifier:
     """
 
     probe: Probe
-    encoders: dict[str, Any] | None
+    source: FeatureSource | None
     video_width: int
     made_by: Record = field(default_factory=dict)
     num_clips: int = 4
@@ -64,26 +67,24 @@ class Classifier:
         return self.probe.classes
 
     @cached_property
-    def pretrained(self) -> 'Pretrained':
-        """Its encoders, built at the first use."""
-        if self.encoders is None:
+    def encoder(self) -> Encoder:
+        """The one that it was fitted on."""
+        if not isinstance(self.source, Encoder):
             raise InputError(
                 f'{self.origin}: was fitted on stored embeddings, so it has no encoder and takes '
                 'only a .npz. For videos, give `fit` the model that made the embeddings.'
             )
-        import mmvi2clr.plugin  # noqa: F401
-        from mmvi2clr.features.record import record_of
-        from mmvi2clr.models.pretrained import Pretrained
-
-        pretrained = Pretrained.from_checkpoint(self.encoders, self.origin)
-        if self.sequence:
-            pretrained = pretrained.with_one_still()
-        if what_differs({'code': record_of(pretrained, self.num_clips)['code']}, self.made_by):
+        if what_differs({'source': self.source.description.made_by['source']}, self.made_by):
             raise InputError(
-                f"{self.origin}: its encoders' code now computes other features than when it was "
+                f"{self.origin}: the source of its encoders' components has changed since it was "
                 'fitted. Restore that code, or run `fit` again with this file as the model.'
             )
-        return pretrained
+        return self.source
+
+    @property
+    def pretrained(self) -> 'Pretrained':
+        """Its encoders, built at the first use."""
+        return self.encoder.load()
 
     def embed(
         self, videos: Videos | Frames | Embeddings, num_workers: int | None = None
@@ -92,16 +93,12 @@ class Classifier:
         if isinstance(videos, Embeddings):
             self._check_stored(videos)
             return videos
-        pretrained = self.pretrained
-        from mmvi2clr.features.embed import embed_frames, embed_videos
-
+        encoder = self.encoder.using(self.num_clips, num_workers)
         if not isinstance(videos, Videos):
-            return embed_frames(pretrained, videos, self.num_clips)
+            return encoder.embed_frames(videos)
         if self.window and not videos.window:
             videos = videos.replace(window=self.window, hop=self.hop)
-        return embed_videos(
-            pretrained, videos.read(), num_clips=self.num_clips, num_workers=num_workers
-        )
+        return encoder.embed(videos.read())
 
     def _check_stored(self, embeddings: Embeddings) -> None:
         widths = (self.video_width, len(self.probe.weight) - self.video_width)
@@ -128,7 +125,8 @@ class Classifier:
 
         from mmvi2clr.utils import checkpoint
 
-        content = self.encoders or {'state_dict': {}, checkpoint.KEY: {}}
+        network = self.source.checkpoint() if self.source else None
+        content = network or {'state_dict': {}, checkpoint.KEY: {}}
         probe = {
             name: torch.tensor(value) if isinstance(value, np.ndarray) else value
             for name, value in self.probe.as_dict().items()
@@ -148,7 +146,7 @@ class Classifier:
 
 
 def classifier_in(
-    checkpoint: Mapping[str, Any], origin: str | Path
+    checkpoint: Mapping[str, Any], origin: str | Path, config: str | Path | None = None
 ) -> 'Classifier | FineTuned | None':
     """The classifier in what `read_checkpoint` gave, whether `fit` or fine-tuning made it."""
     from mmvi2clr.utils.checkpoint import KEY
@@ -162,10 +160,16 @@ def classifier_in(
             name: value.numpy() if hasattr(value, 'numpy') else value
             for name, value in stored['probe'].items()
         }
-        network = {name: ours[name] for name in ('config', 'encoder') if name in ours}
+        encoder = None
+        if 'config' in ours or 'encoder' in ours:
+            encoder = Encoder.in_files(ModelFiles(origin, config, checkpoint)).using(
+                stored['num_clips'], None
+            )
+            if 'sequence' in stored:
+                encoder = encoder.with_one_still()
         return Classifier(
             probe=Probe.from_dict(probe),
-            encoders={'state_dict': checkpoint['state_dict'], KEY: network} if network else None,
+            source=encoder,
             trained_on=ours.get('trained_on', {}),
             origin=str(origin),
             sequence=SequenceModel.from_dict(stored['sequence']) if 'sequence' in stored else None,
@@ -178,12 +182,16 @@ def classifier_in(
     from mmvi2clr.collection.finetuned import FineTuned
     from mmvi2clr.config.dataset_configs import video_datasets
     from mmvi2clr.downstream.two_streams import as_fitted
+    from mmvi2clr.models.pretrained import Pretrained
 
     if 'frozen' not in model:
         return FineTuned.from_checkpoint(checkpoint, origin)
     tested_on = video_datasets(ours['config'])[-1]
+    probe, frozen = as_fitted(checkpoint)
+    encoder = Encoder.loaded(Pretrained.from_checkpoint(frozen, origin))
     return Classifier(
-        *as_fitted(checkpoint),
+        probe,
+        encoder.using(model['clip']['num_clips'], None),
         video_width=model['cls_head']['in_channels'],
         num_clips=model['clip']['num_clips'],
         window=tested_on.get('window'),
@@ -223,4 +231,4 @@ def classifier_at(path: str | Path, config: str | Path | None) -> 'Classifier | 
         load_config(config)
     file = checkpoint_file(path)
     is_encoder = Path(file).is_dir() or str(file).startswith('hf-hub:')
-    return None if is_encoder else classifier_in(read_checkpoint(file), path)
+    return None if is_encoder else classifier_in(read_checkpoint(file), path, config)

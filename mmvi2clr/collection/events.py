@@ -9,11 +9,11 @@ import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.stored import hop_of
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, SequenceModel, runs_of
-from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment, columns_of
 
@@ -46,16 +46,6 @@ def windows_for(classifier: Classifier, videos: Videos) -> Videos:
 
 def whole_recordings(paths: Iterable[str]) -> Videos:
     return Videos(dict.fromkeys(paths))
-
-
-def hop_of(embeddings: Embeddings) -> float:
-    """The usual seconds from one stored window to the next."""
-    if not np.isfinite(embeddings.ends).all():
-        raise InputError('Events need windows. Embed the recordings with --window SECONDS.')
-    order = np.lexsort((embeddings.starts, embeddings.paths))
-    paths = embeddings.paths[order]
-    steps = np.diff(embeddings.starts[order])[paths[1:] == paths[:-1]]
-    return round(float(np.median(steps if steps.size else embeddings.ends - embeddings.starts)), 6)
 
 
 def name_stored(classifier: Classifier, embeddings: Embeddings) -> Named:
@@ -95,15 +85,11 @@ def _scores_of(
     classifier: Classifier, addresses: Sequence[str], num_workers: int | None
 ) -> Iterator[np.ndarray | str]:
     """Each window's scores, or why it is unreadable. The cache lets a stopped run go on."""
-    pretrained = classifier.pretrained
-    from mmvi2clr.features.compute import features_for  # OpenMMLab is slow to import
-    from mmvi2clr.features.record import record_of
-
-    cache = RowCache('embeddings', record_of(pretrained, classifier.num_clips))
+    encoder = classifier.encoder.using(classifier.num_clips, num_workers)
     for first in range(0, len(addresses), _WINDOWS_AT_ONCE):
         some = addresses[first : first + _WINDOWS_AT_ONCE]
-        features, errors = features_for(pretrained, some, classifier.num_clips, num_workers, cache)
-        scores = classifier.probe.scores(features['video'].numpy(), features['image'].numpy())
+        features, errors = encoder.features(some)
+        scores = classifier.probe.scores(features['video'], features['image'])
         del features
         for row in range(len(some)):
             yield errors.get(row, scores[row])

@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections import defaultdict
-from functools import cache
+from typing import Any
 
 import numpy as np
 
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.stored import RowFinder
+from mmvi2clr.footage.seen import SeenVideos
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.cuts import Cut
@@ -18,58 +19,6 @@ from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
 logger = logging.getLogger('mmvi2clr')
-
-
-class RowFinder:
-    """Finds a segment's rows in some embeddings, by its real path, in logarithmic time."""
-
-    def __init__(self, embeddings: Embeddings) -> None:
-        self._embeddings = embeddings
-        self._real = cache(os.path.realpath)
-        self._exact = defaultdict(list)
-        in_file = defaultdict(list)
-        middles = (embeddings.starts + embeddings.ends) / 2
-        for row in np.argsort(middles, kind='stable').tolist():
-            path, start, end = embeddings.segments[row]
-            self._exact[self._real(path), start, end].append(row)
-            in_file[self._real(path)].append(row)
-        self._in_file = {path: (np.array(rows), middles[rows]) for path, rows in in_file.items()}
-
-    def exactly(self, segment: Segment) -> list[int]:
-        return self._exact.get((self._real(segment.path), segment.start, segment.end), [])
-
-    def centred_in(self, segment: Segment) -> list[int]:
-        """The rows whose middle lies inside the segment."""
-        if self._real(segment.path) not in self._in_file:
-            return []
-        rows, middles = self._in_file[self._real(segment.path)]
-        first = np.searchsorted(middles, segment.start, 'right')
-        return rows[first : np.searchsorted(middles, segment.end, 'left')].tolist()
-
-    def inside(self, segment: Segment) -> list[int]:
-        """The rows that lie wholly inside the segment, or are it."""
-        starts, ends = self._embeddings.starts, self._embeddings.ends
-        rows = {*self.centred_in(segment), *self.exactly(segment)}
-        return sorted(r for r in rows if segment.start <= starts[r] and ends[r] <= segment.end)
-
-
-def rows_of(
-    wanted: VideoList, embeddings: Embeddings, exactly: bool
-) -> tuple[np.ndarray, dict[str, str]]:
-    """The rows of these videos, or else of any windows inside them, and why others have none."""
-    finder = RowFinder(embeddings)
-    find = finder.exactly if exactly else finder.inside
-    rows = []
-    skipped = {}
-    for address in wanted.addresses():
-        found = find(Segment.at(address))
-        rows += found
-        if not found:
-            skipped[address] = embeddings.skipped.get(address, 'it has no features; embed it too')
-    if not rows:
-        address, reason = next(iter(skipped.items()))
-        raise InputError(f'{wanted.origin}: no video can be labelled. {address}: {reason}')
-    return np.array(list(dict.fromkeys(rows))), skipped
 
 
 def labels_for(embeddings: Embeddings, labels: VideoList | None) -> list[str]:
@@ -120,6 +69,12 @@ def probe_for(
     sources = guess_sources(video, image, names, sources, is_unknown, share)
     probe, held_out = fit_probe(video, image, names, sources, share)
     return cut.applied(probe, held_out) if cut else probe, held_out, rows
+
+
+def seen_in(labels: VideoList) -> dict[str, Any]:
+    """The record of the labelled videos, by which no score is taken on them."""
+    rows = [row for row, name in enumerate(labels.label_names()) if name]
+    return SeenVideos.of(labels, rows).as_plain_data()
 
 
 def labelled_addresses(labels: VideoList) -> list[str]:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mmvi2clr.collection.classifier import Classifier
-from mmvi2clr.collection.few_labels import probe_for
+from mmvi2clr.collection.few_labels import probe_for, seen_in
 from mmvi2clr.collection.predictions import Doubt, Predictions
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.stored import FeatureSource
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.quality import Quality, doubted_rows
@@ -33,8 +32,10 @@ class Fit:
     held_out: Predictions
 
 
-def fit_embeddings(embeddings: Embeddings, labels: VideoList, cut: Cut) -> Fit:
-    """A classifier for such embeddings. The caller adds the encoders, if it has them."""
+def fit_embeddings(
+    source: FeatureSource, embeddings: Embeddings, labels: VideoList, cut: Cut
+) -> Fit:
+    """A classifier for the `embeddings` that `source` gives."""
     probe, held_out, rows = probe_for(embeddings, labels, cut)
     segments = [embeddings.segments[row] for row in rows]
     chosen = probe.choose(held_out.scores)
@@ -44,24 +45,26 @@ def fit_embeddings(embeddings: Embeddings, labels: VideoList, cut: Cut) -> Fit:
     for at in doubted_rows(probe, held_out):
         row = predictions.rows[at]
         doubts.append(Doubt(segments[at].address, given[at], row.label, row.confidence))
-    classifier = Classifier(probe, None, embeddings.video.shape[1], embeddings.made_by)
+    classifier = Classifier(
+        probe,
+        source,
+        embeddings.video.shape[1],
+        embeddings.made_by,
+        source.num_clips,
+        trained_on=seen_in(labels),
+    )
     return Fit(
         classifier, Quality.of(probe, held_out), replace(predictions, doubts=doubts, given=given)
     )
 
 
-def label_the_rest(
-    fitted: Fit, embeddings: Embeddings, rows: np.ndarray, skipped: dict[str, str]
-) -> Predictions:
-    """The classifier's labels for those rows, except that labelled videos keep their own."""
+def label_the_rest(fitted: Fit, embeddings: Embeddings) -> Predictions:
+    """The classifier's labels, except that labelled videos keep their own."""
     every = fitted.classifier.predict(embeddings)
-    given = dict(zip(fitted.held_out.segments, fitted.held_out.given, strict=True))
-    found = []
-    for row in rows.tolist():
-        prediction = every.rows[row]
-        if label := given.get(embeddings.segments[row]):
-            prediction = prediction._replace(label=label, confidence=1.0)
-        found.append(prediction)
-    labels = [given.get(embeddings.segments[row], '') for row in rows.tolist()]
-    doubts = fitted.held_out.doubts
-    return Predictions(found, every.classes, every.scores[rows], skipped, doubts, labels)
+    known = dict(zip(fitted.held_out.segments, fitted.held_out.given, strict=True))
+    given = [known.get(segment, '') for segment in embeddings.segments]
+    rows = [
+        row._replace(label=label, confidence=1.0) if label else row
+        for row, label in zip(every.rows, given, strict=True)
+    ]
+    return replace(every, rows=rows, doubts=fitted.held_out.doubts, given=given)

@@ -3,22 +3,19 @@
 import logging
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
-from mmvi2clr.collection.events import hop_of, labelled_stretches, whole_recordings, within
-from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.collection.events import labelled_stretches, whole_recordings, within
+from mmvi2clr.collection.few_labels import seen_in
+from mmvi2clr.features.stored import FeatureSource
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, runs_of
 from mmvi2clr.probe.sequence_fitting import PARTS_OF_ONE_RECORDING, fit_sequence
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
-
-if TYPE_CHECKING:
-    from mmvi2clr.models.pretrained import Pretrained
 
 HOPS_PER_WINDOW = 4
 
@@ -52,19 +49,10 @@ def has_stretches(labels: VideoList) -> bool:
     return any(not Segment.at(labels.address(row)).is_whole for row in rows)
 
 
-def embed_recordings(
-    pretrained: 'Pretrained', labels: VideoList, window: float, hop: float, num_workers: int | None
-) -> Embeddings:
-    """Windows overlap, so each gives only its middle still and clip: no still is encoded twice."""
-    from mmvi2clr.features.embed import embed_videos  # OpenMMLab is slow to import
-
-    recordings = whole_recordings(each.video for each in labelled_stretches(labels))
-    windows = recordings.replace(window=window, hop=hop).read()
-    return embed_videos(pretrained.with_one_still(), windows, num_clips=1, num_workers=num_workers)
-
-
-def fit_events(embeddings: Embeddings, labels: VideoList, only_events: bool) -> EventFit:
-    """A classifier for such windows. The caller adds the encoders, if it has them."""
+def fit_events(
+    source: FeatureSource, labels: VideoList, window: float, hop: float | None, only_events: bool
+) -> EventFit:
+    """A classifier of the windows of the labelled recordings."""
     stretches = labelled_stretches(labels)
     classes = {each.label for each in stretches}
     if classes == {NOTHING}:
@@ -79,10 +67,13 @@ def fit_events(embeddings: Embeddings, labels: VideoList, only_events: bool) -> 
             'labelled only the events, give --only-events.'
         )
 
+    source = source.with_one_still()  # windows overlap, and so no still is encoded twice
+    recordings = whole_recordings(each.video for each in stretches)
+    recordings = recordings.replace(window=window, hop=hop or window / HOPS_PER_WINDOW)
+    embeddings, window, hop = source.windows_of(recordings)
     names = {os.path.realpath(each.video): each.video for each in stretches}
     name_of = {path: names.get(os.path.realpath(path), '') for path in set(embeddings.paths)}
     paths = np.array([name_of[path] for path in embeddings.paths])
-    hop = hop_of(embeddings)
     rows = np.flatnonzero(paths != '')
     if lacking := sorted(set(names.values()) - set(paths)):
         message = f'{len(lacking)} labelled recordings have no features, such as {lacking[0]}.'
@@ -108,12 +99,13 @@ def fit_events(embeddings: Embeddings, labels: VideoList, only_events: bool) -> 
     )
     classifier = Classifier(
         fitted.probe,
-        None,
+        source,
         embeddings.video.shape[1],
         embeddings.made_by,
         num_clips=1,
-        window=round(float(np.median(embeddings.ends - embeddings.starts)), 6),
+        window=window,
         hop=hop,
+        trained_on=seen_in(labels),
         sequence=fitted.model,
     )
     held_out = [each for each in fitted.held_out if each.label != NOTHING]

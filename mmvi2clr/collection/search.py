@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.features.embed import embed_addresses
 from mmvi2clr.features.embeddings import ENCODERS, Embeddings
-from mmvi2clr.features.record import record_of
+from mmvi2clr.features.encoder import Encoder
+from mmvi2clr.features.record import what_differs
 from mmvi2clr.footage.copies import moments_with
-from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.utils.provenance import what_differs
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, extension
 from mmvi2clr.video.durations import duration_of
 from mmvi2clr.video.images import is_animated
@@ -52,20 +50,17 @@ class Hit(NamedTuple):
 
 
 def find_hits(
-    pretrained: Pretrained,
+    encoder: Encoder,
     collection: Embeddings,
     query: Segment,
     embedded_query: Embeddings,
     top: int,
-    num_clips: int,
 ) -> list[Hit]:
     """The `top` videos or moments of `collection` that are most like the query, best first."""
     is_still = extension(query.path) in IMAGE_EXTENSIONS and not is_animated(query.path)
     windows = [] if is_still else _query_windows(query, collection)
     if windows:
-        embedded_windows, _ = embed_addresses(
-            pretrained, windows, query.address, num_clips=num_clips, num_workers=0
-        )
+        embedded_windows, _ = encoder.embed_addresses(windows, query.address)
         embedded_query = Embeddings.joined([embedded_query, embedded_windows])
     queries = embedded_query.unit_features(collection, is_still)
     similarity = (collection.unit_features(still=is_still) @ queries.T).max(axis=1)
@@ -76,16 +71,16 @@ def find_hits(
     return hits[:top]
 
 
-def check_origin(stored: Embeddings, pretrained: Pretrained, num_clips: int) -> None:
+def check_origin(stored: Embeddings, encoder: Encoder) -> None:
     """Another network's features would give confident nonsense.
 
     Features that carry no record of what made them are checked by embedding one video again.
     """
     remedy = 'Give the checkpoint and the --clips that made them, or embed the videos again.'
-    if any(getattr(stored, each).shape[1] != pretrained.widths[each] for each in ENCODERS):
+    if any(getattr(stored, each).shape[1] != encoder.description.widths[each] for each in ENCODERS):
         raise InputError(f'The stored features are those of another network. {remedy}')
     if stored.made_by:
-        if part := what_differs(stored.made_by, record_of(pretrained, num_clips)):
+        if part := what_differs(stored.made_by, encoder.description.made_by):
             raise InputError(
                 f'This model gives other features than those stored: they differ in their {part}. '
                 f'{remedy}'
@@ -93,15 +88,15 @@ def check_origin(stored: Embeddings, pretrained: Pretrained, num_clips: int) -> 
         return
     address = stored.segments[0].address
     try:
-        again, _ = embed_addresses(pretrained, [address], address, num_clips=num_clips)
+        again, _ = encoder.embed_addresses([address], address)
     except InputError as error:
         logging.getLogger('mmvi2clr').warning(
             f'Cannot check that this checkpoint made the stored features: {error}'
         )
         return
-    for encoder in ENCODERS:
-        now = getattr(again, encoder)[0]
-        before = getattr(stored, encoder)[0]
+    for stream in ENCODERS:
+        now = getattr(again, stream)[0]
+        before = getattr(stored, stream)[0]
         if np.linalg.norm(now - before) > _REPEATABLE * np.linalg.norm(now):
             raise InputError(f'{address} now gets other features than those stored. {remedy}')
 

@@ -1,6 +1,7 @@
 """Getting a `TwoStreamRecognizer` ready to train or to be tested."""
 
 import numpy as np
+import torch
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
@@ -11,9 +12,7 @@ from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.downstream.probe_start import probe_on
 from mmvi2clr.downstream.two_streams import TwoStreamRecognizer
 from mmvi2clr.engine.data_parallel import unwrap
-from mmvi2clr.features.compute import features_for
-from mmvi2clr.features.record import record_of
-from mmvi2clr.utils.cache import RowCache
+from mmvi2clr.features.encoder import Encoder
 
 
 @HOOKS.register_module()
@@ -51,10 +50,8 @@ def _embed(
 ) -> tuple[dict[str, Tensor], dict[int, str]]:
     """Hands the model the image features of the loader's videos. It shares `embed`'s cache."""
     addresses = [address for each in inner_datasets(loader.dataset) for address in each.addresses]
-    pretrained = model.pretrained
-    cache = RowCache('embeddings', record_of(pretrained, model.num_clips))
-    features, errors = features_for(
-        pretrained, addresses, model.num_clips, loader.num_workers, cache
-    )
+    encoder = Encoder.loaded(model.pretrained).using(model.num_clips, loader.num_workers)
+    rows, errors = encoder.features(addresses)
+    features = {stream: torch.from_numpy(table) for stream, table in rows.items()}
     model.image_features.update(zip(addresses, features['image'], strict=True))
     return features, errors

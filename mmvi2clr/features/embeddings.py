@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 
 from mmvi2clr.features.moved import locator
+from mmvi2clr.features.record import what_differs
+from mmvi2clr.probe.standardizer import Standardizer, unit_length
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.utils.migrate import lift_embeddings
-from mmvi2clr.utils.provenance import what_differs
 from mmvi2clr.video.segments import Segment
 
 FORMAT_VERSION = 2
 EQUAL_SHARE = 0.5
 ENCODERS = ('video', 'image')
-_ROWS_AT_ONCE = 1024
-_ROWS = ('paths', *ENCODERS, 'joint', 'starts', 'ends')
+STREAMS = (*ENCODERS, 'joint')
+_ROWS = ('paths', *STREAMS, 'starts', 'ends')
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,6 @@ class Embeddings:
         starts: (N,) the second at which each row starts. By default all are 0.
         ends: (N,) the second at which each row ends. By default all are infinite: whole files.
         made_by: What computed the features. It is empty if that is not known.
-
-    Example:
-        >>> embeddings = Embeddings.load('sorted/embeddings.npz')
-        >>> rows = embeddings.unit_features()
-        >>> similarity = rows @ rows.T
     """
 
     paths: np.ndarray
@@ -71,8 +67,8 @@ class Embeddings:
         return bool(self.starts.any() or np.isfinite(self.ends).any())
 
     @cached_property
-    def _statistics(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        return {encoder: _mean_and_deviation(getattr(self, encoder)) for encoder in ENCODERS}
+    def _standardizer(self) -> Standardizer:
+        return Standardizer.fitted(self.video, self.image, self.video_share)
 
     def unit_features(
         self, among: 'Embeddings | None' = None, still: bool = False, rows: np.ndarray | None = None
@@ -90,19 +86,16 @@ class Embeddings:
         Returns:
             (rows, V + I) float32, of unit length.
         """
-        among = among or self
-        video_share = 0.0 if still and self.image.size else among.video_share
-        shares = {'video': video_share, 'image': 1 - video_share}
-        wanted = np.arange(len(self.paths)) if rows is None else rows
-        units = np.empty((len(wanted), self.video.shape[1] + self.image.shape[1]), np.float32)
-        for start in range(0, len(wanted), _ROWS_AT_ONCE):
-            block = slice(start, start + _ROWS_AT_ONCE)
-            parts = []
-            for encoder, (mean, deviation) in among._statistics.items():
-                standardised = (getattr(self, encoder)[wanted[block]] - mean) / deviation
-                parts.append(unit_length(standardised) * shares[encoder] ** 0.5)
-            units[block] = unit_length(np.concatenate(parts, axis=1))
-        return units
+        standardizer = (among or self)._standardizer
+        if still and self.image.size:
+            standardizer = replace(standardizer, video_share=0.0)
+        wanted = slice(None) if rows is None else rows
+        return standardizer(self.video[wanted], self.image[wanted])
+
+    def subset(self, rows: Sequence[int] | np.ndarray) -> 'Embeddings':
+        """These rows alone, by their numbers."""
+        arrays: Any = {name: getattr(self, name)[rows] for name in _ROWS}
+        return replace(self, **arrays)
 
     def save(self, path: str | Path) -> None:
         """Writes a .npz file, in which the videos' paths are relative to the file's folder."""
@@ -163,28 +156,6 @@ class Embeddings:
         skipped = {path: why for part in parts for path, why in part.skipped.items()}
         made_by = records[0] if len(records) == len(parts) else {}
         return cls(**arrays, skipped=skipped, video_share=parts[0].video_share, made_by=made_by)
-
-
-def is_stored(value: object) -> bool:
-    """Whether `value` is embeddings or names their file, and so is neither a model nor videos."""
-    if isinstance(value, str | Path):
-        return str(value).lower().endswith('.npz')
-    return isinstance(value, Embeddings)
-
-
-def unit_length(rows: np.ndarray) -> np.ndarray:
-    """A row of zeros stays one."""
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
-
-
-def _mean_and_deviation(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each column, without a copy of the table. A constant column gets a deviation of 1."""
-    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
-    squares = np.zeros(features.shape[1])
-    for start in range(0, len(features), _ROWS_AT_ONCE):
-        squares += np.square(features[start : start + _ROWS_AT_ONCE] - mean).sum(axis=0)
-    deviation = np.sqrt(squares / len(features)).astype(np.float32)
-    return mean, np.where(deviation > 0, deviation, 1)
 
 
 def _ours(file: np.lib.npyio.NpzFile, path: str | Path) -> Embeddings:

@@ -1,19 +1,17 @@
-"""The frozen image stream: one row per video, computed once."""
+"""The frozen image stream of a run: one row per video, computed once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
-from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
 from mmvi2clr.datasets.fixed_views import SegmentGroup
-from mmvi2clr.features.passes import Results, computed_in_batches, rows_for
-from mmvi2clr.features.record import stills_record
-from mmvi2clr.models.pretrained import Network
+from mmvi2clr.features.compute import computed_in_batches, still_rows, videos_at_once
+from mmvi2clr.features.passes import Results, rows_for
+from mmvi2clr.features.record import stills_key
 from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.utils.cache import RowCache
-
-FRAMES_AT_ONCE = 24
 
 
 def attach_image_features(
@@ -26,18 +24,19 @@ def attach_image_features(
     if not model.stills:
         return
     specs = model.pooling.views(model.stills, clips.spec.decoder)
-    batch_size = max(1, FRAMES_AT_ONCE // model.stills.count)
 
     def encode(rows: list[int], views: dict[str, Tensor]) -> Tensor:
-        return model.encode_stills(model.data_preprocessor.cast_data(views))
+        return still_rows(model, views)
 
     def compute(groups: list[SegmentGroup]) -> Results:
+        batch_size = videos_at_once(specs)
         timeout = clips.reader.timeout
         return computed_in_batches(groups, specs, encode, batch_size, num_workers, timeout)
 
-    clips.image_features, clips.errors = rows_for(
-        addresses, model.widths['image'], compute, stills_cache(model, specs), 'Image features'
-    )
+    cache = RowCache('image_features', stills_key(model, specs))
+    width = model.widths['image']
+    table, clips.errors = rows_for(addresses, width, compute, cache, 'Image features')
+    clips.image_features = torch.from_numpy(table)
 
 
 def fit_image_head(model: Vi2CLR, dataset: VideoClips, num_workers: int = 0) -> None:
@@ -45,8 +44,3 @@ def fit_image_head(model: Vi2CLR, dataset: VideoClips, num_workers: int = 0) -> 
     attach_image_features(model, dataset.clips, dataset.addresses, num_workers)
     if model.stills and not model.image_head.directions.any():
         model.image_head.fit(dataset.clips.readable_image_features())
-
-
-def stills_cache(model: Network, specs: Mapping[str, ClipSpec]) -> RowCache:
-    """Runs with one teacher share it with each other, and with that teacher on its own."""
-    return RowCache('image_features', stills_record(model, specs))

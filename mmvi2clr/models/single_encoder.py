@@ -41,6 +41,14 @@ class SingleEncoder(nn.Module):
     def image_backbone(self) -> nn.Module:
         return self.backbone
 
+    @property
+    def image_mean(self) -> Tensor:
+        return self.mean
+
+    @property
+    def image_std(self) -> Tensor:
+        return self.std
+
     def encode_stills(self, views: Views) -> Tensor:
         return encode_stills(self.backbone, self.pooling, self._normalize, views)
 
