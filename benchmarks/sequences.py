@@ -14,7 +14,7 @@ import numpy as np
 from recordings import accuracy
 
 from mmvi2clr.apis import Embeddings, timeline
-from mmvi2clr.features.embeddings import unit_length
+from mmvi2clr.probe.standardizer import unit_length
 
 UNEVEN_DRAWS = 3
 

@@ -1,7 +1,7 @@
 """`mmvi2clr embed` in Python."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mmvi2clr.apis.inputs import open_encoder
 from mmvi2clr.apis.outputs import Outputs
@@ -37,15 +37,13 @@ def embed(
         num_workers: How many processes decode. By default that goes by the cores.
         config: A config that imports your own components.
     """
-    listed = None if is_frames(videos) else Videos.of(videos)  # type: ignore[arg-type]
+    given: Any = videos
+    listed = None if is_frames(given) else Videos.of(given)
     if rank_and_count()[0] > 0:
         output = None
     outputs = Outputs([output], inputs=[model, config, listed])
     encoder = open_encoder(model, config, num_clips, num_workers)
-    if listed is None:
-        embeddings = encoder.embed_frames(videos)  # type: ignore[arg-type]
-    else:
-        embeddings = encoder.embed(listed.read())
+    embeddings = encoder.embed_frames(given) if listed is None else encoder.embed(listed.read())
     if output:
         with outputs:
             embeddings.save(outputs.draft(output))

@@ -162,9 +162,8 @@ def classifier_in(
         }
         encoder = None
         if 'config' in ours or 'encoder' in ours:
-            encoder = Encoder.in_files(ModelFiles(origin, config, checkpoint)).using(
-                stored['num_clips'], None
-            )
+            files = ModelFiles(origin, config, checkpoint)
+            encoder = Encoder.in_files(files).using(stored['num_clips'], None)
             if 'sequence' in stored:
                 encoder = encoder.with_one_still()
         return Classifier(

@@ -4,8 +4,9 @@ import numpy as np
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.extmath import randomized_svd
 
-from mmvi2clr.features.embeddings import Embeddings, unit_length
+from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.probe.fitting import fit_probe
+from mmvi2clr.probe.standardizer import unit_length
 
 _DIRECTIONS = 32
 _SAMPLE = 10_000  # rows that give the directions, and that k-means takes whole

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from mmvi2clr.report.listing import MAX_LISTED, Lists, listed_videos, locate, split_root
 from mmvi2clr.report.page import write_page

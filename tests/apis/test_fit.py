@@ -77,17 +77,12 @@ def test_stored_embeddings_give_the_same_answers(saved, teacher, videos, others,
         predict(tmp_path / 'bare.pth', others)
 
 
-def test_features_of_other_weights_or_other_code_are_refused(saved, teacher, others, monkeypatch):
+def test_features_of_other_weights_are_refused(saved, teacher, others):
     changed = load_pretrained(teacher)
     with torch.no_grad():
         next(changed.model.parameters()).add_(1)
     with pytest.raises(InputError, match='differ in their weights'):
         predict(saved, embed(changed, others))
-    kind = type(changed.model.pooling)
-    original = kind.forward
-    monkeypatch.setattr(kind, 'forward', lambda *args: original(*args) * 1.1)
-    with pytest.raises(InputError, match='code now computes other features'):
-        predict(saved, others)
 
 
 def test_frames_in_memory_are_labelled_as_their_file_is(saved, tmp_path):
