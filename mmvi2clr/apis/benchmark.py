@@ -21,9 +21,6 @@ class Benchmark:
         results: `results[data_set][config][seed]['scores'][stream][name]` is a percentage. A single
             data set is named '', and a public encoder has the one seed None.
         table: The tables in Markdown, as in `table.md`.
-
-    Example:
-        >>> compared.results['']['vi2clr_tiny'][0]['scores']['joint']['R@1']
     """
 
     results: dict[str, Results]
@@ -59,10 +56,6 @@ def benchmark(
         random_weights: Whether to score the first config's network untrained too.
         jobs: How many runs go at a time.
         cfg_options: Values for every config, by dotted key.
-
-    Example:
-        >>> compared = benchmark(['vi2clr_tiny', 'mine.py'], 'train.txt', 'val.txt', seeds=[0])
-        >>> print(compared.table)
     """
     if isinstance(configs, str | Path):
         configs = [configs]

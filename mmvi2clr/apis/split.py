@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr split`."""
+"""The Python API of `mmvi2clr split`."""
 
 from pathlib import Path
 
@@ -29,10 +29,6 @@ def split(
 
     Returns:
         The number of videos in each list that was written.
-
-    Example:
-        >>> split(Videos('labels.csv', groups='^cam[0-9]+'), 'lists')
-        {PosixPath('lists/train.txt'): 160, PosixPath('lists/val.txt'): 40}
     """
     if not 0 < val_share < 1:
         raise InputError(f'The share for validation is {val_share}; give a number from 0 to 1.')

@@ -10,7 +10,6 @@ import torch
 
 from mmvi2clr.benchmark.data_set import DataSet, Guard, hold_out
 from mmvi2clr.benchmark.jobs import Job
-from mmvi2clr.benchmark.records import SETTINGS, read_record
 from mmvi2clr.benchmark.summary import Results, plot, tables
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.hub import PREFIX
@@ -39,12 +38,16 @@ def compare(
 
     `lists` has the training and the validation videos of each data set.
     """
-    _keep_earlier_tables(folder)
     guard([folder / TABLE, folder / PLOT])
     data_sets: dict[str, DataSet] = {}
     runs: list[Job] = []
     for name, (videos, val_videos) in zip(_names(lists), lists, strict=True):
-        data_sets[name], home = _data_set_in(folder / name, videos, val_videos, guard)
+        if val_videos is None:
+            home = folder / name / HELD_OUT
+            data_sets[name] = hold_out(videos, home, guard)
+        else:
+            home = folder / name
+            data_sets[name] = DataSet(videos, val_videos)
         data_sets[name].check()
         runs += _plan(configs, seeds, data_sets[name], home, options, random_weights)
     for run in runs:
@@ -72,18 +75,6 @@ def compare(
     return _summarise(runs, data_sets, folder, guard)
 
 
-def _keep_earlier_tables(folder: Path) -> None:
-    """An earlier release's tables have other scores, so they move to a subfolder, once."""
-    earlier = folder / 'earlier'
-    settings = map(read_record, folder.glob(f'**/seed_*/{SETTINGS}'))
-    if earlier.exists() or not any(each.get('is_kept') for each in settings):
-        return
-    earlier.mkdir()
-    for name in (TABLE, PLOT):
-        if (folder / name).exists():
-            (folder / name).rename(earlier / name)
-
-
 def _names(lists: Sequence[tuple[Videos, Videos | None]]) -> list[str]:
     """By the folder of each list, or by each folder of videos. A single one needs no name."""
     if len(lists) == 1:
@@ -93,21 +84,6 @@ def _names(lists: Sequence[tuple[Videos, Videos | None]]) -> list[str]:
     if len(set(names)) < len(names):
         return [f'{number}_{path.stem}' for number, path in enumerate(paths, 1)]
     return names
-
-
-def _data_set_in(
-    home: Path, videos: Videos, val_videos: Videos | None, guard: Guard
-) -> tuple[DataSet, Path]:
-    """The data set, and the folder of its runs."""
-    if val_videos is not None:
-        return DataSet(videos, val_videos), home
-    if any(home.glob(f'*/seed_*/{SETTINGS}')) and not (home / HELD_OUT).exists():
-        logger.warning(
-            f'The runs in {home} pretrained on all of {videos}, so none of those is unseen. For '
-            'scores on unseen videos, give --val-videos or another output folder.'
-        )
-        return DataSet(videos, None), home
-    return hold_out(videos, home / HELD_OUT, guard), home / HELD_OUT
 
 
 def _plan(

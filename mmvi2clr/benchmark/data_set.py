@@ -19,6 +19,7 @@ from mmvi2clr.utils.errors import InputError
 
 _UCF101_GROUPS = r'^v_.+_g\d+'
 _HELD_OUT_SHARE = 0.25
+_PROTOCOL = 2  # Raise it when `score` changes, so that finished runs are scored again.
 
 Guard = Callable[[Iterable[Path]], Any]
 """Makes the `apis.outputs.Outputs` of these files."""
@@ -26,10 +27,10 @@ Guard = Callable[[Iterable[Path]], Any]
 
 @dataclass(frozen=True)
 class DataSet:
-    """`val_videos` query `videos`. Without them, `videos` query each other."""
+    """`val_videos` query `videos`."""
 
     videos: Videos
-    val_videos: Videos | None
+    val_videos: Videos
 
     @cached_property
     def training_list(self) -> VideoList:
@@ -38,8 +39,6 @@ class DataSet:
     @cached_property
     def scored(self) -> ScoredVideos:
         """The queries that share no recording with the training videos, and then those."""
-        if self.val_videos is None:
-            return ScoredVideos(self.training_list, None)
         queries = _read_with_sources(self.val_videos)
         seen = SeenVideos.of(self.training_list)
         rows = seen.rows_to_score(queries, 'use `mmvi2clr evaluate --keep-seen`')
@@ -56,7 +55,7 @@ class DataSet:
         scored = self.scored
         names = [os.path.basename(address) for address in scored.addresses]
         content = (names, scored.labels.tolist(), scored.sources.tolist(), scored.num_queries)
-        return hashlib.sha256(repr(content).encode()).hexdigest()
+        return hashlib.sha256(repr((_PROTOCOL, content)).encode()).hexdigest()
 
 
 def hold_out(videos: Videos, folder: Path, guard: Guard) -> DataSet:

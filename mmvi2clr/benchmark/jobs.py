@@ -51,10 +51,7 @@ class Job:
     trained: bool = True
 
     def load(self) -> Config:
-        """A row that an earlier release began keeps its config, for the shipped ones change."""
-        begun = [read_record(file) for file in self.folder.parent.glob(f'*/{SETTINGS}')]
-        kept = [settings['config'] for settings in begun if settings.get('is_kept')]
-        cfg = Config(kept[0]) if kept else load_config(self.config)
+        cfg = load_config(self.config)
         if not is_pretraining(cfg):
             raise InputError(f'{self.config}: not a pretraining config.')
         apply_options(cfg, {**self.options, 'randomness.seed': self.seed})

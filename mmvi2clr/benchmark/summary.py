@@ -24,9 +24,7 @@ def tables(results: dict[str, Results], data_sets: dict[str, DataSet], first: st
     """Markdown: the scores on each data set, and the lead of the config `first`."""
     parts = []
     for name, configs in results.items():
-        data_set = data_sets[name]
-        kind = 'unseen videos' if data_set.val_videos else 'videos that were pretrained on'
-        title = f'{data_set.scored.num_queries:,} {kind}'
+        title = f'{data_sets[name].scored.num_queries:,} unseen videos'
         parts.append(f'## {name}: {title}\n' if name else f'## {title}\n')
         parts.append(table(configs))
     if differences := _difference_table(results, data_sets, first):

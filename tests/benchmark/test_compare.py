@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -72,6 +71,13 @@ def test_a_stopped_benchmark_continues_and_scores_unseen_videos_with_the_final_w
     expected = score(embeddings.video, labels, sources, sources == 0, ks=[1])
     assert result['scores']['video'] == expected
     assert len(result['hits']['video']['R@1']) == 4
+    clusters = load(run / 'epoch_2.pth')['mmvi2clr']['partitions'][0].numpy()
+    labels, sources = labels[sources > 0], sources[sources > 0]
+    links = (clusters[:, None] == clusters) & (sources[:, None] != sources)
+    shares = [
+        np.mean(labels[row] == own) for row, own in zip(links, labels, strict=True) if any(row)
+    ]
+    assert result['link_purity'] == pytest.approx(100 * np.mean(shares))
     text = (tmp_path / 'table.md').read_text()
     assert '## 4 unseen videos' in text and f'| vi2clr_tiny | 1 | {expected["R@1"]:.1f} |' in text
     assert (tmp_path / 'plot.png').read_bytes().startswith(b'\x89PNG')
@@ -97,27 +103,15 @@ def test_without_validation_videos_whole_sources_are_held_out_of_pretraining(
     assert len(hits['joint']['linear']) == len(queries)
 
 
-def test_a_folder_of_release_2_keeps_its_config_and_is_only_scored_again(
-    lists, tmp_path, monkeypatch, capsys, in_process
-):
-    train, val = lists
-    assert benchmark(train, tmp_path / 'new', '--val-videos', val, '--no-random-weights') == 0
-    folder = shutil.move(tmp_path / 'new', tmp_path / 'old')
-    run = folder / 'vi2clr_tiny/seed_4'
-    config = json.loads((run / 'settings.json').read_text())['config']
-    (run / 'settings.json').write_text(json.dumps({**config, 'format_version': 1}))
-    (run / 'result.json').write_text('{"format_version": 1, "collection": {}, "hits": {}}')
-    shutil.rmtree(folder / '.mmvi2clr')
-    (folder / 'table.md').write_text('old figures')
-    monkeypatch.setattr(jobs, 'load_config', None)  # today's file is not looked at
-    written = os.stat(run / 'epoch_2.pth').st_mtime_ns
-
-    assert benchmark(train, folder, '--val-videos', val, '--no-random-weights') == 0
-    assert '## 4 unseen videos' in capsys.readouterr().out
-    assert benchmark(train, folder, '--no-random-weights') == 0
-    assert '## 9 videos that were pretrained on' in capsys.readouterr().out
-    assert (folder / 'earlier/table.md').read_text() == 'old figures'
-    assert os.stat(run / 'epoch_2.pth').st_mtime_ns == written
+def test_a_folder_of_release_2_is_refused_and_left_as_it_is(lists, tmp_path, capsys):
+    run = tmp_path / 'old/vi2clr_tiny/seed_4'
+    run.mkdir(parents=True)
+    config = {'model': {}, 'train_dataloader': {'dataset': {}}}
+    settings = json.dumps({**config, 'format_version': 1})
+    (run / 'settings.json').write_text(settings)
+    assert benchmark(lists[0], tmp_path / 'old', '--val-videos', lists[1]) == 1
+    assert 'Choose another output folder' in capsys.readouterr().err
+    assert (run / 'settings.json').read_text() == settings
 
 
 def test_a_validation_video_of_a_training_source_is_left_out(lists, videos, tmp_path):
@@ -160,19 +154,19 @@ def test_the_table_gives_mean_and_spread():
     assert table({'a': seeds}).splitlines()[2] == '| a | 3 | 2.0 ± 1.0 | 5.0 ± 0.0 | – | 1.0 |'
 
 
-def test_an_interval_resamples_whole_sources():
-    ahead, behind = '1' * 100 + '0' * 300, '0' * 400
-    by_video = paired([(ahead, behind)], np.arange(400), seed=0)
-    by_source = paired([(ahead, behind)], np.arange(400) // 25, seed=0)
+def test_an_interval_counts_whole_sources_and_no_seed_as_another_video():
+    pair = ('1' * 100 + '0' * 300, '0' * 400)
+    by_video = paired([pair] * 3, np.arange(400))
+    by_source = paired([pair], np.arange(400) // 25)
     assert by_video.estimate == by_source.estimate == 25
-    for difference, draws in ((by_video, 400), (by_source, 16)):
-        assert difference.resampled.std() == pytest.approx(100 * (3 / 16 / draws) ** 0.5, rel=0.1)
-    both = averaged([by_source, paired([(ahead, behind)], np.arange(400) // 25, seed=1)])
-    assert both.resampled.std() == pytest.approx(by_source.resampled.std() / 2**0.5, rel=0.1)
+    for difference, count in ((by_video, 400), (by_source, 16)):
+        assert difference.standard_error == pytest.approx(100 * (3 / 16 / count) ** 0.5, rel=0.05)
+    both = averaged([by_source, by_source])
+    assert both.standard_error == pytest.approx(by_source.standard_error / 2**0.5)
 
 
 def test_a_difference_is_paired_and_leaves_out_what_one_side_could_not_read():
-    assert str(paired([('10-', '101'), ('011', '01-')], np.arange(3), 0)) == '+0.0 (+0.0 to +0.0)'
+    assert str(paired([('10-', '101'), ('011', '01-')], np.arange(3))) == '+0.0 (+0.0 to +0.0)'
 
 
 def test_several_data_sets_and_a_frozen_encoder(
@@ -192,7 +186,7 @@ def test_several_data_sets_and_a_frozen_encoder(
     for name in (videos.name, 'lists'):
         ours = compared.results[name]['vi2clr_tiny'][0]
         frozen = compared.results[name]['hf-hub:a/b'][None]
-        assert list(ours['scores']) == ['video', 'image', 'joint'] and ours['link_purity'] >= 0
+        assert list(ours['scores']) == ['video', 'image', 'joint']
         assert list(frozen['scores']) == ['image']
         leads.append(ours['scores']['video']['R@1'] - frozen['scores']['image']['R@1'])
     assert compared.table == (tmp_path / 'out/table.md').read_text()
