@@ -2,9 +2,11 @@
 
     python benchmarks/decoding.py FOLDER_OF_VIDEOS
 
-Both sides read the same frames of the same file, crop them at random, resize them and return a
-uint8 tensor. Neither flips nor jitters. Each reading finds the file changed, so no index is
-reused. Our time includes the decoder process and the copy from it. Linux only.
+Both sides read the same frames of the same file and crop them at random. Neither flips nor
+jitters. MMAction2 and "ours, for a CPU" also resize them to RGB squares. "Ours, for a GPU" leaves
+that to the device, and "its rest" is what that part costs if this CPU does it. Each reading finds
+the file changed, so no index is reused. Our time includes the decoder process and the copy from
+it. The hand-over to the trainer, which is the same bytes on every side, is left out. Linux only.
 """
 
 import argparse
@@ -20,6 +22,7 @@ import cv2
 import numpy as np
 import torch
 from measure import hardware
+from torch.utils.data import default_collate
 
 from mmvi2clr.datasets import Videos, read_frames
 from mmvi2clr.datasets.clip_plans import ClipSpec, plan_clips
@@ -30,13 +33,25 @@ from mmvi2clr.video.writing import DEFAULT_CRF, DEFAULT_SHORT_SIDE, write_smalle
 
 Reader = Callable[[int], torch.Tensor]
 
-ONE_CLIP = ClipSpec(clip_len=32, frame_interval=1, size=128, decoder='pyav')
+ONE_CLIP = ClipSpec(clip_len=32, frame_interval=1, size=128)
 THREE_CLIPS = replace(ONE_CLIP, num_clips=3, share_keyframe=True)
 
 
 def our_reader(path: str, spec: ClipSpec) -> Reader:
     reader = ClipReader(spec)
     return lambda seed: torch.from_numpy(reader.read(path, seed))
+
+
+def our_packer(path: str, spec: ClipSpec) -> Reader:
+    reader = ClipReader(spec)
+    return lambda seed: torch.from_numpy(reader.read_packed(path, seed).planes)
+
+
+def our_unpacker(path: str, spec: ClipSpec) -> Reader:
+    from mmvi2clr.models.preprocessor import unpack_crops
+
+    batch = default_collate([ClipReader(spec).read_packed(path, 0)])
+    return lambda seed: unpack_crops(*batch)[0]
 
 
 def mmaction_reader(path: str, spec: ClipSpec) -> Reader:
@@ -76,67 +91,64 @@ def check_same_frames(path: str) -> None:
     assert difference < 1, f"{path}: frames differ from MMAction2's by {difference:.1f} levels"
 
 
-def decoder_processes() -> list[Path]:
-    children = Path(f'/proc/self/task/{os.getpid()}/children').read_text().split()
-    return [Path('/proc', child) for child in children]
-
-
 def cpu_seconds() -> float:
     """The CPU time of this process and its decoder processes."""
-    ticks = 0
-    for process in decoder_processes():
-        fields = (process / 'stat').read_text().rsplit(')')[-1].split()
-        ticks += int(fields[11]) + int(fields[12])
-    return time.process_time() + ticks / os.sysconf('SC_CLK_TCK')
+    children = Path(f'/proc/self/task/{os.getpid()}/children').read_text().split()
+    threads = (each for child in children for each in Path('/proc', child).glob('task/*/schedstat'))
+    return time.process_time() + sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
-def milliseconds(readers: dict[str, Reader], files: list[str], readings: int) -> dict[str, float]:
+def milliseconds(readers: dict[str, Reader], path: str, readings: int) -> dict[str, float]:
     """Each reader's mean for a clip. They take turns, so a slow spell falls on all of them."""
     clips = {title: len(read(0)) for title, read in readers.items()}  # This also starts them up.
     seconds = dict.fromkeys(readers, 0.0)
     for seed in range(readings):
         for title, read in readers.items():
-            for path in files:
-                os.utime(path)
+            os.utime(path)
             started = cpu_seconds()
             read(seed)
             seconds[title] += cpu_seconds() - started
     return {title: 1e3 * seconds[title] / readings / clips[title] for title in readers}
 
 
-def compare(original: str, folder: str, readings: int) -> dict[str, float]:
+def readers_of(path: str) -> dict[str, Reader]:
+    return {
+        'MMAction2': mmaction_reader(path, ONE_CLIP),
+        'ours, for a GPU': our_packer(path, ONE_CLIP),
+        '  its rest': our_unpacker(path, ONE_CLIP),
+        'ours, for a CPU': our_reader(path, ONE_CLIP),
+        'MMAction2, 3 clips': mmaction_reader(path, THREE_CLIPS),
+        'ours, GPU, 3 clips': our_packer(path, THREE_CLIPS),
+    }
+
+
+def compare(original: str, folder: str, readings: int) -> None:
     path = shutil.copy(original, folder)
     check_same_frames(path)
     prepared = f'{path}.prepared.mp4'
-    settings = (prepared, DEFAULT_SHORT_SIDE, DEFAULT_CRF)
-    run(write_smaller, path, *settings, timeout=DEFAULT_TIMEOUT, decoder='pyav')
-    readers = {
-        'MMAction2': mmaction_reader(path, ONE_CLIP),
-        'ours, decord': our_reader(path, replace(ONE_CLIP, decoder='decord')),
-        'ours, PyAV': our_reader(path, ONE_CLIP),
-        'MMAction2, 3 clips': mmaction_reader(path, THREE_CLIPS),
-        'ours, PyAV, 3 clips': our_reader(path, THREE_CLIPS),
-        'MMAction2, prepared': mmaction_reader(prepared, ONE_CLIP),
-        'ours, PyAV, prepared': our_reader(prepared, ONE_CLIP),
-    }
-    return milliseconds(readers, [path, prepared], readings)
+    run(write_smaller, path, prepared, DEFAULT_SHORT_SIDE, DEFAULT_CRF, timeout=DEFAULT_TIMEOUT)
+    before = milliseconds(readers_of(path), path, readings)
+    after = milliseconds(readers_of(prepared), prepared, 5 * readings)
+    print(f'{Path(path).name:24}{"original":>16}{"prepared":>16}')
+    for title in before:
+        cells = (
+            f'{ms[title]:7.1f} ({ms["MMAction2"] / ms[title]:5.2f}x)' for ms in (before, after)
+        )
+        print(f'{title:24}', *cells, sep='', flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument('videos', help='a folder, a list or a video')
-    parser.add_argument('--readings', type=int, default=40)
+    parser.add_argument('--readings', type=int, default=12, help='and five times as many prepared')
     args = parser.parse_args()
     cv2.setNumThreads(0)
     torch.set_num_threads(1)
     print(hardware())
-    print(f'{"video":24}{"reader":24}{"CPU ms":>8}{"ratio":>7}')
+    print("CPU ms for a clip, and MMAction2's time for one clip over that")
     with tempfile.TemporaryDirectory() as folder:
         for path in Videos(args.videos).read().addresses():
-            costs = compare(path, folder, args.readings)
-            for title, cost in costs.items():
-                ratio = costs['MMAction2'] / cost
-                print(f'{Path(path).name[:23]:24}{title:24}{cost:8.1f}{ratio:7.1f}', flush=True)
+            compare(path, folder, args.readings)
 
 
 if __name__ == '__main__':

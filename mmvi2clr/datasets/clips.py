@@ -12,10 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from mmvi2clr.datasets.clip_plans import ClipSpec, plan_clips
-from mmvi2clr.datasets.cropping import crop_clips, crop_rgb, crop_yuv, decoding_size
+from mmvi2clr.datasets.clip_plans import ClipSpec, Crop, plan_clips
+from mmvi2clr.datasets.cropping import (
+    CropPacker,
+    PackedCrops,
+    crop_clips,
+    crop_frame,
+    decoding_size,
+)
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import Planes, Size, TimedVideo, UnreadableVideo, Video
+from mmvi2clr.video.child import reply_array
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, Result, in_parallel, run
 
 __all__ = ['ClipReader', 'ClipSpec', 'UnreadableVideo', 'read_frames']
@@ -38,9 +45,6 @@ def read_frames(
 
     Raises:
         InputError: The video is unreadable, or has no such frame. It is a `ValueError`.
-
-    Example:
-        >>> first, tenth = read_frames('walk.mp4', [0, 9])  # doctest: +SKIP
     """
     path = os.fspath(path)
     indices = [operator.index(index) for index in indices]
@@ -62,11 +66,6 @@ class ClipReader:
         spec: The clips' options.
         timeout: The seconds that a decoder may go without progress.
         cache_gb: The memory that `preload` may fill.
-
-    Example:
-        >>> reader = ClipReader(ClipSpec(clip_len=16, frame_interval=4, size=112))
-        >>> reader.read('walk.mp4', seed=0).shape  # doctest: +SKIP
-        (1, 16, 112, 112, 3)
     """
 
     def __init__(
@@ -105,6 +104,15 @@ class ClipReader:
             return self._run(_decode_clips, path, self.spec, seed, self._cached_pixels)
         clips = plan_clips(self.spec, len(cached.frames), cached.size, seed, cached.keyframes)
         return crop_clips(cached.frames, clips, self.spec)
+
+    @property
+    def can_pack(self) -> bool:
+        """Videos that are held in memory are RGB already."""
+        return self._cached_pixels is None
+
+    def read_packed(self, path: str, seed: int) -> PackedCrops:
+        """The random clips of `read`, with their resizing and conversion left to the caller."""
+        return self._run(_decode_packed, path, self.spec, int(seed))
 
     def preload(self, paths: Iterable[str]) -> bool:
         """Holds the readable videos in memory if they all fit, and tells whether they did."""
@@ -169,13 +177,28 @@ def _decode_for_cache(video: Video, pixels: int) -> _CachedVideo:
 def _decode_clips(
     video: Video, spec: ClipSpec, seed: int | None, cached_pixels: int | None
 ) -> np.ndarray:
-    """Decodes each frame once, however many clips use it."""
+    out = reply_array(spec.shape)
+    for frame, crop, clip, step in _frames_of_clips(video, spec, seed, cached_pixels):
+        crop_frame(frame, crop, out[clip, step])
+    return out
+
+
+def _decode_packed(video: Video, spec: ClipSpec, seed: int) -> PackedCrops:
+    packer = CropPacker(spec)
+    for frame, crop, clip, step in _frames_of_clips(video, spec, seed):
+        packer.add(frame, crop, clip, step)
+    return packer.packed
+
+
+def _frames_of_clips(
+    video: Video, spec: ClipSpec, seed: int | None, cached_pixels: int | None = None
+) -> Iterator[tuple[Planes | np.ndarray, Crop, int, int]]:
+    """Yields (frame, crop, clip, step). A frame is decoded once, however many clips use it."""
     clips = plan_clips(spec, video.length, video.size, seed, video.keyframes)
-    out = np.empty(spec.shape, np.uint8)
     uses = defaultdict(list)
-    for clip, targets in zip(clips, out, strict=True):
-        for index, target in zip(clip.frames, targets, strict=True):
-            uses[index].append((clip.crop, target))
+    for number, clip in enumerate(clips):
+        for step, index in enumerate(clip.frames):
+            uses[index].append((clip.crop, number, step))
     wanted = sorted(uses)
 
     if cached_pixels:
@@ -188,11 +211,6 @@ def _decode_clips(
         frames = (picture.planes() or picture.pixels(size) for picture in video.pictures(wanted))
     else:
         frames = video.frames(wanted, size)
-
     for index, frame in zip(wanted, frames, strict=True):
-        for crop, target in uses[index]:
-            if isinstance(frame, Planes):
-                crop_yuv(frame, crop, target)
-            else:
-                crop_rgb(frame, crop, target)
-    return out
+        for use in uses[index]:
+            yield frame, *use

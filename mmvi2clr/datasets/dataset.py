@@ -13,6 +13,7 @@ from torch.utils.data import Dataset
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
+from mmvi2clr.datasets.cropping import CropPacker
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel
@@ -34,11 +35,6 @@ class VideoClips(Dataset):
         cache_gb: Hold all videos decoded in memory, if they fit in this many gigabytes.
         timeout: The seconds that a decoder may go without progress.
         **video_options: The other fields of `Videos`, such as `window` and `groups`.
-
-    Example:
-        >>> dataset = VideoClips('videos', dict(clip_len=8, frame_interval=4, size=64))
-        >>> dataset[0]['inputs'].shape
-        torch.Size([1, 8, 64, 64, 3])
     """
 
     needs_seeds = True
@@ -75,7 +71,9 @@ class VideoClips(Dataset):
 class ClipSource:
     """Makes a data set's samples. An unreadable video gives blank clips, so ranks stay in step.
 
-    A frozen image stream sets `image_features`, a row for each index, and its own `errors`.
+    A frozen image stream sets `image_features`, a row for each index, and its own `errors`. For a
+    preprocessor that resizes, a run sets `sends_planes`: random views then hold the fields of
+    `PackedCrops` in place of `inputs`.
     """
 
     @checked
@@ -86,6 +84,7 @@ class ClipSource:
         self.reader = ClipReader(clip, timeout, cache_gb)
         self.image_features: torch.Tensor | None = None
         self.errors: dict[int, str] = {}
+        self.sends_planes = False
         self._fixed: dict[str, np.ndarray] = {}
 
     def hold_fixed(self, addresses: Sequence[str], cache_gb: float) -> None:
@@ -106,19 +105,23 @@ class ClipSource:
         return self.image_features[readable] if readable.any() else self.image_features
 
     def sample(self, path: str, index: int, seed: int | None = None) -> dict[str, Any]:
-        clips, error = self._read(path, index, seed)
-        sample = {'index': index, 'inputs': clips, 'readable': not error, 'error': error}
+        error = self.errors.get(index, '')
+        try:
+            arrays = self._read(None if error else path, seed)
+        except UnreadableVideo as unreadable:
+            arrays, error = self._read(None, seed), unreadable.reason
+        sample: dict[str, Any] = {name: torch.from_numpy(each) for name, each in arrays.items()}
         if self.image_features is not None:
             sample['image_features'] = self.image_features[index]
-        return sample
+        return {'index': index, **sample, 'readable': not error, 'error': error}
 
-    def _read(self, path: str, index: int, seed: int | None) -> tuple[torch.Tensor, str]:
-        """The clips and '', or blank clips and the reason."""
-        if index in self.errors:
-            return torch.zeros(self.spec.shape, dtype=torch.uint8), self.errors[index]
+    def _read(self, path: str | None, seed: int | None) -> dict[str, np.ndarray]:
+        """The video's clips, or blank ones for None."""
+        if seed is not None and self.sends_planes and self.reader.can_pack:
+            packed = self.reader.read_packed(path, seed) if path else CropPacker(self.spec).packed
+            return packed._asdict()
+        if path is None:
+            return {'inputs': np.zeros(self.spec.shape, np.uint8)}
         if seed is None and path in self._fixed:
-            return torch.tensor(self._fixed[path]), ''
-        try:
-            return torch.from_numpy(self.reader.read(path, seed)), ''
-        except UnreadableVideo as error:
-            return torch.zeros(self.spec.shape, dtype=torch.uint8), error.reason
+            return {'inputs': self._fixed[path].copy()}
+        return {'inputs': self.reader.read(path, seed)}

@@ -25,13 +25,6 @@ class PipelineClips(VideoClips):
             uint8 clips of num_clips x 3 x clip_len x size x size.
         clip: That shape, as a `ClipSpec` or a dict. `embed` and fine-tuning read clips by it.
         groups: A regular expression for the part of a file name that names its recording.
-
-    Example:
-        >>> dataset = dict(
-        ...     type='PipelineClips',
-        ...     dataset=dict(type='VideoDataset', ann_file='train.txt', pipeline=pipeline),
-        ...     clip=dict(clip_len=8, frame_interval=4, size=64),
-        ... )
     """
 
     needs_seeds = False
@@ -52,6 +45,8 @@ class PipelineClips(VideoClips):
 
 
 class _PipelineReader(ClipReader):
+    can_pack = False
+
     def __init__(self, spec: ClipSpec, stock: BaseDataset, paths: list[str]) -> None:
         super().__init__(spec)
         self._stock = stock

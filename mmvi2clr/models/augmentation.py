@@ -44,9 +44,6 @@ class ClipColorJitter(nn.Module):
         strengths: The greatest change of brightness, contrast, saturation and hue.
         prob: The share of the clips that are jittered.
         grey_prob: The share that is made grey.
-
-    Example:
-        >>> augmentations = [dict(type='ClipColorJitter', strengths=(0.8, 0.8, 0.8, 0.2))]
     """
 
     basis: Tensor
@@ -88,9 +85,6 @@ class ClipBlur(nn.Module):
     Args:
         prob: The share of the clips that are blurred.
         sigma: The least and the greatest standard deviation, in pixels.
-
-    Example:
-        >>> augmentations = [dict(type='ClipBlur', prob=0.5)]
     """
 
     @checked
@@ -118,9 +112,6 @@ class ClipFlip(nn.Module):
 
     Args:
         prob: The share of the clips that are mirrored.
-
-    Example:
-        >>> augmentations = [dict(type='ClipFlip', prob=0.5)]
     """
 
     @checked

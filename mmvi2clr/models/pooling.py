@@ -38,15 +38,23 @@ class FrameFeatures(NamedTuple):
 class Pooling(nn.Module):
     """The base of `model.pooling`. A subclass has `forward`, and may ask for more `views`.
 
+    Args:
+        fps: The rate at which its views count frames. None counts the file's own.
+
     Example:
         >>> class MaxPooling(Pooling):
         ...     def forward(self, features, views):
         ...         return features.maps.amax((1, 3, 4))
     """
 
+    @checked
+    def __init__(self, fps: Positive | None = None) -> None:
+        super().__init__()
+        self.fps = fps
+
     def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
         """What to decode for a frozen stream. The backbone sees the middles of the 'stills'."""
-        return {'stills': stills.as_clips(decoder)}
+        return {'stills': stills.as_clips(decoder).at_rate(self.fps)}
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
         """B × D. An encoder without `stills` gives each clip's middle frame, and no `views`."""
@@ -55,7 +63,7 @@ class Pooling(nn.Module):
 
 @MODELS.register_module()
 class MeanPooling(Pooling):
-    """The mean over the frames of the backbone's own summary. It has no options."""
+    """The mean over the frames of the backbone's own summary."""
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
         return features.pooled.mean(1)
@@ -79,10 +87,9 @@ class MotionPooling(Pooling):
     def __init__(
         self, share: Share = 0.8, frame_interval: Count = 2, fps: Positive | None = None
     ) -> None:
-        super().__init__()
+        super().__init__(fps)
         self.share = share
         self.frame_interval = frame_interval
-        self.fps = fps
 
     def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
         spec = stills.as_clips(decoder)

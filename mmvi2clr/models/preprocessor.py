@@ -1,9 +1,11 @@
+import math
 from typing import Any
 
 import torch
 from mmengine.model import BaseDataPreprocessor
 from mmengine.registry import MODELS
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 from torch.utils.data import default_collate
 
 from mmvi2clr.config.arguments import checked
@@ -42,9 +44,8 @@ class ClipPreprocessor(BaseDataPreprocessor):
             mirroring, the jitter, the greying and the blur.
         image_mean: For the image encoder, if it is not `mean`. Published weights set it.
         image_std: The same for `std`.
-
-    Example:
-        >>> data_preprocessor = dict(type='ClipPreprocessor', jitter_prob=0.3, swap_prob=0.5)
+        resize: Whether training clips are resized and converted to RGB here, so that the loader's
+            workers only decode. None does so on a GPU. On a CPU the workers are faster at it.
     """
 
     @checked
@@ -62,6 +63,7 @@ class ClipPreprocessor(BaseDataPreprocessor):
         augmentations: list[dict] | None = None,
         image_mean: Mean | None = None,
         image_std: Deviation | None = None,
+        resize: bool | None = None,
     ) -> None:
         super().__init__(non_blocking=True)
         norms = {
@@ -84,15 +86,24 @@ class ClipPreprocessor(BaseDataPreprocessor):
             self.flip = nn.Identity()
             self.augment = nn.Sequential(*map(MODELS.build, augmentations))
         self.swap_prob = swap_prob
+        self.resize = resize
         # Saved, so that a checkpoint from mid-run embeds the kind of clip that it was trained on.
         self.register_buffer('background', torch.ones(()))
+
+    @property
+    def takes_planes(self) -> bool:
+        """Whether the loader should leave the resizing to this. A subclass may read `inputs`."""
+        if self.resize is None:
+            return self.mean.is_cuda and type(self) is ClipPreprocessor
+        return self.resize
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Tensor]:
         """From a data set's batch of B videos, with V clips of each, to the model's arguments.
 
         Args:
             data: `inputs` of B × V × T × H × W × 3, `index`, `readable` and `error`. With a frozen
-                image stream, also its `image_features` of B × C.
+                image stream, also its `image_features` of B × C. The fields of `PackedCrops` may
+                take the place of `inputs`.
             training: Whether to augment.
 
         Returns:
@@ -102,6 +113,9 @@ class ClipPreprocessor(BaseDataPreprocessor):
         batch = self._on_device(data, 'index', 'readable')
         given = self._on_device(data, 'inputs', 'image_features')
         readable = batch['readable']
+        if 'planes' in data:
+            packed = self._on_device(data, 'planes', 'to_rgb')
+            given['inputs'] = unpack_crops(**packed, shapes=_stacked(data['shapes']))
         if any(data['error']):
             # Blank clips would distort BatchNorm. The stand-ins' outputs are masked everywhere.
             rows = torch.arange(len(readable), device=readable.device)
@@ -133,6 +147,23 @@ class ClipPreprocessor(BaseDataPreprocessor):
 
     def _on_device(self, data: dict[str, Any], *names: str) -> dict[str, Tensor]:
         return self.cast_data({name: _stacked(data[name]) for name in names if name in data})
+
+
+def unpack_crops(planes: Tensor, shapes: Tensor, to_rgb: Tensor) -> Tensor:
+    """B × V × T × H × W × 3 floats in 0..255, from B `PackedCrops`. `shapes` stays on the CPU."""
+    side = math.isqrt(planes.shape[3] // 3)
+    squares = []
+    for rows, clip_shapes in zip(planes.flatten(0, 1), shapes.flatten(0, 1).tolist(), strict=True):
+        for height, width in clip_shapes:
+            plane = rows[:, : height * width].reshape(1, -1, height, width).float()
+            squares.append(interpolate(plane, (side, side), mode='bilinear', antialias=True))
+            rows = rows[:, height * width :]
+    stored = torch.cat(squares).view(*planes.shape[:2], 3, -1, side, side)
+    # Not a matrix product, which mixed precision would round.
+    *columns, rgb = to_rgb.transpose(2, 3)[..., None, None].unbind(4)
+    for column, plane in zip(columns, stored.split(1, 2), strict=True):
+        rgb = torch.addcmul(rgb, column, plane)
+    return rgb.clamp_(0, 255).movedim(2, 5)
 
 
 def _stacked(values: Tensor | list) -> Tensor:

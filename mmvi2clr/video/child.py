@@ -1,6 +1,8 @@
 """The decoder process's side of `process`."""
 
 import ctypes
+import math
+import mmap
 import os
 import pickle
 import signal
@@ -8,7 +10,9 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import BadFile
@@ -17,6 +21,7 @@ _SECONDS_BETWEEN_HEARTBEATS = 0.1
 _PR_SET_PDEATHSIG = 1
 
 _to_parent: BinaryIO | None = None
+_shared: mmap.mmap | None = None
 _last_heartbeat = 0.0
 
 
@@ -34,25 +39,39 @@ def report_tracks(count: int) -> None:
         _send('tracks', count)
 
 
+def reply_array(shape: tuple[int, ...]) -> np.ndarray:
+    """Bytes for a job to fill and return, which need not pass the socket. A job may ask once."""
+    fits = _shared is not None and math.prod(shape) <= len(_shared)
+    return np.ndarray(shape, np.uint8, _shared if fits else None)
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, value: Any) -> tuple[int, ...] | None:
+        is_shared = isinstance(value, np.ndarray) and value.base is _shared
+        return value.shape if is_shared else None
+
+
 def _send(kind: str, value: object = None) -> None:
     assert _to_parent
-    pickle.dump((kind, value), _to_parent, protocol=5)  # Writes an array straight from its memory.
+    _Pickler(_to_parent, protocol=5).dump((kind, value))  # Writes an array from its own memory.
     _to_parent.flush()
 
 
 def serve(run_job: Callable[..., Iterator]) -> None:
-    """The child's main loop. Its arguments are a socket's descriptor and the parent's id."""
-    global _to_parent
+    """The child's main loop. Its arguments are the parent's id, a socket and shared memory."""
+    global _to_parent, _shared
+    parent, socket_descriptor, memory_descriptor = map(int, sys.argv[1:4])
     if sys.platform == 'linux':
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    if os.getppid() != int(sys.argv[2]):
+    if os.getppid() != parent:
         return  # The parent died before the line above took effect.
 
     import cv2
 
     cv2.setNumThreads(0)
-    connection = socket.socket(fileno=int(sys.argv[1]))
+    connection = socket.socket(fileno=socket_descriptor)
     connection.setblocking(True)
+    _shared = mmap.mmap(memory_descriptor, 0)
     requests = connection.makefile('rb')
     _to_parent = connection.makefile('wb')
     os.dup2(1, 2)  # From here on, stderr would only carry FFmpeg's chatter.

@@ -12,6 +12,7 @@ from mmvi2clr.video.base import BadFile, Planes, Size, check_size
 from mmvi2clr.video.contrast import Range, stretch_to_8_bits
 
 # Transfers, primaries and matrices have their numbers from ITU-T H.273.
+_UNSPECIFIED = 2
 _PQ = 16
 _HLG = 18
 _BT2020 = 9
@@ -81,6 +82,8 @@ class Converter:
             grey = stretch_to_8_bits(deep_grey_values(frame), self.grey_range)
             frame = av.VideoFrame.from_ndarray(grey, 'gray')
         is_hdr = frame.color_trc in (_PQ, _HLG)
+        if not is_hdr:  # These change no pixel, but PyAV 17's scaler refuses some of their values.
+            frame.color_trc = frame.color_primaries = _UNSPECIFIED
         try:
             pixels: Any = self._reformatter.reformat(
                 frame, *self._turned(size), 'rgb48le' if is_hdr else 'rgb24', threads=1

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmvi2clr.utils.cache import DAMAGE, cache_folder
-from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.cache import DAMAGE, cache_folder, cache_write, mark_used
 from mmvi2clr.video.base import LONG_VIDEO
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _KEPT_IN_MEMORY = 64
 _recent: dict[str, 'FrameIndex'] = {}
 
@@ -27,12 +26,14 @@ class FrameIndex(NamedTuple):
     """The width and height as stored, and the display matrix's a, b, c and d."""
     is_counted: bool = False
     is_regular: bool = False
-    """Every packet is shown, the codec's settings never change, and every GOP is closed."""
+    """Every packet is shown, and every GOP is closed."""
 
 
 def load_index(key: str) -> FrameIndex | None:
     if key not in _recent:
-        with suppress(*DAMAGE), np.load(cache_folder('indexes', f'{key}.npz')) as file:
+        path = cache_folder('indexes', f'{key}.npz')
+        with suppress(*DAMAGE), np.load(path) as file:
+            mark_used(path)
             if file['format_version'] == _FORMAT_VERSION:
                 # Indexing by () turns an array without axes back into a number.
                 _keep(key, FrameIndex(*(file[name][()] for name in FrameIndex._fields)))
@@ -44,7 +45,7 @@ def save_index(key: str, index: FrameIndex) -> None:
     if len(index.times) < LONG_VIDEO:
         return
     # Without a place to write it, the index is made again next time.
-    with suppress(OSError), atomic_write(cache_folder('indexes', f'{key}.npz')) as file:
+    with suppress(OSError), cache_write(cache_folder('indexes', f'{key}.npz')) as file:
         np.savez(file, format_version=_FORMAT_VERSION, **index._asdict())
 
 

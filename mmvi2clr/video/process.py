@@ -6,18 +6,22 @@ CUDA and inside a daemonic loader worker.
 
 import logging
 import math
+import mmap
 import os
 import pickle
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
+
+import numpy as np
 
 from mmvi2clr.utils.machine import available_cores
 from mmvi2clr.video.base import BadFile, UnreadableVideo
@@ -29,8 +33,9 @@ Result = TypeVar('Result')
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 300.0  # A thousand workers may be importing from one network disk.
 _JOBS_PER_PROCESS = 2000  # Bounds whatever the decoders leak.
+_SHARED_BYTES = 16 << 20  # Larger clips pass the socket. Unused pages take no memory.
 _CHILD = f"""
-import sys; sys.path[:] = sys.argv[3:]
+import sys; sys.path[:] = sys.argv[4:]
 from {__package__} import child, decoders; child.serve(decoders.run_job)
 """
 _CHILD_ENVIRONMENT = {
@@ -159,12 +164,15 @@ class _Child:
         self.jobs = 0
         self._owner = os.getpid()
         self._socket, theirs = socket.socketpair()
-        with theirs:
+        with theirs, _file_in_memory() as memory:
+            memory.truncate(_SHARED_BYTES)
+            self._shared = mmap.mmap(memory.fileno(), 0)
+            passed = [theirs.fileno(), memory.fileno()]
             self.process = subprocess.Popen(
-                [sys.executable, '-c', _CHILD, str(theirs.fileno()), str(self._owner), *sys.path],
+                [sys.executable, '-c', _CHILD, *map(str, [self._owner, *passed]), *sys.path],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=passed,
                 env=os.environ | _CHILD_ENVIRONMENT,
                 start_new_session=True,  # Ctrl-C is for the parent to handle.
             )
@@ -186,7 +194,7 @@ class _Child:
             self._socket.settimeout(timeout)
             self._socket.sendall(pickle.dumps(request))
             while True:
-                kind, value = pickle.load(self._replies)
+                kind, value = _Reply(self._replies, self._shared).load()
                 if kind == 'item':
                     yield value
                 elif kind == 'tracks':
@@ -198,6 +206,24 @@ class _Child:
             raise
         if kind == 'error':
             raise value
+
+
+class _Reply(pickle.Unpickler):
+    """One message from the child. An array that it left in shared memory is copied out."""
+
+    def __init__(self, file: BinaryIO, shared: mmap.mmap) -> None:
+        super().__init__(file)
+        self._shared = shared
+
+    def persistent_load(self, shape: tuple[int, ...]) -> np.ndarray:
+        return np.ndarray(shape, np.uint8, self._shared).copy()
+
+
+def _file_in_memory() -> BinaryIO:
+    """On Linux it takes no room in /dev/shm, which containers keep small."""
+    if hasattr(os, 'memfd_create'):
+        return open(os.memfd_create('clips'), 'r+b')
+    return tempfile.TemporaryFile()
 
 
 def _warn_of_tracks(path: str, tracks: int) -> None:

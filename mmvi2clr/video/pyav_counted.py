@@ -1,4 +1,4 @@
-"""Reading a video whose timestamps are missing or wrong."""
+"""Reading a video whose timestamps are missing or wrong, or in which a seek is unsafe."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ class CountedVideo(PyAVVideo):
         kept = []
         pixels = 0
         is_damaged = False
-        layout = None
+        first_frame = None
         # The None at the end asks the decoder for the frames that it still holds.
         for number, packet in enumerate(chain(self._all_packets(), [None])):
             if packet is not None:
@@ -47,20 +47,20 @@ class CountedVideo(PyAVVideo):
                 is_damaged = True
                 continue
             for frame in frames:
-                if layout is None:
-                    layout = layout_of(frame)
+                if first_frame is None:
+                    first_frame, layout = frame, layout_of(frame)
                 stamps.append(number if frame.pts is None else frame.pts)
                 pixels += frame.width * frame.height
                 if pixels <= _KEPT_PIXELS:
                     kept.append(frame)
 
-        if layout is None:
+        if first_frame is None:
             state = 'it is truncated' if self._lacks_bytes else 'none of its frames can be decoded'
             raise BadFile(f'{state}; fetch it again')
         if pixels <= _KEPT_PIXELS and not is_damaged:
             self._kept = kept
         keys = [(0, 0, 0, 0)]
-        if len(stamps) >= LONG_VIDEO:
+        if len(stamps) >= LONG_VIDEO and self._can_seek(first_frame):
             for number, stamp in enumerate(stamps):
                 if number > 0 and stamp in key_packets:
                     keys.append((number, stamp, *key_packets[stamp]))

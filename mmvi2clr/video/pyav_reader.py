@@ -24,6 +24,11 @@ MP4 = 'mov,mp4,m4a,3gp,3g2,mj2'
 MATROSKA = 'matroska,webm'
 _READ_AHEAD = 8  # frames that the decoder may already hold, which a seek would throw away
 _MOST_CONCEALED = 100
+# The decoders that, from a keyframe on, give the pixels of a decoding from the start.
+_RESTARTING = frozenset([
+    'av1', 'ffv1', 'flv', 'h263', 'h264', 'hevc', 'libdav1d', 'mpeg1video', 'mpeg2video', 'mpeg4',
+    'msmpeg4', 'msmpeg4v2', 'theora', 'vc1', 'vp6f', 'vp8', 'vp9', 'wmv1', 'wmv2', 'wmv3',
+])  # fmt: skip
 
 
 def explain_failure(error: av.FFmpegError, path: str) -> BadFile:
@@ -62,6 +67,15 @@ class PyAVVideo(TimedVideo):
         """Frames in order, from that keyframe or before it. Only `wanted` are sure to come."""
 
     @property
+    def _restarts_at_keyframes(self) -> bool:
+        decoder = self._stream.codec_context
+        return decoder.codec.intra_only or decoder.name in _RESTARTING
+
+    def _can_seek(self, frame: av.VideoFrame) -> bool:
+        """Whether a seek is known to lose nothing. A palette, for one, comes only at the start."""
+        return self._restarts_at_keyframes and not frame.format.has_palette
+
+    @property
     def is_plain_h264(self) -> bool:
         """Whether decord reads it correctly. It ignores rotation, pixel shapes and HDR."""
         decoder = self._stream.codec_context
@@ -74,7 +88,12 @@ class PyAVVideo(TimedVideo):
             and self._converter.is_upright
             and _pixel_aspect(self._stream) == 1
             and has_ordinary_colours(decoder)
+            and not self._changes_settings()
         )
+
+    def _changes_settings(self) -> bool:
+        self._rewind()
+        return any(packet.has_sidedata('new_extradata') for packet in self._packets())
 
     def pictures(self, indices: Sequence[int]) -> Iterator[Picture]:
         converter = self._converter
@@ -145,7 +164,10 @@ class PyAVVideo(TimedVideo):
         self._lacks_bytes = lacks_bytes(self._path)
         self._ends_inside_a_packet = False
         self._num_packets = 0
-        for packet in dropwhile(lambda packet: not packet.is_keyframe, self._packets()):
+        packets = self._packets()
+        if self._restarts_at_keyframes:  # Other codecs may mark none.
+            packets = dropwhile(lambda packet: not packet.is_keyframe, packets)
+        for packet in packets:
             if self._lacks_bytes and packet.is_corrupt:
                 self._ends_inside_a_packet = True
                 return

@@ -1,7 +1,8 @@
-"""Whether a file is shorter than its header says, which FFmpeg hides."""
+"""Whether a file is shorter than its header says, or comes in fragments. FFmpeg hides both."""
 
 import os
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 _FIRST_BOXES = (b'ftyp', b'moov', b'mdat', b'free', b'wide', b'skip')
@@ -48,16 +49,24 @@ def _matroska_length(head: bytes) -> int:
     return len(head) - len(after) + width + size
 
 
+def has_fragments(path: str) -> bool:
+    """Whether an MP4 has frames that the table in its header does not list."""
+    with open(path, 'rb') as file:
+        return any(kind == b'moof' for kind, _ in _boxes(file, os.path.getsize(path)))
+
+
 def _mp4_length(file: BinaryIO, total: int) -> int:
     """The end of the last box that holds media. Cameras append data that is not a box at all."""
+    return max((end for kind, end in _boxes(file, total) if kind in _MEDIA_BOXES), default=0)
+
+
+def _boxes(file: BinaryIO, total: int) -> Iterator[tuple[bytes, int]]:
+    """The kind and the end of each of an MP4's outer boxes."""
     position = 0
-    media_end = 0
     while position + 8 <= total:
         file.seek(position)
         size, kind, long_size = struct.unpack('>I4sQ', file.read(16).ljust(16))
         if size == 0:  # The box runs to the end of the file.
             break
         position += max(16, long_size) if size == 1 else max(8, size)
-        if kind in _MEDIA_BOXES:
-            media_end = position
-    return media_end
+        yield kind, position

@@ -18,6 +18,10 @@ def heavy_modules(video):
     return [name for name in ('av', 'decord', 'mmaction', 'torch') if sys.modules.get(name)]
 
 
+def kind(video):
+    return type(video).__name__
+
+
 def kind_and_frames(video, indices):
     return type(video.whole).__name__, np.stack(list(video.frames(indices, video.size)))
 

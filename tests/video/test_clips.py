@@ -82,7 +82,8 @@ def test_squeezed_views_show_the_whole_frame(tmp_path):
 
 def test_fixed_views_need_no_option_of_the_random_draw():
     spec = ClipSpec(8, 2, 32, num_clips=3, area=(0.5, 1), share_keyframe=True, fps=10)
-    assert spec.fixed_view_options() == {'clip_len': 8, 'frame_interval': 2, 'size': 32, 'fps': 10}
+    expected = dict(clip_len=8, frame_interval=2, size=32, fps=10, decoder='pyav')
+    assert spec.fixed_view_options() == expected
 
 
 def test_a_short_video_loops(tmp_path):

@@ -34,6 +34,13 @@ FORMATS = {
     'h264.flv': B_FRAMES,
     'h264.avi': B_FRAMES,
     'h264_without_b_frames.avi': {'bf': '0'},
+    'h264_without_b_frames.mp4': {'bf': '0'},
+    'h264_without_b_frames_uneven.mp4': {'bf': '0', 'time_of': uneven},
+    'h264_without_b_frames_late.mp4': {'bf': '0', 'time_of': lambda number: number + 40},
+    'h264_without_b_frames_in_fragments.mp4': {
+        'bf': '0',
+        'container_options': {'movflags': 'frag_keyframe+global_sidx'},
+    },
     'h264_bare.h264': B_FRAMES,
     'h264_open_gop.mp4': {'x264_params': 'bframes=4:b-adapt=0:scenecut=0:open-gop=1'},
     'h264_intra_refresh.mp4': {'x264_params': 'intra-refresh=1:scenecut=0'},
@@ -93,6 +100,15 @@ def test_decord_gets_plain_h264_only(tmp_path):
         assert bool(plain_h264(encode(tmp_path / name, **FORMATS[name]))) == (name in plain), name
 
 
+@pytest.mark.parametrize('name', ['h264.mp4', 'h264_without_b_frames.mp4', 'h264.ts', 'hevc.mov'])
+def test_asking_for_decord_gives_the_right_frames(name, tmp_path):
+    path = encode(tmp_path / name, **FORMATS[name])
+    spec = ClipSpec(3, 4, 32, num_clips=2, squeeze=True, decoder='decord')
+    assert numbers(ClipReader(spec).read(path, None)) == [[23, 27, 31], [69, 73, 77]]
+    used = run(jobs.kind, path, timeout=60, decoder='decord')
+    assert (used == 'DecordVideo') == name.endswith('.mp4')
+
+
 def test_every_start_and_step_is_right_across_keyframes(tmp_path):
     for name in ('h264.mp4', 'hevc.mov'):
         path = encode(tmp_path / name, length=40, **FORMATS[name])
@@ -114,8 +130,9 @@ def test_pyav_in_place_of_decord_skips_only_unwanted_frames(name, tmp_path):
         assert kind == 'IndexedVideo' or not plain_h264(path)
 
 
-def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
-    path = encode(tmp_path / 'trimmed.mp4', time_of=lambda number: number - 5, **B_FRAMES)
+@pytest.mark.parametrize('options', [B_FRAMES, {'bf': '0'}])
+def test_frames_that_an_edit_list_hides_are_not_counted(options, tmp_path):
+    path = encode(tmp_path / 'trimmed.mp4', time_of=lambda number: number - 5, **options)
     assert_holds(path, range(5, 100))
 
 

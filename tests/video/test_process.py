@@ -106,7 +106,7 @@ def test_the_caller_imports_nothing_heavy(real_data):
         f'read_frames({path!r}, [9]);'
         f'print(jobs.heavy_modules(None), run(jobs.heavy_modules, {path!r}, timeout=60))'
     )
-    assert python(script).stdout == "[] ['av', 'decord']\n"
+    assert python(script).stdout == "[] ['av']\n"
 
 
 @linux_only
