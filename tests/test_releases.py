@@ -1,4 +1,4 @@
-"""What users stored with releases 1 and 2 opens, and their runs resume."""
+"""What users stored with each release opens, and their runs resume."""
 
 import shutil
 import subprocess
@@ -66,12 +66,27 @@ def train_upgraded(options):
     return train(cfg)
 
 
-@pytest.mark.parametrize('script', ['stored.py', 'program.py'])
-def test_the_scripts_of_release_2_pass(enter, script):
-    enter('release-2')
+@pytest.mark.parametrize(
+    'release,script',
+    [('release-2', 'stored.py'), ('release-2', 'program.py'), ('release-3', 'stored.py')],
+)
+def test_the_scripts_of_a_release_pass(enter, release, script):
+    enter(release)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == 'ok'
+
+
+def test_a_classifier_of_release_3_takes_the_rows_that_its_model_gives_today(enter):
+    enter('release-3')
+    stored, fresh = apis.Embeddings.load('guided.npz'), apis.embed('guided.pth', 'videos')
+    labels = [
+        [row.label for row in apis.predict('classifier.pth', x).rows] for x in (stored, fresh)
+    ]
+    assert labels[0] == labels[1]
+    assert len(apis.Embeddings.joined([stored, fresh]).paths) == 48
+    with pytest.raises(InputError, match='different networks'):
+        apis.Embeddings.joined([stored, apis.Embeddings.load('r2plus1d.npz')])
 
 
 @pytest.mark.parametrize('saved', ['scratch/vi2clr_tiny.py', 'guided/vi2clr_tiny_guided.py'])
@@ -92,9 +107,10 @@ def test_the_files_of_release_1_give_what_they_gave(release_1):
     assert stored.video_share == 0.5 and np.isinf(stored.ends).all()
     np.testing.assert_allclose(apis.embed('video.pth', 'videos').video, stored.video, atol=0.02)
     assert apis.load_pretrained('image.pth').widths['image'] == stored.image.shape[1]
-    assert len(apis.predict('finetuned', 'videos').rows) == 24
+    rows = apis.predict('finetuned', 'videos').rows
+    right = [row.label == Path(row.video).parent.name for row in rows]
     scores = apis.test('finetuned/finetune_tiny.py', 'finetuned', 'videos')
-    assert 0 <= scores['acc/top1'] <= 1
+    assert len(rows) == 24 and scores['acc/top1'] == pytest.approx(np.mean(right))
     assert apis.report('run', videos='videos').page.exists()
 
 

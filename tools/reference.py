@@ -56,7 +56,7 @@ def exported() -> dict[str, list]:
 def commands_page() -> list[str]:
     os.environ['COLUMNS'] = '100'
     (commands,) = build_parser()._subparsers._group_actions
-    parts = ['# Commands', 'Each has a [Python twin](api.md#mmvi2clrapis) of the same name.']
+    parts = ['# Commands', 'Each has a [Python function](api.md#mmvi2clrapis) of the same name.']
     for name, parser in commands.choices.items():
         parts += [f'## {name}', f'```text\n{parser.format_help()}```']
     return parts

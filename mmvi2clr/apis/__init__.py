@@ -1,4 +1,4 @@
-"""Every command's Python twin, under the command's name, and the values that they return.
+"""The Python API: a function for each command, under its name, and the values that they return.
 
 Importing this package is quick: a name's module, and with it perhaps torch or OpenMMLab, loads
 when the name is first used.

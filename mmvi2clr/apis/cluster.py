@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr cluster`."""
+"""`mmvi2clr cluster` in Python."""
 
 import os
 from pathlib import Path
@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 from mmvi2clr.apis.inputs import open_collection
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.cluster import (
-    Clusters,
+    SortedVideos,
     find_clusters,
+    write_cluster_page,
     write_clusters,
     write_duplicates,
-    write_page,
     write_typical,
 )
-from mmvi2clr.collection.few_labels import labelled_at, labels_for
+from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _FILES = ('clusters.csv', 'typical.csv', 'duplicates.csv', 'gallery.html')
 
 
-class Sorting(Clusters):
+class Sorting(SortedVideos):
     """What `cluster` found. The levels are 'level_0' (the finest), 'level_1', … and perhaps 'k'.
 
     Args:
@@ -33,11 +34,6 @@ class Sorting(Clusters):
         clusters: For each level, the (N,) cluster of each row.
         typical: For each level, the row of each cluster's most typical video.
         duplicates: For each `copy`, its row, that of its `original`, and their `similarity`.
-
-    Example:
-        >>> sorting = cluster('embeddings.npz', k=20)
-        >>> sorting.embeddings.paths[sorting.clusters['k'] == 3]
-        >>> sorting.save('sorted')
     """
 
     def save(self, folder: str | Path, labels: list[str] | None = None) -> None:
@@ -58,7 +54,7 @@ class Sorting(Clusters):
         outputs: Outputs,
         folder: Path,
         labels: list[str] | None,
-        saved: float | None = None,
+        listed: VideoList | None = None,
     ) -> None:
         page = folder / 'gallery.html'
         had_previews = page.exists() and b'data:image/webp' in page.read_bytes()
@@ -70,7 +66,7 @@ class Sorting(Clusters):
         write_clusters(self, outputs.draft(folder / 'clusters.csv'))
         write_typical(self, outputs.draft(folder / 'typical.csv'))
         write_duplicates(self, outputs.draft(folder / 'duplicates.csv'))
-        write_page(self, outputs.draft(page), labels, saved)
+        write_cluster_page(self, outputs.draft(page), labels, listed)
 
 
 def cluster(
@@ -94,10 +90,6 @@ def cluster(
         k: Also sorts the videos into exactly this many clusters.
         labels: Labelled videos, for the gallery to start from.
         num_clips, num_workers, config: As for `embed`.
-
-    Example:
-        >>> cluster('hf-hub:facebook/dinov2-small', 'videos', output='sorted', k=20)
-        >>> cluster('sorted/embeddings.npz', k=50).clusters['k']
     """
     videos = None if videos is None else Videos.of(videos)
     labels = None if labels is None else Videos.of(labels)
@@ -111,7 +103,7 @@ def cluster(
         sorting = Sorting(**vars(find_clusters(embeddings, k)))
         if output is not None:
             given = None if labelled is None else labels_for(embeddings, labelled)
-            sorting._write(outputs, Path(output), given, labelled_at(labels))
+            sorting._write(outputs, Path(output), given, labelled)
         if stored:
             embeddings.save(outputs.draft(stored))
     return sorting

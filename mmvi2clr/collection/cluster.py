@@ -13,12 +13,13 @@ from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.footage.copies import Copy, find_copies
 from mmvi2clr.lists.csv_files import segment_columns, write_table
+from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.report.gallery import Clustered, write_gallery
 from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)
-class Clusters:
+class SortedVideos:
     """The clusters of N embeddings. `apis.Sorting` describes the fields."""
 
     embeddings: Embeddings
@@ -27,7 +28,7 @@ class Clusters:
     duplicates: list[Copy]
 
 
-def find_clusters(embeddings: Embeddings, k: int | None) -> Clusters:
+def find_clusters(embeddings: Embeddings, k: int | None) -> SortedVideos:
     """FINCH's levels, and exactly `k` clusters too if that is given."""
     if k is not None and not 1 <= k <= len(embeddings.paths):
         raise InputError(f'{len(embeddings.paths)} readable videos cannot make {k} clusters.')
@@ -45,17 +46,17 @@ def find_clusters(embeddings: Embeddings, k: int | None) -> Clusters:
 
     copies = find_copies([segment.address for segment in embeddings.segments])
     clusters = {name: labels.numpy() for name, labels in levels.items()}
-    return Clusters(embeddings, clusters, typical, copies)
+    return SortedVideos(embeddings, clusters, typical, copies)
 
 
-def write_clusters(found: Clusters, file: Path) -> None:
+def write_clusters(found: SortedVideos, file: Path) -> None:
     columns = _video_columns(found, range(len(found.embeddings.paths)))
     for name, labels in found.clusters.items():
         columns[name] = labels.tolist()
     write_table(file, columns)
 
 
-def write_typical(found: Clusters, file: Path) -> None:
+def write_typical(found: SortedVideos, file: Path) -> None:
     """The coarsest level comes first, and within a level the largest cluster."""
     rows = []
     figures: dict[str, list] = {'level': [], 'cluster': [], 'size': []}
@@ -69,15 +70,15 @@ def write_typical(found: Clusters, file: Path) -> None:
     write_table(file, _video_columns(found, rows) | figures)
 
 
-def write_duplicates(found: Clusters, file: Path) -> None:
+def write_duplicates(found: SortedVideos, file: Path) -> None:
     columns = _video_columns(found, (pair.copy for pair in found.duplicates))
     columns |= _video_columns(found, (pair.original for pair in found.duplicates), 'duplicate_of')
     columns['similarity'] = [round(pair.similarity, 4) for pair in found.duplicates]
     write_table(file, columns)
 
 
-def write_page(
-    found: Clusters, file: Path, labels: list[str] | None, labelled_at: float | None
+def write_cluster_page(
+    found: SortedVideos, file: Path, labels: list[str] | None, listed: VideoList | None
 ) -> None:
     levels = found.clusters
     k = len(found.typical['k']) if 'k' in levels else None
@@ -89,7 +90,7 @@ def write_page(
     addresses = [segment.address for segment in embeddings.segments]
     partitions = torch.from_numpy(np.stack(list(levels.values())))
     features = reduce_with_pca(torch.from_numpy(embeddings.unit_features()))
-    clustered = Clustered.of(addresses, partitions, features, labels)
+    clustered = Clustered(addresses, partitions, features, labels)
     motion_pooled = embeddings.made_by.get('pooling', '').startswith('MotionPooling')
     write_gallery(
         clustered,
@@ -97,11 +98,13 @@ def write_page(
         embeddings.skipped,
         k,
         found.duplicates,
-        labelled_at=labelled_at,
+        lists=[listed],
         motion_pooled=motion_pooled,
     )
 
 
-def _video_columns(found: Clusters, rows: Iterable[int], title: str = 'video') -> dict[str, list]:
+def _video_columns(
+    found: SortedVideos, rows: Iterable[int], title: str = 'video'
+) -> dict[str, list]:
     segments = found.embeddings.segments
     return segment_columns([segments[row] for row in rows], found.embeddings.has_times, title)
