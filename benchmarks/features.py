@@ -41,9 +41,8 @@ def main() -> None:
         os.environ['MMVI2CLR_CACHE'] = 'cache'
         fast = seconds_of(embed)
         for unit, slow, quick in zip(('s', 's of CPU'), exact, fast, strict=True):
-            print(
-                f'embed: {slow:.1f} {unit} in float32, {quick:.1f} by default: {slow / quick:.2f} times'
-            )
+            ratio = f'{slow / quick:.2f} times'
+            print(f'embed: {slow:.1f} {unit} in float32, {quick:.1f} by default: {ratio}')
 
         print(f'embed, all cached: {seconds_of(embed)[0]:.1f} s')
         for command, from_model, from_rows in (

@@ -7,8 +7,8 @@ from mmvi2clr.apis.inputs import open_encoder
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.datasets.in_memory import Frames, is_frames
 from mmvi2clr.features.embeddings import Embeddings
-from mmvi2clr.features.passes import rank_and_count
 from mmvi2clr.lists.videos import Videos, VideosLike
+from mmvi2clr.utils.ranks import rank_and_count
 
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Model

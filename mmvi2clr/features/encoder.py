@@ -15,12 +15,13 @@ from mmvi2clr.datasets.fixed_views import SegmentGroup
 from mmvi2clr.datasets.in_memory import Frames, named_videos
 from mmvi2clr.features.embeddings import EQUAL_SHARE, STREAMS, Embeddings
 from mmvi2clr.features.model_files import ModelFiles, checkpoint_of
-from mmvi2clr.features.passes import Results, rank_and_count, rows_for
+from mmvi2clr.features.passes import Results, rows_for
 from mmvi2clr.features.record import Description
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.cache import RowCache, cache_write
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.ranks import rank_and_count
 from mmvi2clr.video.durations import durations
 from mmvi2clr.video.segments import columns_of
 

@@ -5,16 +5,15 @@ It imports no torch, so that a pass over cached rows takes no time.
 
 import logging
 import math
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from mmvi2clr.datasets.fixed_views import SegmentGroup, group_by_file
 from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.utils.progress import track_amounts
+from mmvi2clr.utils.ranks import from_all_ranks, rank_and_count
 from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.segments import Segment
 
@@ -40,7 +39,7 @@ def rows_for(
     own = group_by_file(enumerate(segments))[rank::ranks]
     keys, rows = read_cached(own, cache)
     missing = only_rows(own, lambda row: row not in rows)
-    counts = _from_all_ranks(sum(map(len, missing)))
+    counts = from_all_ranks(sum(map(len, missing)))
     if rank == 0 and len(addresses) > 1:
         done = f'{len(addresses) - sum(counts)} of {len(addresses)}'
         logging.getLogger('mmvi2clr').info(f'{what}: {done} videos are in {cache.folder}.')
@@ -57,14 +56,14 @@ def rows_for(
                 else:
                     rows[row] = values
                     cache.add(keys[row], values)
-            _from_all_ranks(None)  # the ranks meet
+            from_all_ranks(None)  # the ranks meet
         next(results, None)  # ends the loader and the progress bar
     finally:
         cache.flush()
 
     stacked = np.array(list(rows.values()), np.float32).reshape(len(rows), width)
     table = np.zeros((len(addresses), width), np.float32)
-    for numbers, found, reasons in _from_all_ranks((list(rows), stacked, errors)):
+    for numbers, found, reasons in from_all_ranks((list(rows), stacked, errors)):
         table[numbers] = found
         errors.update(reasons)
     return table, dict(sorted(errors.items()))
@@ -82,22 +81,6 @@ def read_cached(
 def only_rows(groups: list[SegmentGroup], is_wanted: Callable[[int], bool]) -> list[SegmentGroup]:
     kept = ([(row, segment) for row, segment in group if is_wanted(row)] for group in groups)
     return [group for group in kept if group]
-
-
-def rank_and_count() -> tuple[int, int]:
-    """There is no process group before torch has been imported."""
-    dist = sys.modules.get('torch.distributed')
-    if dist and dist.is_available() and dist.is_initialized():
-        return dist.get_rank(), dist.get_world_size()
-    return 0, 1
-
-
-def _from_all_ranks(value: Any) -> list[Any]:
-    if rank_and_count()[1] == 1:
-        return [value]
-    from mmengine import dist
-
-    return dist.all_gather_object(value)
 
 
 def _amounts(groups: list[SegmentGroup]) -> tuple[dict[int, float], str]:
