@@ -1,9 +1,9 @@
-"""The twin of `mmvi2clr prepare`."""
+"""The Python API of `mmvi2clr prepare`."""
 
 from pathlib import Path
 
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.outcome import Outcome, process_all
+from mmvi2clr.collection.outcome import Entries, Outcome, Results, process_rows
 from mmvi2clr.collection.prepare import Preparation
 from mmvi2clr.lists.videos import Videos, VideosLike
 from mmvi2clr.utils.errors import InputError
@@ -20,6 +20,8 @@ def prepare(
     crf: int = DEFAULT_CRF,
     num_workers: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    rank: int = 0,
+    ranks: int = 1,
 ) -> Outcome:
     """Re-encodes videos once, so that they are small and quick to seek in.
 
@@ -34,15 +36,16 @@ def prepare(
         crf: H.264's quality, from 1 (best) to 51 (smallest).
         num_workers: The number of processes. By default there is one for each core.
         timeout: A video is bad once its decoder has made no progress for this many seconds.
-
-    Example:
-        >>> prepare('train.csv', 'small', short_side=128).list_file
-        PosixPath('small/train.txt')
+        rank: Which share of the videos to prepare, from 0.
+        ranks: How many calls share the work, at once or in turn. The last to finish writes the
+            whole list.
     """
     if short_side < 2:
         raise InputError(f'the short side is {short_side}; give at least 2 pixels')
     if not 1 <= crf <= 51:
         raise InputError(f'the CRF is {crf}; give 1 (best) to 51 (smallest)')
+    if not 0 <= rank < ranks:
+        raise InputError(f'the rank is {rank} of {ranks}; give one from 0 to {ranks - 1}')
     videos = Videos.of(videos)
     output = Path(output)
     paths = [Path(Segment.at(path).path) for path, _ in videos.named_paths()]
@@ -53,17 +56,24 @@ def prepare(
     list_file = output / f'{stem}.txt'
     reasons_file = output / f'{stem}.bad.tsv'
     work = Preparation(videos, output, short_side, crf)
+    share = work.share(rank, ranks)
     # Each copy takes its place by itself, so that a stopped run can go on. All are checked now.
-    Outputs(copy for row, copy in enumerate(work.copies) if not work.is_done(row))
+    Outputs(work.copies[row] for row in share.rows if not work.is_done(row))
+    lists = Outputs([list_file, reasons_file], inputs=[videos])
 
-    def convert(row: int) -> list[tuple[str, str, str]]:
+    def convert(row: int) -> Entries:
         if not work.is_done(row):
             with Outputs([work.copies[row]]) as copy:
                 work.encode(row, copy.draft(work.copies[row]), timeout)
         return work.entries(row)
 
-    with Outputs([list_file, reasons_file], inputs=[videos]) as outputs:
-        work.claim_folder()
-        results = process_all(work.videos, convert, 'Preparing', num_workers)
-        results.write(outputs.draft(list_file), outputs.draft(reasons_file))
+    work.claim_folder()
+    own = process_rows(work.videos, share.rows, convert, 'Preparing', num_workers)
+    results = Results.of(own)
+    if ranks > 1:
+        if ranks_left := share.finish(own):
+            return Outcome(len(results.good), results.bad, list_file, reasons_file, ranks_left)
+        results = Results.of(share.of_all_ranks())
+    with lists:
+        results.write(lists.draft(list_file), lists.draft(reasons_file))
     return results.outcome(list_file, reasons_file)

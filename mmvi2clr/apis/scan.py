@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr scan`."""
+"""The Python API of `mmvi2clr scan`."""
 
 from pathlib import Path
 
@@ -23,10 +23,6 @@ def scan(
         output: A folder for clean.txt, the list of good videos, and bad.tsv.
         num_workers: The number of decoder processes. By default there is one for each core.
         timeout: A video is bad once its decoder has made no progress for this many seconds.
-
-    Example:
-        >>> scan('videos', 'checked').list_file
-        PosixPath('checked/clean.txt')
     """
     videos = Videos.of(videos)
     list_file = Path(output, 'clean.txt')

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mmvi2clr.cli import arguments
 from mmvi2clr.cli.scan import add_collection_arguments
+from mmvi2clr.utils.machine import cores_of_rank
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import prepare
+    from mmvi2clr.collection.shares import launched_rank
 
+    rank, ranks = launched_rank()
     outcome = prepare(
         arguments.videos_from(args, args.source),
         args.out,
         short_side=args.short_side,
         crf=args.crf,
-        num_workers=args.workers,
+        num_workers=args.workers or cores_of_rank(),
         timeout=args.timeout,
+        rank=rank,
+        ranks=ranks,
     )
     print(outcome)

@@ -1,6 +1,6 @@
 """Putting every video of a collection through a job, and recording how each fared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,9 @@ from mmvi2clr.utils.files import path_from
 from mmvi2clr.utils.progress import track
 from mmvi2clr.video.base import UnreadableVideo
 from mmvi2clr.video.process import in_parallel
+
+Entries = list[tuple[str, str, str]]
+"""The address, label and source of a good video, or of each of its windows."""
 
 _NAMED_IN_SUMMARY = 10
 
@@ -25,19 +28,24 @@ class Outcome:
         bad: The others, each with its `path` and its `reason`.
         list_file: The list of the good videos, with their labels.
         reasons_file: The bad videos and their reasons, parted by tabs.
-
-    Example:
-        >>> [(each.path, each.reason) for each in scan('videos').bad]
-        [('/data/videos/empty.mp4', 'it is empty')]
+        ranks_left: How many other ranks have yet to finish. Until none has, the files are not
+            written, and the counts are of this rank's share.
     """
 
     good: int
     bad: list[UnreadableVideo]
     list_file: Path
     reasons_file: Path
+    ranks_left: int = 0
 
     def __str__(self) -> str:
         lines = [str(error) for error in self.bad[:_NAMED_IN_SUMMARY]]
+        if self.ranks_left:
+            lines.append(
+                f"This rank's {self.good} good videos are done. The last of the "
+                f'{self.ranks_left} other ranks to finish will write {self.list_file}'
+            )
+            return '\n'.join(lines)
         lines.append(f'{self.good} good videos are listed in {self.list_file}')
         if self.bad:
             lines.append(f'{len(self.bad)} bad ones, with the reasons, in {self.reasons_file}')
@@ -46,10 +54,20 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Results:
-    """The address, label and source of each good video, and the error of each bad one."""
+    """The entries of the good videos, and the error of each bad one."""
 
-    good: list[tuple[str, str, str]]
+    good: Entries
     bad: list[UnreadableVideo]
+
+    @classmethod
+    def of(cls, results: Iterable[Entries | UnreadableVideo]) -> 'Results':
+        collected = cls([], [])
+        for result in results:
+            if isinstance(result, UnreadableVideo):
+                collected.bad.append(result)
+            else:
+                collected.good.extend(result)
+        return collected
 
     def write(self, list_file: Path, reasons_file: Path) -> None:
         write_list(list_file, self.good)
@@ -64,21 +82,16 @@ class Results:
         return Outcome(len(self.good), self.bad, list_file, reasons_file)
 
 
-def process_all(
+def process_rows(
     videos: VideoList,
-    job: Callable[[int], list[tuple[str, str, str]]],
+    rows: Sequence[int],
+    job: Callable[[int], Entries],
     what: str,
     num_workers: int | None,
-) -> Results:
-    """Collects the entries that `job(index)` returns, or the `UnreadableVideo` that it raises."""
-    for index in range(len(videos)):
-        check_listable(videos.path(index))
+) -> list[Entries | UnreadableVideo]:
+    """For each row, what `job(row)` returns or raises."""
+    for row in rows:
+        check_listable(videos.path(row))
     if videos.label_fault:
         warn_once(f'The new list will have no labels. {videos.label_fault}.')
-    results = Results([], [])
-    for result in track(in_parallel(job, range(len(videos)), num_workers), what, len(videos)):
-        if isinstance(result, UnreadableVideo):
-            results.bad.append(result)
-        else:
-            results.good.extend(result)
-    return results
+    return list(track(in_parallel(job, rows, num_workers), what, len(rows)))

@@ -4,11 +4,13 @@ import json
 import os
 from pathlib import Path
 
+from mmvi2clr.collection.shares import Share
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.lists.writing import entry_of, write_lines
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import path_from
 from mmvi2clr.video.durations import duration_of
+from mmvi2clr.video.identity import content_hash, mark_as_copy, original_of, short_hash
 from mmvi2clr.video.process import run
 from mmvi2clr.video.segments import Segment, time_text
 from mmvi2clr.video.writing import write_smaller
@@ -36,15 +38,25 @@ class Preparation:
             record = {'format_version': FORMAT_VERSION, 'root': root, **self._settings}
             write_lines(file, [json.dumps(record)])
 
+    def share(self, rank: int, ranks: int) -> Share:
+        listed = [entry_of(self.videos, row) for row in range(len(self.videos))]
+        windows = self._source.window, self._source.hop
+        work = [FORMAT_VERSION, listed, windows, self.copies[0], ranks]
+        return Share(self._out / '.shares' / short_hash(repr(work)), rank, ranks, len(listed))
+
     def is_done(self, row: int) -> bool:
-        """A copy has its original's time of change, which marks it as current."""
-        time = _modified(self.videos.path(row))
-        return time is not None and time == _modified(self.copies[row])
+        """A current copy has its original's time of change, and no other video's mark."""
+        original, copy = self.videos.path(row), self.copies[row]
+        time = _modified(original)
+        if time is None or time != _modified(copy):
+            return False
+        return original_of(copy) in ('', content_hash(original))
 
     def encode(self, row: int, file: Path, timeout: float) -> None:
         time = _modified(self.videos.path(row)) or 0
         options = (str(file), self._settings['short_side'], self._settings['crf'])
-        run(write_smaller, self.videos.address(row), *options, timeout=timeout, decoder='pyav')
+        run(write_smaller, self.videos.address(row), *options, timeout=timeout)
+        mark_as_copy(file, self.videos.path(row))
         os.utime(file, (time, time))
 
     def entries(self, row: int) -> list[tuple[str, str, str]]:
@@ -88,8 +100,10 @@ def _check_distinct(originals: list[str], names: list[str]) -> None:
 def _check_earlier(out: Path, root: str, settings: dict[str, int]) -> None:
     """Makes sure that `out` holds nothing but copies of these videos, prepared in just this way."""
     file = out / 'prepared.json'
+    # In this order, since another rank may claim the folder meanwhile.
+    is_in_use = any(not item.name.startswith('.') for item in out.glob('*'))
     if not file.exists():
-        if any(not item.name.startswith('.') for item in out.glob('*')):
+        if is_in_use:
             raise InputError(f'{out} already holds other files; choose an empty folder')
         return
     try:

@@ -38,6 +38,8 @@ class ClipSpec:
         share_keyframe: Start a video's random clips between the same two keyframes, so that they
             share most of their decoding.
         squeeze: Make fixed views from the whole frame, squeezed to a square, instead of its centre.
+        spread: Spread a clip's frames evenly over the whole video, as TSN and TSM do, whatever
+            `frame_interval` is.
 
     Example:
         >>> ClipSpec(clip_len=16, frame_interval=4, size=112, num_clips=2).shape
@@ -54,6 +56,7 @@ class ClipSpec:
     fps: float | None = None
     share_keyframe: bool = False
     squeeze: bool = False
+    spread: bool = False
 
     def __post_init__(self) -> None:
         if self.decoder not in ('decord', 'pyav'):
@@ -78,7 +81,7 @@ class ClipSpec:
 
     def fixed_view_options(self) -> dict[str, Any]:
         """The options that decide what a fixed view shows, but for those at their defaults."""
-        options = {'decoder': self.decoder}
+        options: dict[str, Any] = {'decoder': self.decoder}
         for field in fields(self):
             value = getattr(self, field.name)
             if field.name not in OPTIONS_OF_THE_DRAW and value != field.default:
@@ -93,18 +96,20 @@ class Stills:
     Args:
         count: How many frames.
         size: Their side, in pixels.
+        clip: For a video model each still is a clip, with these options of `ClipSpec`, such as
+            `clip_len`. What is left out is the model's own.
     """
 
     count: int = 3
     size: int = 224
+    clip: dict | None = None
 
     def __post_init__(self) -> None:
         _require_counts(self, 'count', 'size')
 
     def as_clips(self, decoder: str) -> ClipSpec:
-        return ClipSpec(
-            clip_len=1, frame_interval=1, size=self.size, num_clips=self.count, decoder=decoder
-        )
+        options = {'clip_len': 1, 'frame_interval': 1, **(self.clip or {})}
+        return ClipSpec(**options, size=self.size, num_clips=self.count, decoder=decoder)
 
 
 def _require_counts(spec: object, *names: str) -> None:
@@ -132,7 +137,8 @@ def plan_clips(
     spec: ClipSpec, length: int, size: Size, seed: int | None, keyframes: Sequence[int] = ()
 ) -> list[Clip]:
     """Random clips of a video for a seed, or its fixed views for None. A short video loops."""
-    offsets = range(0, spec.clip_len * spec.frame_interval, spec.frame_interval)
+    interval = max(1, length // spec.clip_len) if spec.spread else spec.frame_interval
+    offsets = range(0, spec.clip_len * interval, interval)
     span = offsets[-1]
     if seed is None:
         placements = _fixed_placements(spec, length - span, size)

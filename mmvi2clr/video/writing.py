@@ -1,19 +1,26 @@
-"""Writing H.264 in MP4, in the plain form that decord reads."""
+"""Writing H.264 in MP4, in a plain form that is quick to seek in and to decode."""
 
 import os
+import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.video.base import TimedVideo
+from mmvi2clr.video.base import TimedVideo, UnreadableVideo
+from mmvi2clr.video.excerpt import Excerpt
+from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
 
 DEFAULT_CRF = 20
 DEFAULT_SHORT_SIDE = 160
 KEYFRAME_INTERVAL = 8
 _TICK = Fraction(1, 90_000)
+_TRIAL_VIDEOS = 8
+_TRIAL_SECONDS = 2
 
 
 def write_video(
@@ -31,9 +38,6 @@ def write_video(
         fps: Their rate. With `times`, it only sets how long the last frame lasts.
         crf: x264's quality. Lower is better, and larger.
         times: Each frame's second, if they are not evenly spaced.
-
-    Example:
-        >>> write_video('grey.mp4', np.full((25, 64, 64, 3), 128, np.uint8))  # doctest: +SKIP
     """
     import av
     from av.video.reformatter import VideoReformatter
@@ -77,3 +81,26 @@ def write_smaller(video: TimedVideo, path: str, short_side: int, crf: int) -> No
     # A player's clock starts at the first frame, so a late one is shown from 0 on.
     last_step = video.duration - times[-1]
     write_video(path, frames, 1 / max(last_step, 1e-3), crf, [0, *times[1:].tolist()])
+
+
+class PreparationCost(NamedTuple):
+    cpu_seconds: float
+    bytes: float
+
+
+def preparation_cost(addresses: Sequence[str]) -> PreparationCost:
+    """What `prepare` would take by default, judged by the starts of a few evenly spaced videos."""
+    sample = addresses[:: 1 + len(addresses) // _TRIAL_VIDEOS]
+    trials = in_parallel(lambda each: run(_trial_cost, each, timeout=DEFAULT_TIMEOUT), sample)
+    costs = [(0, 0) if isinstance(each, UnreadableVideo) else each for each in trials]
+    return PreparationCost(*(len(addresses) * np.mean(costs, axis=0)).tolist())
+
+
+def _trial_cost(video: TimedVideo) -> tuple[float, float]:
+    start = Excerpt(video, 0, _TRIAL_SECONDS, None)
+    began = time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, 'trial.mp4')
+        write_smaller(start, path, DEFAULT_SHORT_SIDE, DEFAULT_CRF)
+        scale = video.length / start.length
+        return scale * (time.process_time() - began), scale * os.path.getsize(path)

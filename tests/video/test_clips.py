@@ -80,6 +80,17 @@ def test_squeezed_views_show_the_whole_frame(tmp_path):
     assert numbers(clips_of(read_frames(path, range(100)), spec)) == [[12], [37], [62], [87]]
 
 
+def test_a_spread_clip_takes_a_frame_from_each_equal_part(square):
+    spec = ClipSpec(4, 1, 32, spread=True)
+    assert numbers(ClipReader(spec).read(square, None)) == [[12, 37, 62, 87]]
+
+
+def test_a_clip_that_counts_frames_can_be_given_a_rate(square):
+    counting = ClipSpec(3, 2, 32)
+    assert numbers(ClipReader(counting.at_rate(12.5)).read(square, None)) == [[46, 50, 54]]
+    assert counting.at_rate(12.5).at_rate(60).fps == 12.5
+
+
 def test_fixed_views_need_no_option_of_the_random_draw():
     spec = ClipSpec(8, 2, 32, num_clips=3, area=(0.5, 1), share_keyframe=True, fps=10)
     expected = dict(clip_len=8, frame_interval=2, size=32, fps=10, decoder='pyav')

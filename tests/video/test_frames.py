@@ -39,7 +39,7 @@ FORMATS = {
     'h264_without_b_frames_late.mp4': {'bf': '0', 'time_of': lambda number: number + 40},
     'h264_without_b_frames_in_fragments.mp4': {
         'bf': '0',
-        'container_options': {'movflags': 'frag_keyframe+global_sidx'},
+        'container_options': {'movflags': 'frag_keyframe'},
     },
     'h264_bare.h264': B_FRAMES,
     'h264_open_gop.mp4': {'x264_params': 'bframes=4:b-adapt=0:scenecut=0:open-gop=1'},
