@@ -1,22 +1,27 @@
-"""The twin of `mmvi2clr suggest`."""
+"""The Python API of `mmvi2clr suggest`."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
-from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.few_labels import RowFinder, labelled_at, labels_for
+from mmvi2clr.apis.outputs import RECEIPTS, Outputs
+from mmvi2clr.collection.few_labels import labels_for
 from mmvi2clr.collection.suggest import choose_rows
 from mmvi2clr.features.embeddings import Embeddings
+from mmvi2clr.features.stored import RowFinder
 from mmvi2clr.lists.folders import FILE_NAME
 from mmvi2clr.lists.sources import matches_in, numbered
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos, VideosLike
-from mmvi2clr.lists.writing import extend_list, write_list
+from mmvi2clr.lists.writing import extend_list, extensible_table, write_list
 from mmvi2clr.report.review import write_suggestions
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
+
+_SECONDS_TO_WAIT = 60
 
 
 def suggest(
@@ -37,7 +42,7 @@ def suggest(
 
     Args:
         embeddings: From `embed` or `cluster`, or their .npz file.
-        count: How many videos to choose.
+        count: How many videos to choose, if so many are left.
         output: A list to add them to; a .csv has cells for the labels. If it exists, all that it
             holds is kept, its labels count, and its videos are not chosen again. A page to label
             them in is written beside it, with the suffix .html.
@@ -48,10 +53,6 @@ def suggest(
 
     Returns:
         The addresses of the videos, the most useful first.
-
-    Example:
-        >>> suggest('sorted/embeddings.npz', 2, labels={'videos/a.mp4': 'run'})
-        ['/data/videos/k.mp4', '/data/videos/c.mp4']
     """
     labels = None if labels is None else Videos.of(labels)
     target = None if output is None else Videos.of(output)
@@ -59,37 +60,46 @@ def suggest(
     page = None if file is None else file.with_suffix('.html')
     if file and file == page:
         raise InputError(f'{file}: name a .csv or a .txt file. The page is written beside it.')
-    if file and file.is_symlink():
-        file = file.resolve()
+    if count < 1:
+        raise InputError(f'{count} videos cannot be chosen; give 1 or more.')
     with Outputs([page]) as outputs:
         listed = _read_if_there(target) if target else None
+        others = labels.read() if labels else None
         embeddings = Embeddings.of(embeddings, video_root)
-        given = labels_for(embeddings, labels.read() if labels else None)
+        given = labels_for(embeddings, others)
+        lists = [others]
         with suppress(InputError):  # labels that are of no use here are kept all the same
             given = [a or b for a, b in zip(given, labels_for(embeddings, listed), strict=True)]
-        unlabelled = given.count('')
-        if not 1 <= count <= unlabelled:
-            raise InputError(f'{unlabelled} videos have no label, so {count} cannot be chosen.')
-
+            lists.insert(0, listed)
         waiting = [row for row in _rows_of(listed, embeddings) if not given[row]]
         is_taken = np.array(given) != ''
         is_taken[waiting] = True
         paths = embeddings.paths.tolist()
         sources = numbered(matches_in(paths, groups) if groups else paths)
         rows = choose_rows(embeddings, count, given, is_taken, sources, seed)
-        addresses = [segment.address for segment in embeddings.segments]
-
-        if target and file and page:
-            entries = [(addresses[row], '') for row in rows]
-            if listed:
-                extend_list(target, file, entries)
-            else:
-                write_list(file, entries)
-            saved = max(labelled_at(labels) or 0, labelled_at(target) or 0) or None
-            write_suggestions(
-                outputs.draft(page), addresses, rows + waiting, given, labelled_at=saved
+        if len(rows) < count:
+            logging.getLogger('mmvi2clr').warning(
+                f'{count} were asked for, but only {len(rows)} are neither labelled nor listed.'
             )
+        addresses = [segment.address for segment in embeddings.segments]
+        if target and page:
+            draft = outputs.draft(page)
+            write_suggestions(draft, addresses, rows + waiting, given, lists=lists)
+            _add_rows(target, rows, embeddings)
     return [addresses[row] for row in rows]
+
+
+def _add_rows(target: Videos, rows: list[int], embeddings: Embeddings) -> None:
+    """Reads the list again, since someone may have saved it while the page was made."""
+    file = Path(str(target)).expanduser()
+    (file.parent / RECEIPTS).mkdir(exist_ok=True)
+    with FileLock(file.parent / RECEIPTS / 'lock', timeout=_SECONDS_TO_WAIT):
+        there = set(_rows_of(_read_if_there(target), embeddings))
+        entries = [(embeddings.segments[row].address, '') for row in rows if row not in there]
+        if file.exists() and file.stat().st_size:
+            extend_list(target, entries)
+        else:
+            write_list(file.resolve(), entries)
 
 
 def _read_if_there(target: Videos) -> VideoList | None:
@@ -99,7 +109,7 @@ def _read_if_there(target: Videos) -> VideoList | None:
     if FILE_NAME.fullmatch(file.name):
         raise InputError(f'{file}: is a video or an image. Write the list to another file.')
     try:
-        return target.read()
+        return target.read() if extensible_table(target).sample else None
     except InputError as error:
         raise InputError(f'Cannot add to {file}. Mend it, or write another file. {error}') from None
 

@@ -64,7 +64,7 @@ def add_list_options(parser: argparse.ArgumentParser, window: str = 'whole files
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
-    for role in ('path', 'label', 'start', 'end', 'duration'):
+    for role in ('path', 'label', 'start', 'end', 'duration', 'source'):
         parser.add_argument(
             f'--{role}-column',
             metavar='COLUMN',
@@ -72,8 +72,19 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument(
         '--time-unit',
-        choices=['s', 'ms', 'min', 'frames'],
+        choices=['s', 'ms', 'min', 'days', 'frames', 'none'],
         help="of a table's times (default: by their titles, or else s)",
+    )
+    parser.add_argument(
+        '--frame-rate',
+        type=float,
+        metavar='FPS',
+        help="at which a list counts frames (default: each video's own)",
+    )
+    parser.add_argument(
+        '--select',
+        metavar='NAMES',
+        help="the subsets, tiers or annotators to read of a tool's file",
     )
 
 
@@ -108,7 +119,7 @@ def add_groups(parser: argparse.ArgumentParser, default: str = "a list's source 
     parser.add_argument(
         '--groups',
         metavar='REGEX',
-        help=f'the part of a file name that names its source recording (default: {default})',
+        help=f'the part of a file name, or its part in brackets, that names its recording (default: {default})',
     )
 
 

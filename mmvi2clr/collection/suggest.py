@@ -28,6 +28,8 @@ def choose_rows(
     `sources`.
     """
     count = min(count, int((~is_taken).sum()))
+    if not count:
+        return []
     is_taken = is_taken.copy()
     taken_by_source = np.bincount(sources, weights=is_taken)
     chosen: list[int] = []
@@ -54,7 +56,7 @@ def choose_rows(
         video, image = embeddings.video, embeddings.image
         given = [labels[row] for row in rows]
         probe, _ = fit_probe(video[rows], image[rows], given, sources[rows], embeddings.video_share)
-        scores = np.sort(probe.scores(video, image) / probe.cuts)
+        scores = np.sort(probe.scores(video, image) / probe.thresholds)
         scores /= scores.sum(axis=1, keepdims=True)
         margins = scores[:, -1] - scores[:, -2]
         in_order = np.argsort(margins, kind='stable')

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Callable
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
+from mmvi2clr.lists.csv_files import MARKS_FOR_NONE
+from mmvi2clr.lists.entries import Entry  # noqa: F401
 from mmvi2clr.lists.folders import FILE_NAME, Finder
 from mmvi2clr.utils.errors import InputError
 
 TIME_UNITS = {
-    's': r'(s|secs?|seconds|ss(_ms|_msec)?)$',
+    's': r'(s|secs?|seconds|ss)$',
     'ms': r'(ms|msec|milliseconds)$',
     'min': r'(min|minutes)$',
     'frames': r'frames?(_|$)',
+    'days': r'days$',
 }
 """Each unit, best first, and the words of a title that state it."""
 
+_SHORTER_THAN_A_FRAME = 0.02
 TIME_FLAGS = '--start-column and --end-column or --duration-column, and --time-unit if not seconds'
 _TIME = (
     r'((time|clip|segment|frame|t)_?)?({})(time)?'
@@ -26,24 +28,22 @@ _TIME = (
 _TITLES = {
     'path': r'(video|clip|file)s?|'
     r'(video|clip|media|frame|youtube)?_?(file)?_?(path|name|file|dir|id)',
-    'label': r'(label|class|category|action|activity|target|behaviou?r|choice|timelinelabel)'
+    'label': r'(label|class|category|action|activity|target|behaviou?r)'
     r'(_?(s|id|name|index))?',
-    'source': r'(source|group)(_?id)?',
+    'source': r'source(_?id)?',
     'start': _TIME.format('start|begin|onset|from'),
     'end': _TIME.format('end|stop|offset|to'),
     'duration': _TIME.format('duration|dur|length'),
+    'confidence': 'confidence',
+    'confirmed': 'confirmed',
 }
-
-
-class Entry(NamedTuple):
-    """A row of a list. `details` is a hash of its other cells, unless it has times."""
-
-    line: int
-    name: str
-    label: str = ''
-    source: str = ''
-    file: str = ''
-    details: int = 0
+_NUMBER = r'\d+(?:[.,:]\d+)*'
+_STRETCH = re.compile(rf'\d+(:\d\d)+([.,]\d+)?|\[?{_NUMBER}\s*(-|\u2013|to|,\s)\s*{_NUMBER}\]?')
+_MOMENT_TITLE = re.compile(r'(.*_)?(t|time|timestamp|frame|sec|seconds?)(_(s|ms|min))?')
+_NO_TIME_TITLE = re.compile(
+    r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|unfamiliar|frames|'
+    r'(.*_)?(id|index|count|width|height|fps|size|score|similarity|fold|split|year|age|weight)'
+)
 
 
 def is_title(cell: str) -> bool:
@@ -63,20 +63,37 @@ class Columns:
         self.cells = [column[1:] for column in zip_longest(titles, *rows, fillvalue='')]
         self.label_fault = ''
         self.unit = options.get('time_unit', 's')
+        self.frame_rate = options.get('frame_rate')
         self._finder = finder
         self._options = options
         self.places = {'path': self._choose_path()}
-        self._choose_times()
+        if self.unit != 'none':
+            self._choose_times()
         # Beside '12,5', a time of '1,250' cannot be meant as thousands.
         self.has_decimal_commas = any(
             re.fullmatch(r'(0,\d+|\d+,(\d\d?|\d{4,}))', cell) for row in rows for cell in row
         )
-        if sources := self._titled('source'):
-            self.places['source'] = sources[0]
+        for role in ('source', 'confirmed', 'confidence'):
+            if places := self._flagged(role) or self._titled(role):
+                self.places[role] = places[0]
         try:
             self._choose_label()
         except InputError as error:
             self.label_fault = str(error)
+        if 'start' in self.places:
+            self._refuse_days()
+        elif self.unit != 'none':
+            self._refuse_unknown_times()
+
+    @property
+    def are_predictions(self) -> bool:
+        """As `predict` and `timeline` write them. A person's confidence is seldom a probability."""
+        cells = self.cells[self.places['confidence']] if 'confidence' in self.places else ()
+        is_label = 'label' in self.places and self.places['label'] in self._titled('label')
+        are_shares = all(
+            re.fullmatch(r'|[01]([.,]\d+)?|[\d.,]+e-\d+', cell, re.I) for cell in cells
+        )
+        return is_label and any(cells) and are_shares
 
     def holding(self, is_wanted: Callable[[str], object] = bool) -> list[int]:
         return [at for at, cells in enumerate(self.cells) if any(map(is_wanted, cells))]
@@ -123,9 +140,47 @@ class Columns:
             if re.search(r'(^|_)(start|begin|onset|end|stop)(_|$)', title) and self._is_time(at):
                 unused.append(at)
         if unused:
-            raise self._doubt('time of a segment', sorted(set(unused)), TIME_FLAGS)
-        if not self.titles and self.places['path'] == 0 and _are_thumos_times(self.cells[1:3]):
-            self.places |= {'start': 1, 'end': 2}
+            raise self._doubt_of_times(unused)
+
+    def _refuse_unknown_times(self) -> None:
+        """Or else a segment's label would go to its whole file."""
+        others = [at for at in self.holding() if at not in self.places.values()]
+        if self.titles:
+            titles = dict(enumerate(map(_words, self.titles)))
+            others = [at for at in others if not _NO_TIME_TITLE.fullmatch(titles.get(at, ''))]
+        elif self.label_fault and all(
+            re.fullmatch(r'[\d ]*', c) for at in others for c in self.cells[at]
+        ):
+            return  # MMAction2's lines may have several labels.
+        filled = {at: [c for c in self.cells[at] if c and c not in MARKS_FOR_NONE] for at in others}
+        numbers = [
+            at
+            for at in others
+            if filled[at] and all(re.fullmatch(rf'{_NUMBER} ?[a-z]{{0,3}}', c) for c in filled[at])
+        ]
+        sure = [at for at in others if filled[at] and all(map(_STRETCH.fullmatch, filled[at]))]
+        sure += [
+            at for at in numbers if self.titles and _MOMENT_TITLE.fullmatch(_words(self.titles[at]))
+        ]
+        if len(numbers) > 1 or set(sure) - set(self._titled('duration')):
+            raise self._doubt_of_times([*numbers, *sure])
+
+    def _refuse_days(self) -> None:
+        """A spreadsheet keeps 0:00:30 as 0.000347222."""
+        places = [self.places[role] for role in ('start', 'end', 'duration') if role in self.places]
+        cells = [cell.replace(',', '.') for at in places for cell in self.cells[at] if cell]
+        are_small = all(re.fullmatch(r'0(\.\d+)?|[\d.]+e-\d+', cell, re.I) for cell in cells)
+        if cells and are_small and 'time_unit' not in self._options:
+            is_too_short = 0 < max(map(float, cells)) < _SHORTER_THAN_A_FRAME
+            if is_too_short or any(len(cell) > len('0.123456') for cell in cells):
+                raise InputError(
+                    f'its times, such as {cells[-1]}, may be fractions of a day, as a spreadsheet '
+                    'keeps them; give --time-unit days, or --time-unit s'
+                )
+
+    def _doubt_of_times(self, places: list[int]) -> InputError:
+        flags = f'{TIME_FLAGS}. If each row is a whole video, give --time-unit none'
+        return self._doubt('time of a segment', sorted(set(places)), flags)
 
     def _time_column(self, role: str, unit: str) -> list[int]:
         """A title that states its unit wins over one that does not."""
@@ -180,15 +235,6 @@ class Columns:
         pairs = zip(counts, map(int, self.cells[1]), strict=True)
         agree = all(listed > 1 and count - listed in (0, 1) for count, listed in pairs if count)
         return agree or num_others > 1
-
-
-def _are_thumos_times(columns: list[tuple[str, ...]]) -> bool:
-    """Without titles, only rising pairs of decimal numbers are sure to be times."""
-    cells = [cell.replace(',', '.') for column in columns for cell in column]
-    if len(columns) < 2 or not all(re.fullmatch(r'\d+(\.\d+)?', cell) for cell in cells):
-        return False
-    starts, ends = np.array(cells, float).reshape(2, -1)
-    return bool((starts < ends).all()) and not all(map(str.isdecimal, cells))
 
 
 def _words(title: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,25 @@ from mmvi2clr.utils.files import atomic_write, path_from
 from mmvi2clr.video.segments import Segment
 
 _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r', '\n', ' ')
-_MARKS_FOR_NONE = ('na', 'n/a', 'nan', 'null', '#n/a', '<na>', '-', '--', '\u2013', '\u2014', '?')
+MARKS_FOR_NONE = frozenset(
+    [
+        'NA',
+        'na',
+        'N/A',
+        'n/a',
+        '#N/A',
+        '<NA>',
+        'nan',
+        'NaN',
+        'null',
+        'NULL',
+        '?',
+        '--',
+        *'-\u2013\u2014',
+    ]
+)
+# The pages' csv.js has this rule too.
+_MAY_BE_MARKED = re.compile(r"""(?is)[-=+@'\s[{?#<\u2013\u2014\d].*|.*[,;|].*|na|n/a|nan|null""")
 _PATH_COLUMNS = ('video', 'duplicate_of')
 
 
@@ -43,20 +62,15 @@ def segment_columns(
 
 
 def cell_text(cell: str) -> str:
-    """What a cell says: nothing if it is a mark such as NA, and the text after a text mark."""
-    if cell.casefold() in _MARKS_FOR_NONE:
-        return ''
-    return cell[1:] if cell.startswith("'") and _needs_text_mark(cell[1:]) else cell
+    """What a cell says, after the apostrophe that marks what might not be taken for text."""
+    return cell[1:] if cell.startswith("'") and _MAY_BE_MARKED.fullmatch(cell[1:]) else cell
 
 
 def text_cell(text: str) -> str:
-    """The inverse of `cell_text`, with the apostrophe that keeps a spreadsheet's cell text."""
-    return f"'{text}" if _needs_text_mark(text) else text
+    """The inverse of `cell_text`. The apostrophe also keeps a spreadsheet from seeing a formula."""
+    needs_mark = text.startswith((*_FORMULA_STARTS, "'")) or text in MARKS_FOR_NONE
+    return f"'{text}" if needs_mark or re.fullmatch(r'\d+[.,]0+', text) else text
 
 
 def path_cell(path: str) -> str:
     return os.path.join(os.curdir, path) if path.startswith(_FORMULA_STARTS) else path
-
-
-def _needs_text_mark(text: str) -> bool:
-    return text.startswith((*_FORMULA_STARTS, "'")) or text.casefold() in _MARKS_FOR_NONE

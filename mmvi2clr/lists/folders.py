@@ -3,12 +3,13 @@
 import logging
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension
 from mmvi2clr.video.images import frame_series, is_animated
 from mmvi2clr.video.segments import FRAGMENT
@@ -20,8 +21,6 @@ TRIMMED = re.compile(r'_\d{6}_\d{6}$')  # how Kinetics' tools name the seconds t
 _EXTENSIONS = '|'.join(sorted(VIDEO_EXTENSIONS | IMAGE_EXTENSIONS))
 FILE_NAME = re.compile(rf'.*\.(?i:{_EXTENSIONS})(?:#t=[-0-9:.npt]*(?:,[-0-9:.]+)?)?')
 _OUTSIDE = re.compile(r'(\w+:|\.\.)?/')
-# Label Studio's upload and ELAN's annotation file carry the id of their video.
-_NAMED_AFTER_VIDEO = re.compile(r'^/data/upload/\d+/\w{8}-(.*)\.\w+$|^(?:.*/)?(.*)\.eaf$')
 
 
 @lru_cache(256)
@@ -87,20 +86,37 @@ def _walk(
 
 
 class Finder:
-    """Finds a list's names under `root`. With `by_id`, a name may lack its folder and extension."""
+    """Finds a list's names under `root`.
 
-    def __init__(self, root: str, list_folder: str, by_id: bool = False) -> None:
+    With `by_id`, a name may lack its extension and its folder. With `may_search`, a path that
+    leads nowhere is looked for under `root`, and `moved` has those that `locate` found so.
+    """
+
+    def __init__(
+        self, root: str, list_folder: str, by_id: bool = False, may_search: bool = False
+    ) -> None:
         self.root = root
-        self._starts = (root, list_folder)
         self.by_id = by_id
+        self.may_search = may_search
+        self.moved: dict[str, str] = {}
+        self._listed_as: dict[str, str] = {}
+        self._starts = (root, list_folder)
         self._is_folder = cache(os.path.isdir)
-        self._ids: dict[str, str | None] = {}
-        names = videos_in(root, tell=False) if by_id and os.path.isdir(root) else []
-        for name in names:
+
+    @cached_property
+    def videos(self) -> list[str]:
+        return videos_in(self.root, tell=False) if os.path.isdir(self.root) else []
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self.videos if self.by_id else ():
             stem = os.path.splitext(name)[0]
             base = os.path.basename(stem)
-            for key in {stem, base, TRIMMED.sub('', base), base.removeprefix('v_')}:
-                self._ids[key] = None if key in self._ids else name  # A shared id finds neither.
+            keys = {stem, base, TRIMMED.sub('', base), base.removeprefix('v_')}
+            for key in keys | {os.path.basename(name)} if self.may_search else keys:
+                names[key].append(name)
+        return names
 
     def is_elsewhere(self, name: str) -> bool:
         """Whether it is a URL, or a path out of the root to a folder that is not there."""
@@ -110,18 +126,39 @@ class Finder:
         return not any(self._is_folder(os.path.join(start, folder)) for start in self._starts)
 
     def find(self, name: str) -> str | None:
-        """The name as it is on disk. A path from elsewhere is found by its longest tail."""
+        """The name as it is on disk, unless it stands for no file, or for several."""
+        names = self._candidates(name)
+        return names[0] if len(names) == 1 else None
+
+    def locate(self, name: str, where: object) -> str | None:
+        """`find` for a row of a list. It refuses a guess that may give it another's video."""
+        names = self._candidates(name)
+        if len(names) > 1:
+            raise InputError(f'{where}: {name} may be {" or ".join(names[:_NAMED])}; give its path')
+        listed, found = (re.sub(f'{FRAGMENT}$', '', each) for each in (name, ''.join(names)))
+        listed = normalize('NFC', listed.replace('\\', '/'))
+        if found and FILE_NAME.fullmatch(listed) and listed != normalize('NFC', found):
+            self.moved[listed] = found
+            other = self._listed_as.setdefault(found, listed)
+            if other.split('/')[-2:] != listed.split('/')[-2:] and '/' in other and '/' in listed:
+                raise InputError(
+                    f'{where}: {other} and {listed} would both be {found}; give a folder that '
+                    'holds both with --video-root'
+                )
+        return ''.join(names) or None
+
+    def _candidates(self, name: str) -> list[str]:
+        """A path from elsewhere is found by its longest tail."""
         path = re.sub(f'{FRAGMENT}$', '', name)
         slashed = path.replace('\\', '/')
         spellings = [path, slashed, normalize('NFC', slashed), normalize('NFD', slashed)]
-        if self.is_elsewhere(slashed):
-            tails = [slashed[gap.end() :] for gap in re.finditer(r'/|\?d=', slashed)]
+        if self.may_search and self.is_elsewhere(slashed):
+            tails = [slashed[gap.end() :] for gap in re.finditer('/', slashed)]
             spellings += tails + [unquote(tail) for tail in tails]
         for spelling in filter(None, dict.fromkeys(spellings)):
             if os.path.exists(os.path.join(self.root, spelling)):
-                return spelling + name[len(path) :]
-        found = self._ids.get(_NAMED_AFTER_VIDEO.sub(r'\1\2', slashed))
-        return found and found + name[len(path) :]
+                return [spelling + name[len(path) :]]
+        return [each + name[len(path) :] for each in self._by_id.get(slashed, [])]
 
     def count_frames(self, name: str) -> int:
         """0 unless it is a folder of frames."""

@@ -1,28 +1,77 @@
-"""What a label is, for every command, and how labels become class numbers."""
+"""What a table's cells of labels say, and how labels become class numbers."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
-from mmvi2clr.lists.csv_files import cell_text
+from mmvi2clr.lists.csv_files import MARKS_FOR_NONE, cell_text
 from mmvi2clr.lists.folders import warn_once
 from mmvi2clr.utils.errors import InputError
 
 NO_LABEL = -1
-MAX_CLASS_NUMBER = 9999  # Larger numbers, such as barcodes, are names.
+CLASS_NUMBER = re.compile('0|[1-9][0-9]{0,3}')  # Others, such as 007 or a barcode, are names.
 _NUMBERS = re.compile(r'[-+]?[0-9][-+0-9.,;eE\s]*')
-_PACKED = re.compile(
-    r'\[.*\]|\{.*\}|.*\s\d+\.\d+\s\d+\.\d+.*', re.DOTALL
-)  # a list, or Charades' times
+_AS_PANDAS_WRITES = re.compile(r'(0|-?[1-9][0-9]*)(?:[.,]0{1,2})?')  # 3 as 3.0
+_PACKED = re.compile(r'\[.*\]|\{.*\}|.*\s\d+\.\d+\s\d+\.\d+.*', re.DOTALL)  # lists, Charades' times
 
 
-def label_in(cell: str, is_folder: bool = False) -> str:
-    """The label that a cell or a folder's name holds, in one spelling, or '' for none."""
-    if is_folder:
-        return unicodedata.normalize('NFC', cell)
-    text = unicodedata.normalize('NFC', cell_text(cell))
-    return re.sub(r'^(-?[0-9]+)[.,]0{1,2}$', r'\1', text)  # pandas writes 3 as 3.0.
+class LabelCells:
+    """A table's labels are text as typed. MMAction2's lines have numbers, or else names."""
+
+    def __init__(self, sample: Iterable[str], is_mmaction: bool) -> None:
+        filled = [cell for cell in sample if cell and cell not in MARKS_FOR_NONE]
+        self._are_numbers = is_mmaction or all(map(_AS_PANDAS_WRITES.fullmatch, filled))
+        self._is_mmaction = is_mmaction
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, int] = {}
+        self._unlabelled: Counter[str] = Counter()
+
+    def text(self, cell: str, line: int) -> str:
+        """The label in a cell, or '' for none."""
+        if cell in MARKS_FOR_NONE:
+            self._unlabelled[cell] += 1
+            return ''
+        if cell not in self._texts:
+            text = cell_text(cell)
+            if cell and text == cell:  # What has a text mark is never judged.
+                self._lines[cell] = line
+                if self._is_mmaction and cell.isdecimal():
+                    text = cell.lstrip('0') or '0'
+                elif self._are_numbers and (match := _AS_PANDAS_WRITES.fullmatch(cell)):
+                    text = '' if match[1] == '-1' else match[1]  # MMAction2's mark for none
+            self._texts[cell] = '' if cell == '-1' else text
+        return self._texts[cell]
+
+    def finish(self, origin: str) -> str:
+        """Says which rows were taken for unlabelled, and returns what is unclear, if anything."""
+        for mark, count in self._unlabelled.items():
+            warn_once(
+                f"{origin}: {count} rows with {mark} have no label. Write '{mark} for a class."
+            )
+        for cell, line in self._lines.items():
+            if cause := self._fault_of(cell):
+                return f'line {line}: {cause}'
+        return ''
+
+    def _fault_of(self, cell: str) -> str:
+        label, cells = self._texts[cell], self._lines
+        parts = re.split(r'\s*[,;|]\s*|(?<=\d)\s+(?=\d+$)', label)
+        if _PACKED.fullmatch(label) or (len(parts) > 1 and any(part in cells for part in parts)):
+            return f'{label[:60]!r} holds several labels; give one, or a row to each segment'
+        if not label and any(self._texts.values()):
+            return (
+                "bad label '-1', which may mean a class or none; rename it, or leave the cell empty"
+            )
+        if re.search('[\udc80-\udcff]', label):
+            return 'its label is not UTF-8 text; save the list as UTF-8'
+        if not self._is_mmaction or not label or label.isdecimal():
+            return ''
+        if _NUMBERS.fullmatch(label) or all(re.match(r'\d+[\s,;]', each) for each in cells):
+            return f'bad label {label!r}; give one number from 0, or a name'
+        if any(map(str.isdecimal, cells)):
+            return f'label {label!r} among numbers; use numbers or names'
+        return ''
 
 
 def number_classes(
@@ -34,22 +83,14 @@ def number_classes(
     or else sorted. With `partial`, some videos may have no label. Raises `InputError`.
     """
     labels = {label: place for label, place in places.items() if label}
-    if not labels or (set(labels) == {'-1'} and not are_names):  # MMAction2's mark for none
+    if not labels:
         return {}, None
     if '' in places and not partial:
         raise InputError(f'{places[""]}: no label, though others have one; label all or none')
     known = [unicodedata.normalize('NFC', name) for name in classes or []]
-    if not (are_names or set(labels) <= set(known)):
-        for label, place in labels.items():
-            if cause := _fault_of(label, labels):
-                raise InputError(f'{place}: {cause}')
-        numbers = {label: int(label) for label in labels if re.fullmatch('[0-9]{1,99}', label)}
-        if numbers and len(numbers) < len(labels):
-            name = next(label for label in labels if label not in numbers)
-            raise InputError(f'{labels[name]}: label {name!r} among numbers; use numbers or names')
-        known_by_code = known and all(map(str.isdecimal, known))
-        if numbers and max(numbers.values()) <= MAX_CLASS_NUMBER and not known_by_code:
-            return numbers, None
+    are_known_names = known and (set(labels) <= set(known) or all(map(str.isdecimal, known)))
+    if not (are_names or are_known_names) and all(map(CLASS_NUMBER.fullmatch, labels)):
+        return {label: int(label) for label in labels}, None
     _warn_of_spellings(labels)
     numbers = {name: number for number, name in enumerate(known or sorted(labels))}
     for label, place in labels.items():
@@ -60,27 +101,11 @@ def number_classes(
     return numbers, list(classes or numbers)
 
 
-def _fault_of(label: str, labels: dict[str, str]) -> str:
-    parts = re.split(r'\s*[,;|]\s*', label)
-    if _PACKED.fullmatch(label) or (len(parts) > 1 and any(part in labels for part in parts)):
-        return f'{label[:60]!r} holds several labels; give one, or a row to each segment'
-    if label == '-1':
-        return "bad label '-1', which may mean a class or none; rename it, or leave the cell empty"
-    if re.search('[\udc80-\udcff]', label):
-        return 'its label is not UTF-8 text; save the list as UTF-8'
-    if _NUMBERS.fullmatch(label) or all(re.match(r'\d+[\s,;]', each) for each in labels):
-        return (
-            '' if label.isdecimal() else f'bad label {label!r}; give one number from 0, or a name'
-        )
-    return ''
-
-
 def _warn_of_spellings(labels: dict[str, str]) -> None:
     spellings = defaultdict(list)
     for label, place in labels.items():
-        spellings[
-            re.sub(r'[\s_-]+|\.$', '', unicodedata.normalize('NFKC', label).casefold())
-        ].append(f'{label!r} ({place})')
+        plain = re.sub(r'[\s_-]+|\.$|^0+', '', unicodedata.normalize('NFKC', label).casefold())
+        spellings[plain].append(f'{label!r} ({place})')
     for same in spellings.values():
         if len(same) > 1:
             warn_once(f'{" and ".join(same)} are two classes. Spell them alike if they are one.')

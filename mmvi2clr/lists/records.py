@@ -1,38 +1,48 @@
-"""JSON, JSON Lines and Parquet as rows of cells, with one row for each annotation."""
+"""JSON, JSON Lines and Parquet with a flat record for each video, as rows of cells."""
 
+import gzip
 import json
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mmvi2clr.lists.cells import Rows, encoding_of, lines_of
+from mmvi2clr.lists.folders import FILE_NAME
 from mmvi2clr.utils.errors import InputError
 
 RECORDS = 'records'
-# Where ActivityNet and Label Studio keep a video's annotations, and their parts.
-_NESTED = ('data', 'annotations', 'result', 'value', 'videoLabels', 'ranges')
+UNKNOWN_LAYOUT = (
+    'its layout is not one that mmvi2clr knows. Convert it to a table of video, start, end, label'
+)
 
 
 def holds_records(file: Path) -> bool:
     with file.open('rb') as content:
-        start = content.read(256)
-    return bool(re.match(r'PAR1|\s*\[\s*\{|\s*\{\s*"', start.decode(encoding_of(file), 'ignore')))
+        start = content.read(256).decode(encoding_of(file), 'ignore')
+    return file.name.endswith('.boris.gz') or bool(re.match(r'PAR1|\s*\[\s*\{|\s*\{\s*"', start))
+
+
+def json_document(file: Path) -> Any:
+    content = file.read_bytes()
+    return json.loads(gzip.decompress(content) if file.suffix == '.gz' else content)
 
 
 def record_rows(file: Path) -> Rows:
     """The titles, and then the cells with the number of their record."""
     try:
-        rows = [(n, row) for n, each in enumerate(_records(file), 1) for row in _flattened(each)]
-    except (ValueError, TypeError, AttributeError, KeyError) as error:
+        records = _records(file)
+        is_flat = not any(_is_nested(value) for each in records for value in each.values())
+    except (ValueError, AttributeError) as error:
         raise InputError(f'{file}: is not a table with a record for each video: {error}') from error
-    titles = list({title: None for _, row in rows for title in row})
+    if not is_flat:
+        raise InputError(f'{file}: {UNKNOWN_LAYOUT}.')
+    titles = list({title: None for each in records for title in each})
     yield 0, titles
-    for number, row in rows:
-        yield number, [_cell(row.get(title)) for title in titles]
+    for number, record in enumerate(records, 1):
+        yield number, [_cell(record.get(title)) for title in titles]
 
 
-def _records(file: Path) -> Iterable[dict[str, Any]]:
+def _records(file: Path) -> list[dict[str, Any]]:
     with file.open('rb') as content:
         if content.read(4) == b'PAR1':
             from pyarrow.parquet import ParquetFile
@@ -41,32 +51,24 @@ def _records(file: Path) -> Iterable[dict[str, Any]]:
             titles = [each.name for each in table.schema_arrow if 'binary' not in str(each.type)]
             return table.read(titles).to_pylist()
     try:
-        document = json.loads(file.read_bytes())
+        document = json_document(file)
     except json.JSONDecodeError as error:
         if error.msg != 'Extra data':
             raise
         return [json.loads(line) for _, line in lines_of(file)]
     if isinstance(document, list):
         return document
-    keyed = document.get('database', document)
-    if all(isinstance(each, dict) for each in keyed.values()):
-        return [{'video_id': key, **each} for key, each in keyed.items()]
+    if all(isinstance(each, dict) for each in document.values()):
+        return [{'video_id': key, **each} for key, each in document.items()]
+    if all(map(FILE_NAME.fullmatch, document)):
+        return [{'video': key, 'label': label} for key, label in document.items()]
     return [document]
 
 
-def _flattened(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for key in _NESTED:
-        parts = [record[key]] if isinstance(record.get(key), dict) else record.get(key)
-        if isinstance(parts, list) and all(isinstance(part, dict) for part in parts):
-            outer = {title: value for title, value in record.items() if title != key}
-            for part in parts or [{}]:
-                if key == 'ranges' and part:  # Label Studio counts frames from 1, and both ends.
-                    part = {'start_frame': part['start'] - 1, 'end_frame': part['end']}
-                yield from _flattened(outer | part)
-            return
-    if isinstance(record.get('segment'), list):
-        record = record | dict(zip(('start', 'end'), record['segment'], strict=True))
-    yield record
+def _is_nested(value: Any) -> bool:
+    """Whether it may hold annotations of its own, which would be lost."""
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(parts, list) and any(isinstance(part, dict | list) for part in parts)
 
 
 def _cell(value: Any) -> str:

@@ -1,30 +1,34 @@
-"""A list file as entries: its separator, its header, and what each row says."""
+"""A plain list as entries: its separator, its header, and what each row says."""
 
 import csv
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from mmvi2clr.lists.cells import PATH_FIRST, SAMPLED_ROWS, SEPARATORS, Rows, text_rows
-from mmvi2clr.lists.columns import Columns, Entry, is_title
-from mmvi2clr.lists.cutting import timed_address
-from mmvi2clr.lists.folders import FILE_NAME, Finder
-from mmvi2clr.lists.records import RECORDS, holds_records, record_rows
+from mmvi2clr.lists.columns import Columns, is_title
+from mmvi2clr.lists.entries import Entry
+from mmvi2clr.lists.folders import FILE_NAME, Finder, warn_once
+from mmvi2clr.lists.labels import LabelCells
+from mmvi2clr.lists.records import RECORDS, UNKNOWN_LAYOUT, holds_records, record_rows
+from mmvi2clr.lists.times import timed_address
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
+_NOT_CONFIRMED = ('no', 'n', 'false', '0')
 
-def read_table(file: Path, root: str, options: dict[str, Any]) -> 'Table':
+
+def split_table(file: Path, root: str, options: dict[str, Any], has_root: bool) -> 'Table':
     """The file as split by the separator that shows the most videos. Ids need a search."""
     separators = [RECORDS] if holds_records(file) else SEPARATORS
     folder = os.path.abspath(file.parent)
 
     def best(start: str, by_id: bool = False) -> Table:
-        finder = Finder(start, folder, by_id)
+        finder = Finder(start, folder, by_id, may_search=has_root and start == root)
         return max((Table(file, each, finder, options) for each in separators), key=Table.fit)
 
     table = best(root)
@@ -33,13 +37,10 @@ def read_table(file: Path, root: str, options: dict[str, Any]) -> 'Table':
         table = best(folder)
     if not table.finds_videos and (table.titles or not table.holds_files):
         table = best(root, by_id=True)
+    elif table.may_gain_by_id():
+        table = max(table, best(table.finder.root, by_id=True), key=lambda each: each.finds_videos)
     if not (table.sample or table.titles):
         raise InputError(f'{file} holds no videos; give a list of them')
-    try:
-        table.columns = Columns(table.titles, table.sample, table.finder, options)
-    except InputError as error:
-        raise InputError(f'{file}: {error}') from None
-    table.columns.has_decimal_commas |= table.separator == ';'
     return table
 
 
@@ -52,6 +53,8 @@ class Table:
         self.file = file
         self.separator = separator
         self.finder = finder
+        self.label_fault = ''
+        self._options = options
         self._flagged = {str(value) for key, value in options.items() if key.endswith('_column')}
         rows: list[list[str]] = []
         with suppress(csv.Error):  # It is reported later, if this is the right separator.
@@ -68,6 +71,44 @@ class Table:
         has_header = len(self.titles) > 1
         is_regular = has_header and all(len(row) == len(self.titles) for row in self.sample)
         return self.finds_videos, is_regular, has_header, self.holds_files
+
+    def may_gain_by_id(self) -> bool:
+        """Whether ids stand among its files, or bare names that may lie in subfolders."""
+        for row in self.sample if self.titles else self._above + self.sample:
+            if self.holds_files and not any(map(self.finder.is_video, row)):
+                files = list(filter(FILE_NAME.fullmatch, row))
+                if not files or (self.finder.may_search and '/' not in files[0]):
+                    return True
+        return False
+
+    def choose_columns(self, other_titles: Iterable[list[str]] = ()) -> None:
+        """A flag is for another list if it names a title of that one, or if ours are all known."""
+        elsewhere = {title for titles in other_titles for title in titles} - set(self.titles)
+        if self.titles and all(map(is_title, self.titles)):
+            elsewhere |= {each for each in self._flagged if not each.isdecimal()} - set(self.titles)
+        options = {
+            name: value
+            for name, value in self._options.items()
+            if not (name.endswith('_column') and value in elsewhere)
+        }
+        is_markup = any(row[0].startswith('<') for row in (self._above + self.sample)[:1])
+        names_videos = self.finds_videos or self.holds_files or 'path_column' in options
+        if (is_markup and not self.finds_videos) or (
+            self.titles and not names_videos and not any(map(is_title, self.titles))
+        ):
+            raise InputError(f'{self.file}: {UNKNOWN_LAYOUT}.')
+        try:
+            self.columns = Columns(self.titles, self.sample, self.finder, options)
+        except InputError as error:
+            raise InputError(f'{self.file}: {error}') from None
+        self.columns.has_decimal_commas |= self.separator == ';'
+        self.label_fault = self.columns.label_fault
+        if 'source' not in self.columns.places:
+            for title in filter(re.compile(r'(?i)group[ _]?(id)?').fullmatch, self.titles):
+                warn_once(
+                    f'{self.file}: if {title!r} names the recording of each video, give '
+                    f'--source-column {title!r}.'
+                )
 
     def _rows(self) -> Rows:
         """Without empty rows and comments."""
@@ -120,10 +161,16 @@ class Table:
 
     def entries(self) -> Iterator[Entry]:
         columns, origin = self.columns, str(self.file)
-        path, label, source = (columns.places.get(role, -1) for role in ('path', 'label', 'source'))
+        roles = ('path', 'label', 'source', 'confirmed')
+        path, label, source, confirmed = (columns.places.get(role, -1) for role in roles)
         width = len(self.titles) or max(len(columns.cells), label + 1)
         padding = [''] * (width + 1)  # The cell at -1, of a column that is not there, is empty.
-        line = 0
+        is_mmaction = not self.titles and self.separator in (PATH_FIRST, ' ')
+        labels = LabelCells(((row + padding)[label] for row in self.sample), is_mmaction)
+        # Only an empty cell under a title takes an earlier list's label away.
+        no_label = '' if self.titles and label >= 0 else None
+        are_predictions = columns.are_predictions
+        num_labels = num_unconfirmed = line = 0
         try:
             for line, cells in self._rows():
                 if cells in self._above:
@@ -131,25 +178,43 @@ class Table:
                 if any(cells[width:]):
                     if self.titles:
                         raise InputError('its cells do not match the header; quote the separator')
-                    columns.label_fault = f'line {line} has more than one label'
+                    self.label_fault = f'line {line} has more than one label'
                 cells += padding
-                name = self._locate(cells[path])
+                name = self._locate(cells[path], line)
                 if 'start' in columns.places:
                     name = timed_address(name, cells, columns, self.finder)
                 elif '#t=' in name:
                     name = Segment.at(name).address
                 cells[path] = ''
                 details = 0 if 'start' in columns.places else hash(tuple(filter(None, cells)))
-                yield Entry(line, name, cells[label], cells[source], origin, details)
+                is_denied = cells[confirmed].casefold() in _NOT_CONFIRMED
+                is_confirmed = bool(cells[confirmed]) and not is_denied
+                text = labels.text(cells[label], line) or no_label
+                if is_denied or (are_predictions and not is_confirmed):
+                    num_unconfirmed += bool(text)
+                    text = None
+                num_labels += bool(text)
+                recording = cells[source] if source >= 0 else None
+                yield Entry(line, name, text, recording, origin, details, is_confirmed)
         except (InputError, csv.Error) as error:
             where = '' if str(error).startswith(origin) else f'{origin}, line {line}: '
             raise InputError(f'{where}{error}') from None
+        self.label_fault = self.label_fault or labels.finish(origin)
+        unconfirmed = (
+            f'{num_unconfirmed} rows are predictions that nobody has confirmed, so they have no '
+            "label. Confirm them in their page, or write yes in a column 'confirmed'."
+        )
+        if num_unconfirmed and num_labels:
+            warn_once(f'{origin}: {unconfirmed}')
+        elif num_unconfirmed:
+            self.label_fault = unconfirmed
 
-    def _locate(self, name: str) -> str:
+    def _locate(self, name: str, line: int) -> str:
         is_file = FILE_NAME.fullmatch(name)
-        if is_file and name.isascii() and '\\' not in name and not self.finder.is_elsewhere(name):
+        is_plain = is_file and name.isascii() and '\\' not in name and not self.finder.by_id
+        if is_plain and not (self.finder.may_search and self.finder.is_elsewhere(name)):
             return name
-        if found := self.finder.find(name):
+        if found := self.finder.locate(name, f'{self.file}, line {line}'):
             return found
         if re.search('[\udc80-\udcff]', name):
             raise InputError('not UTF-8 text; save the list as UTF-8')
@@ -160,7 +225,7 @@ class Table:
 
     def describe(self) -> str:
         """Such as "path in 'video', label in column 2"."""
-        places = self.columns.places.items()
+        places = [each for each in self.columns.places.items() if not each[0].startswith('confi')]
         if self.titles:
             parts = [f'{role} in {self.titles[at]!r}' for role, at in places]
         else:

@@ -2,22 +2,24 @@
 
 import hashlib
 import os
+import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from mmvi2clr.lists.columns import TIME_FLAGS, Entry
+from mmvi2clr.lists.columns import TIME_FLAGS
+from mmvi2clr.lists.entries import Entry
 from mmvi2clr.lists.folders import address_under, warn_once
-from mmvi2clr.lists.labels import NO_LABEL, label_in, number_classes
+from mmvi2clr.lists.labels import NO_LABEL, number_classes
 from mmvi2clr.lists.sources import match_in, shared_sources
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
 # `start` and `end` are in the text of all names, `key` is the hash of the address, and `label`,
 # `source` and `file` are places in lists of the different ones.
-_FIELDS = ('start', 'end', 'label', 'source', 'file', 'line', 'key', 'details')
+_FIELDS = ('start', 'end', 'label', 'source', 'file', 'line', 'key', 'details', 'is_confirmed')
 _ROW = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
@@ -47,22 +49,26 @@ class VideoList:
         files: dict[str, int] = {}
         labels: dict[str, int] = {}
         sources = {'': 0}
-        for line, name, label, source, file, details in entries:
+        for line, name, label, source, file, details, is_confirmed, _ in entries:
             start = len(text)
             text += name.encode(errors='surrogateescape')
             key = hash(os.path.normpath(address_under(root, name)))
-            label_code = labels.setdefault(label, len(labels))
-            source_code = sources.setdefault(source, len(sources))
+            label_code = labels.setdefault(label or '', len(labels))
+            source_code = sources.setdefault(source or '', len(sources))
             file_code = files.setdefault(file or origin, len(files))
             rows.extend((start, len(text), label_code, source_code, file_code, line, key, details))
+            rows.append(is_confirmed)
         if not rows:
             raise InputError(f'{origin} holds no videos; give a list or a folder of videos')
         self._text = bytes(text)
         self._rows = np.frombuffer(rows, _ROW)
         self._files = list(files)
         self._sources = list(sources)
-        self._labels = [label_in(label, labels_are_folders) for label in labels]
+        self._labels = [unicodedata.normalize('NFC', label) for label in labels]
         self._drop_repeats()
+        if len(sources) == 2 and self._rows['source'].all() and self.counts()[0] > 1:
+            self._sources = ['']  # One name throughout, such as 'youtube', names no recording.
+            self._rows['source'] = 0
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -118,6 +124,10 @@ class VideoList:
     def label(self, index: int) -> str:
         """As it is listed, and not judged."""
         return self._labels[self._rows['label'][index]]
+
+    def is_confirmed(self, index: int) -> bool:
+        """Whether its `confirmed` cell says that a person gave its label, or took it away."""
+        return bool(self._rows['is_confirmed'][index])
 
     def number_labels(
         self, classes: Sequence[str] | None = None, partial: bool = False
@@ -175,8 +185,9 @@ class VideoList:
                     self.label_fault = f'{both}, with another label; keep one of them'
                 else:
                     warn_once(f'{both}, with another label. The later one is used.')
-            if self.label(index):
+            if self.label(index) or rows['is_confirmed'][index]:
                 rows['label'][first] = rows['label'][index]
+                rows['is_confirmed'][first] = rows['is_confirmed'][index]
         if repeats:
             example = self.name(repeats[0])
             warn_once(f'{self.origin}: {len(repeats)} repeated entries count once, as {example}.')

@@ -35,13 +35,12 @@ class Videos:
         start_column: A table's column of the times at which segments start.
         end_column: Its column of their ends.
         duration_column: Its column of their lengths, in place of their ends.
-        time_unit: 's', 'ms', 'min' or 'frames'. By default, what the titles say, or seconds.
-
-    Example:
-        >>> Videos('labels.csv', root='recordings', label_column='species').read().names()
-        ['monday.mp4', 'tuesday.mp4']
-        >>> Videos({'a.mp4': 'run', 'b.mp4': 'jump'}).read().classes
-        ['jump', 'run']
+        time_unit: 's', 'ms', 'min', 'days' or 'frames'. By default, what the titles say, or
+            seconds. With 'none', no column is a time.
+        source_column: Its column of the recordings that the videos were cut from.
+        select: The subsets, tiers, annotators, subjects or observations to read of a tool's file,
+            separated by commas.
+        frame_rate: That at which a list counts frames. By default, each video's own.
     """
 
     paths: Paths
@@ -55,12 +54,17 @@ class Videos:
     end_column: str | int | None = None
     duration_column: str | int | None = None
     time_unit: str | None = None
+    source_column: str | int | None = None
+    select: str | int | None = None
+    frame_rate: Positive | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, 'paths', _as_plain_values(self.paths))
         object.__setattr__(self, 'root', os.fspath(self.root) if self.root else None)
-        if self.time_unit not in (None, *TIME_UNITS):
+        if self.time_unit not in (None, 'none', *TIME_UNITS):
             raise InputError(f'The time unit is {self.time_unit!r}; give {", ".join(TIME_UNITS)}.')
+        if self.frame_rate is not None and not 0 < self.frame_rate < math.inf:
+            raise InputError(f'The frame rate is {self.frame_rate}; give one above 0.')
         if self.hop is not None and self.window is None:
             raise InputError('A hop needs a window: give --window too.')
         for seconds in (self.window, self.hop):
@@ -153,4 +157,6 @@ def _as_plain_item(item: Any) -> str | tuple[str, str]:
     if isinstance(item, str | os.PathLike):
         return str(os.fspath(item))
     path, label = item
+    if isinstance(label, float) and label.is_integer():  # as pandas has it, beside a NaN
+        label = int(label)
     return str(os.fspath(path)), '' if label is None or label != label else str(label)

@@ -11,8 +11,11 @@ from typing import Any
 
 from mmvi2clr.lists.cells import PATH_FIRST, encoding_of
 from mmvi2clr.lists.csv_files import path_cell, text_cell, write_table
-from mmvi2clr.lists.records import RECORDS
-from mmvi2clr.lists.tables import Table, read_table
+from mmvi2clr.lists.formats import format_of
+from mmvi2clr.lists.labels import CLASS_NUMBER
+from mmvi2clr.lists.list_file import ListFile
+from mmvi2clr.lists.records import holds_records
+from mmvi2clr.lists.tables import Table, split_table
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
@@ -36,24 +39,36 @@ def write_list(file: Path, entries: Iterable[Sequence[str]]) -> None:
         write_table(file, columns or {'video': ()})
     else:
         folder = str(file.parent)
-        write_lines(file, (_line(folder, path_from(file, row[0]), row[1]) for row in rows))
+        are_numbers = all(CLASS_NUMBER.fullmatch(row[1]) for row in rows if row[1])
+        lines = (_line(folder, path_from(file, row[0]), row[1], are_numbers) for row in rows)
+        write_lines(file, lines)
 
 
-def extend_list(existing: Videos, draft: Path, entries: Iterable[Sequence[str]]) -> None:
-    """Writes a user's list as it is, and then a row in its layout for each of `entries`."""
+def extensible_table(existing: Videos) -> Table:
+    """A user's list, if it is one that rows can be added to."""
     file = Path(str(existing.paths)).expanduser()
     root = os.path.abspath(os.path.expanduser(existing.root or file.parent))
-    table = read_table(file, root, existing.options())
-    if table.separator == RECORDS:
-        raise InputError(f'{file}: rows are added only to text tables. Write another file.')
+    if holds_records(file) or format_of(ListFile(file, root, existing.options())):
+        raise InputError(f'{file}: rows are added only to plain text tables.')
+    table = split_table(file, root, existing.options(), bool(existing.root))
+    table.choose_columns()
+    return table
+
+
+def extend_list(existing: Videos, entries: Iterable[Sequence[str]]) -> None:
+    """Adds a row to a user's list, in its layout, for each of `entries`. No byte of it changes."""
+    table = extensible_table(existing)
+    file = table.file.resolve()
     encoding = encoding_of(file)
     text = file.read_bytes().decode(encoding, 'surrogateescape')
     ending = '\r\n' if '\r\n' in text else '\n'
     if text and not text.endswith(('\n', '\r')):
         text += ending
     text += ''.join(_row_for(table, *entry) + ending for entry in entries)
-    with atomic_write(draft) as stream:
+    mode = file.stat().st_mode
+    with atomic_write(file) as stream:
         stream.write(text.encode(encoding, 'surrogateescape'))
+        os.fchmod(stream.fileno(), mode)
 
 
 def _row_for(table: Table, address: str, label: str = '', source: str = '') -> str:
@@ -93,8 +108,8 @@ def check_listable(path: str) -> None:
         )
 
 
-def _line(folder: str, name: str, label: str) -> str:
-    label = text_cell(label)
+def _line(folder: str, name: str, label: str, are_numbers: bool = True) -> str:
+    label = f"'{label}" if label[:1].isdecimal() and not are_numbers else text_cell(label)
     odd_label = label and not re.fullmatch(r'\d+|[^\W\d][\w ()\'-]*(?<! )', label)
     odd_name = re.search(r'^([\s"\ufeff[{]|# )|[\s,;]$|[\t|]', name)
     if odd_label or odd_name or os.path.exists(os.path.join(folder, f'{name} {label}')):

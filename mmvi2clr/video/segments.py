@@ -12,6 +12,7 @@ from mmvi2clr.utils.errors import InputError
 FRAGMENT = r'#t=(?:npt:)?([-0-9:.]*)(?:,([-0-9:.]*))?'
 _ADDRESS = re.compile(rf'(.+){FRAGMENT}', re.DOTALL)
 _CLOCK = re.compile(r'(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)')
+MOMENT = 0.001  # seconds; so short a segment is the frame on show
 _LEAST_TAIL = 0.1  # of a hop
 
 

@@ -1,11 +1,14 @@
 """`suggest` adds rows to a list, and keeps all that it holds."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from mmvi2clr.apis import Videos
+from mmvi2clr.apis import suggest as suggest_videos
 from mmvi2clr.apis.outputs import written_earlier
 from mmvi2clr.cli import main
 from mmvi2clr.datasets.clips import ClipReader
@@ -41,6 +44,42 @@ def test_rows_are_added_to_a_list_in_any_layout(name, text, encoding):
     assert Path(name).read_bytes().startswith(before)
     numbers = [int(Path(each).stem) for each in Videos(name).read().names()]
     assert sorted(number % 4 for number in numbers) == [0, 1, 2, 3]
+
+
+def test_a_list_of_ids_or_of_a_header_alone_takes_rows_and_can_still_be_read():
+    for text, count in (('3 hen\n6 goose\n', 4), ('id;class\n3;hen\n', 3), ('label,video\n', 2)):
+        Path('ids.csv').write_text(text)
+        assert suggest('ids.csv', 2) == 0
+        videos = Videos('ids.csv').read()
+        assert len(videos) == count and all(map(os.path.exists, videos.addresses()))
+        assert videos.label_names()[: count - 2] == ['hen', 'goose'][: count - 2]
+
+
+def test_asking_for_more_than_are_left_gives_the_rest(capsys):
+    assert suggest('all.csv', 35) == 0
+    assert len(Videos('all.csv').read()) == 20 and 'only 20' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize('before', ['', 'video,label\n0.mp4,\n'])
+def test_what_is_saved_while_the_page_is_made_is_kept(monkeypatch, before):
+    module = sys.modules[suggest_videos.__module__]
+    write_page = module.write_suggestions
+    saved = 'video,label\n0.mp4,hen\n7.mp4,goose\n'
+    theirs = []
+
+    def write_page_while_others_save(*args, **options):
+        monkeypatch.setattr(module, 'write_suggestions', write_page)
+        Path('mine.csv').write_text(saved)
+        theirs.extend(suggest_videos('rows.npz', 3, output='mine.csv', seed=1))
+        write_page(*args, **options)
+
+    monkeypatch.setattr(module, 'write_suggestions', write_page_while_others_save)
+    Path('mine.csv').write_text(before)
+    ours = suggest_videos('rows.npz', 6, output='mine.csv')
+    text = Path('mine.csv').read_text()
+    addresses = Videos('mine.csv').read().addresses()
+    assert text.startswith(saved) and len(text.splitlines()) == 1 + len(addresses)
+    assert {*ours, *theirs} <= set(addresses)
 
 
 def test_no_video_is_suggested_twice_and_the_list_stays_the_users():

@@ -167,7 +167,7 @@ def test_random_tables_read_back_exactly_or_are_refused(tmp_path):
         touch(tmp_path / str(seed), *names)
         file = tmp_path / str(seed) / 'table'
         has_header = write_somehow(file, columns, draw)
-        videos = Videos(file).read()
+        videos = Videos(file, time_unit=None if has_header else 'none').read()
         assert videos.names() == names, file.read_bytes()
         try:
             assert labels_in(videos) == labels, file.read_bytes()

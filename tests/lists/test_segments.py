@@ -1,8 +1,7 @@
-"""Tables of segments as annotation tools export them, and as people and spreadsheets save them."""
+"""Tables of segments as people type them, and as spreadsheets save them."""
 
 import csv
 import io
-import json
 import logging
 import random
 
@@ -49,10 +48,6 @@ BORIS = (
     'Observation id,Observation date,Source,Total duration,Subject,Behavior,Behavioral category,'
     'Behavior type,Start (s),Stop (s),Duration (s),Media file name,Image index start,Comment stop'
 )
-ELAN = (
-    'Begin Time - hh:mm:ss.ms,Begin Time - ss.msec,Begin Time - msec,End Time - hh:mm:ss.ms,'
-    'End Time - ss.msec,End Time - msec,Duration - ss.msec,activity,File'
-)
 
 
 @pytest.mark.parametrize(
@@ -68,8 +63,6 @@ ELAN = (
         table('video,Start,End,label,Start (s),End (s)', '{v},9:00:00,9:10:00,{label},{s},{e}'),
         table('video,start,stop,label,from,to', '{v},2021-03-04,2021-03-05,{label},{s},{e}'),
         table('video start end label', '{v}   {s}  {e} {label}'),
-        table('', '{id}  {s} {e} {label}'),
-        table(ELAN, '00:00:0{s},{s},0,00:00:0{e},{e},1,{d},{label},{id}.eaf', gap='\t'),
         table(BORIS, 'o,2021-03-04,p,4,hen,{label},calm,STATE,{s},{e},{d},C:\\Films\\{v},NA,'),
         table('video,start,end,label', '{id},{s:.3f},{e:.3f},{label}', gap=';').replace('.', ','),
         table('video,start,end,label', '{id},{s:.3f},{e:.3f},{label}', gap='\t').replace('.', ','),
@@ -86,6 +79,7 @@ def test_columns_of_times(folder, text):
         ('video,start,t1,label', 1, dict(end_column=3)),
         ('video,a,b,label', 25, dict(start_column='a', end_column='b', time_unit='frames')),
         ('video,start,end,label', 1000, dict(time_unit='ms')),
+        ('', 1, dict(start_column=2, end_column=3)),
         ('', 1000, dict(start_column=2, end_column=3, time_unit='ms')),
     ],
 )
@@ -116,39 +110,6 @@ def test_a_point_event_is_the_frame_on_show(folder):
     assert rows_of(videos) == [('gate.mp4#t=1.5,1.501', 'peck')]
 
 
-def test_thumos_names_the_class_in_the_name_of_the_file(folder):
-    (folder / 'Walk_val.txt').write_text('gate  0.4 1.2\nhall  1.0 2.0\n')
-    (folder / 'Sit_val.txt').write_text('gate  2.0 3.0\n')
-    videos = Videos([folder / 'Walk_val.txt', folder / 'Sit_val.txt']).read()
-    assert sorted(rows_of(videos)) == [(name, label.title()) for name, label in SEGMENTS]
-
-
-@pytest.mark.parametrize('indent', [None, 1])
-@pytest.mark.parametrize('is_wrapped', [False, True])
-def test_activitynet(folder, indent, is_wrapped):
-    notes = [{'segment': [0.5, 1], 'label': 'walk'}, {'segment': [2, 3], 'label': 'sit'}]
-    keyed = {'XyZ': {'duration': 4, 'annotations': notes}, 'hall': {'annotations': []}}
-    text = json.dumps({'version': '1.3', 'database': keyed} if is_wrapped else keyed, indent=indent)
-    expected = [('v_XyZ.mp4#t=0.5,1', 'walk'), ('v_XyZ.mp4#t=2,3', 'sit'), ('hall.mp4', '')]
-    assert rows_of(read(folder, text)) == expected
-
-
-def test_label_studio(folder):
-    paths = ['/data/upload/3/0a1b2c3d-door.mp4', '/data/local-files/?d=films/%23%202%20yard.mp4']
-    text = f'annotation_id,choice,id,video\n5,walk,1,{paths[0]}\n6,sit,2,{paths[1]}\n'
-    assert rows_of(read(folder, text)) == [('0a1b2c3d-door.mp4', 'walk'), ('# 2 yard.mp4', 'sit')]
-
-    def task(value):
-        data = {'video': '/data/upload/3/99aa88bb-gate.mp4'}
-        return json.dumps(
-            [{'id': 1, 'data': data, 'annotations': [{'result': [{'value': value}]}]}]
-        )
-
-    assert rows_of(read(folder, task({'choices': ['walk']}))) == [('gate.mp4', 'walk')]
-    timed = {'ranges': [{'start': 11, 'end': 30}], 'timelinelabels': ['walk']}
-    assert rows_of(read(folder, task(timed))) == SEGMENTS[:1]
-
-
 @pytest.mark.parametrize(
     'text',
     [
@@ -159,7 +120,6 @@ def test_label_studio(folder):
         'video\tlabel\r\ngate.mp4\twalk\r\nhall.mp4\tsit\r\n'.encode('utf-16'),
         'video,action,label\ngate.mp4,x,walk\nhall.mp4,y,sit\n',
         '#,video,label\n1,gate.mp4,walk\n2,hall.mp4,sit\n',
-        '/gone/project/gate.mp4 walk\nhall.mp4 sit\n',
     ],
 )
 def test_what_surrounds_a_table_changes_nothing(folder, text):
@@ -243,9 +203,9 @@ def test_rows_are_added_to_a_list_and_no_byte_of_it_changes(folder, content):
     column = 2 if content.startswith((b'gate', b'"')) else 'species'
     read(folder, content)
     added = [(f'{folder}/{name}', '') for name, _ in SEGMENTS[1:]]
-    extend_list(Videos(folder / 'list.csv'), folder / 'draft.csv', added)
-    assert (folder / 'draft.csv').read_bytes().startswith(content)
-    videos = Videos(folder / 'draft.csv', label_column=column).read()
+    extend_list(Videos(folder / 'list.csv'), added)
+    assert (folder / 'list.csv').read_bytes().startswith(content)
+    videos = Videos(folder / 'list.csv', label_column=column).read()
     assert rows_of(videos) == [SEGMENTS[0], *((name, '') for name, _ in SEGMENTS[1:])]
 
 

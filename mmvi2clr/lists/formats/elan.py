@@ -1,0 +1,122 @@
+"""The tab-delimited text or CSV that ELAN 6 exports, with or without a column for each tier.
+
+Begin, end and duration each come in every chosen format. The titles are in the user's language.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mmvi2clr.lists.folders import FILE_NAME, address_under, warn_once
+from mmvi2clr.lists.formats.elan_project import path_in, video_of
+from mmvi2clr.lists.list_file import Annotation, ListFile, number
+from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.segments import seconds
+
+NAME = 'ELAN'
+_TITLE = re.compile(r'(.+) - (\w\w:mm:ss.*|ss\.ms\w*|ms\w*|PAL.*|NTSC.*|SMPTE.*)', re.IGNORECASE)
+_MEDIA = re.compile(r'#(.+) -- offset: (\d+).*')
+_FORMATS = (re.compile(r'\d\d:\d\d:\d\d[.,]\d{3}'), re.compile(r'\d+[.,]\d+'))
+_ADVICE = 'Give the .eaf file in its place.'
+
+
+def recognises(file: ListFile) -> bool:
+    return file.rows_if(lambda cells: _is_signature(file, cells)) is not None
+
+
+def read(file: ListFile) -> Iterator[Annotation]:
+    titles: list[str] = []
+    linked: list[re.Match] = []
+    eaf = ''
+    videos: dict[tuple, tuple[str, float]] = {}
+    was_annotation = False
+    for line, cells in file.rows_if(lambda cells: _is_signature(file, cells)) or ():
+        if any('\n' in cell for cell in cells):
+            raise InputError(f'the quote in line {line} is not closed. {_ADVICE}')
+        eafs = [cell.lstrip('#') for cell in cells if cell.lower().endswith('.eaf')]
+        if _is_header(cells):
+            titles = cells
+        elif not any(cells[1:]):  # These rows tell of the annotations below them.
+            if was_annotation:
+                linked, eaf, was_annotation = [], '', False
+            linked += filter(None, [_MEDIA.fullmatch(cells[0])])
+            eaf = eafs[-1] if eafs else eaf
+        elif titles or not any(map(_is_header, sum(file.heads.values(), []))):
+            was_annotation = True
+            key = (eafs[-1] if eafs else eaf, *(media[0] for media in linked))
+            if key not in videos:
+                videos[key] = _video(file, key[0], linked)
+            video, offset = videos[key]
+            start, end, labels = _with_titles(cells, titles) if titles else _without_titles(cells)
+            for tier, label in labels.items():
+                if label and label not in eafs:
+                    within = {'tier': tier}
+                    yield Annotation(line, video, label, start + offset, end + offset, within)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return len(cells) > 2 and all(map(_TITLE.fullmatch, cells[:2]))
+
+
+def _is_signature(file: ListFile, cells: list[str]) -> bool:
+    """A header, or a row of tier, participant, times and value that names no video."""
+    if _is_header(cells):
+        return True
+    times = [cell for cell in cells if any(each.fullmatch(cell) for each in _FORMATS)]
+    if len(cells) < 4 or len(times) < 2 or any(map(FILE_NAME.fullmatch, cells)):
+        return False
+    has_titles = any(
+        not re.search(r'\d', ''.join(row)) and len(row) == len(cells)
+        for head in file.heads.values()
+        for row in head
+    )
+    has_eaf = cells[-1].lower().endswith('.eaf')
+    return not has_titles and (has_eaf or (cells[2] in times and not file.finder.find(cells[0])))
+
+
+def _with_titles(cells: list[str], titles: list[str]) -> tuple[float, float, dict[str, str]]:
+    row = dict(zip(titles, cells, strict=False))
+    times: dict[str, float] = {}
+    for title in reversed(list(filter(None, map(_TITLE.fullmatch, titles)))):
+        text, unit = row.pop(title[0]), title[2].lower()
+        if unit.startswith(('ms', 'ss')):
+            times[title[1]] = number(text) / (1000 if unit.startswith('ms') else 1)
+        elif text.count(':') == 2:
+            times[title[1]] = seconds(text)
+    (_, start), (second, end), *_ = reversed(times.items())
+    is_duration = re.match('(?i)dur|dauer|duur', second)
+    return start, start + end if is_duration else end, row
+
+
+def _without_titles(cells: list[str]) -> tuple[float, float, dict[str, str]]:
+    """The first time's format comes again in the end's column, and perhaps the duration's."""
+    first, form = next(
+        (at, f) for at, cell in enumerate(cells) for f in _FORMATS if f.fullmatch(cell)
+    )
+    places = [at for at, cell in enumerate(cells) if form.fullmatch(cell)]
+    step = places[1] - first
+    parse = seconds if ':' in cells[first] else number
+    start, end = parse(cells[first]), parse(cells[first + step])
+    after = first + 2 * step
+    has_duration = after in places and abs(parse(cells[after]) - (end - start)) < 0.002
+    return start, end, {cells[0] if first else '': cells[after + step * has_duration]}
+
+
+def _video(file: ListFile, eaf: str, linked: list[re.Match]) -> tuple[str, float]:
+    """By the media lines, or else the .eaf file, or else the name that it shares with the video."""
+    name = eaf.removeprefix('file://').replace('\\', '/')
+    media = [each for each in linked if FILE_NAME.fullmatch(each[1])]
+    if media:
+        video, offset = path_in(file, media[0][1]), int(media[0][2]) / 1000
+    elif eaf and (found := file.finder.find(name)):
+        video, offset = video_of(file, Path(address_under(file.root, found)))
+    else:
+        video, offset = Path(name or file.path).stem, 0
+        if not (eaf or file.finder.find(video)):
+            raise InputError(f'names no video, and none is called {video}. {_ADVICE}')
+    if offset:
+        warn_once(
+            f'{file.path}: the offset of {video}, {offset:g} s, is added to its times. If ELAN '
+            'has added it already, give the .eaf file in its place.'
+        )
+    return video, offset
