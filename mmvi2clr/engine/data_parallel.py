@@ -21,9 +21,6 @@ class PortableDataParallel(MMDistributedDataParallel):
         broadcast_buffers: Whether each step begins by copying rank 0's buffers.
         **options: Those of torch's `DistributedDataParallel`. `find_unused_parameters` is on by
             default if a network of transformers or timm is trained.
-
-    Example:
-        >>> model_wrapper_cfg = dict(type='PortableDataParallel', sync_bn=True)
     """
 
     def __init__(

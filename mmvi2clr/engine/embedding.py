@@ -11,7 +11,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.data import DataLoader
 
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine.lockstep import Lockstep
+from mmvi2clr.engine.ranks import Lockstep
 from mmvi2clr.models.vi2clr import Vi2CLR
 from mmvi2clr.utils.progress import track
 

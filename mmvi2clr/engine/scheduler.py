@@ -22,9 +22,6 @@ class WarmupCosineLR(_ParamScheduler):
         end: The number of epochs.
         epoch_length: The steps in an epoch.
         warmup: The share of the steps over which the rate rises.
-
-    Example:
-        >>> param_scheduler = dict(type='WarmupCosineLR', warmup=0.05, convert_to_iter_based=True)
     """
 
     def __init__(

@@ -17,8 +17,15 @@ def test_it_prints_its_estimates_and_writes_nothing(videos, finished_run, tmp_pa
     assert main(['train', 'vi2clr_tiny', '--dry-run', *flags, '--cfg-options', *options]) == 0
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob('*')} == before
     text = capsys.readouterr().out
-    assert re.search(r'Time an epoch: [\d.]+ s on 1 × .*\(3 steps of', text)
-    assert all(part in text for part in ('Memory: ', 'Shared memory: ', 'with 4 checkpoints'))
+    assert re.search(r'Time an epoch: [\d.]+ s for 3 steps', text)
+    estimate = float(re.search(r'Disk: ([\d.]+) kB', text)[1]) * 1e3
+    assert 0.7 < estimate / (run / 'epoch_3.pth').stat().st_size <= 1
+
+
+def test_its_shared_memory_is_what_the_run_would_ask_for(videos, tmp_path):
+    cfg = micro_config(videos, tmp_path, {'train_dataloader.num_workers': 2})
+    batch_kb = 4 * 4 * 24 * 24 * 3 / 1e3
+    assert f'Shared memory: up to {3 * batch_kb:.1f} kB' in estimate_run(cfg)  # an epoch has three
 
 
 def test_it_says_when_it_cannot_measure_the_device(videos, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 
 from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.engine.run import preflight
+from mmvi2clr.engine.run import checking
 from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
 from mmvi2clr.utils import machine
 from mmvi2clr.utils.errors import InputError
@@ -73,7 +73,7 @@ def test_too_little_shared_memory_is_named_before_the_first_pass(videos, tmp_pat
     batch = 4 * 4 * 24 * 24 * 3
     cfg = micro_config(videos, tmp_path, {**ONE_EPOCH, 'train_dataloader.num_workers': 2})
     usage = shutil.disk_usage('/')
-    monkeypatch.setattr(preflight, 'SHARED_MEMORY', tmp_path)
+    monkeypatch.setattr(checking, 'SHARED_MEMORY', tmp_path)
     monkeypatch.setattr(shutil, 'disk_usage', lambda _: usage._replace(free=2 * batch - 1))
     with pytest.raises(InputError, match='--shm-size=1g'):
         train(cfg)
@@ -186,6 +186,30 @@ def test_a_containers_quota_bounds_the_threads(files, expected, tmp_path, monkey
     monkeypatch.setattr(os, 'environ', {})
     machine.share_cores()
     assert machine.available_cores() == expected == int(os.environ.get('OMP_NUM_THREADS', 64))
+
+
+@pytest.mark.parametrize(
+    'cores,environment,workers',
+    [
+        (1, {}, 1),
+        (6, {}, 5),
+        (256, {}, 16),
+        (96, {'LOCAL_WORLD_SIZE': '8'}, 11),
+        (96, {'LOCAL_WORLD_SIZE': '8', 'SLURM_CPUS_PER_TASK': '96'}, 11),  # torchrun in one task
+        (96, {'SLURM_STEP_TASKS_PER_NODE': '8(x2)', 'SLURM_CPUS_PER_TASK': '6'}, 5),
+        (6, {'SLURM_STEP_TASKS_PER_NODE': '8(x2)', 'SLURM_CPUS_PER_TASK': '6'}, 5),
+        (96, {'SLURM_STEP_TASKS_PER_NODE': '8(x2)'}, 11),
+    ],
+)
+def test_the_workers_follow_from_a_ranks_cores(cores, environment, workers, monkeypatch):
+    cfg = load_config('finetune_r2plus1d_k400')
+    cfg.val_dataloader.num_workers = 0
+    monkeypatch.setattr(machine, 'available_cores', lambda: cores)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    fit_to_machine(cfg)
+    assert cfg.train_dataloader.num_workers == workers and cfg.train_dataloader.persistent_workers
+    assert cfg.val_dataloader.num_workers == 0
 
 
 @pytest.mark.parametrize(

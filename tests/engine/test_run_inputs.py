@@ -4,6 +4,7 @@ import shutil
 import uuid
 
 import pytest
+import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr import apis
@@ -18,7 +19,8 @@ class Scores(Hook):
     priority = 'HIGHEST'
 
     def after_val_epoch(self, runner, metrics=None):
-        metrics['retrieval/video_R@1'] = [99, 50, 60, 53, 55, 40][runner.epoch]
+        metrics['retrieval/joint_R@1'] = [99, 50, 60, 53, 55, 40][runner.epoch]
+        metrics['retrieval/video_R@1'] = runner.epoch
 
 
 def scored_run(videos, val_videos, folder, epochs, options):
@@ -42,6 +44,26 @@ def test_the_best_checkpoint_has_seen_the_whole_background(videos, tmp_path):
     motion = {'default_hooks.motion': dict(hold=0.5, fade=0.4)}
     assert scored_run(videos, videos, tmp_path, 3, motion) == 3
     assert load(tmp_path / 'best.pth')['state_dict']['data_preprocessor.background'] == 1
+
+
+def test_a_best_epoch_that_was_chosen_by_another_score_is_kept(videos, tmp_path):
+    assert scored_run(videos, videos, tmp_path, 2, PLAIN_CLIPS) == 2
+    checkpoint = load(tmp_path / 'best.pth')
+    checkpoint[KEY]['best']['metric'] = 'retrieval/video_R@1'
+    torch.save(checkpoint, tmp_path / 'best.pth')
+    assert scored_run(videos, videos, tmp_path, 3, PLAIN_CLIPS) == 3
+    assert load(tmp_path / 'earlier_1/best.pth')['meta']['epoch'] == 2
+
+
+def test_a_classifier_named_best_survives_a_resume_with_validation(videos, tmp_path):
+    train(micro_config(videos, tmp_path, {'train_cfg.max_epochs': 1}))
+    apis.fit(tmp_path, videos, output=tmp_path / 'best.pth')
+    classifier = (tmp_path / 'best.pth').read_bytes()
+    with pytest.raises(InputError, match='best.pth: no run wrote it'):
+        scored_run(videos, videos, tmp_path, 2, {})
+    assert (tmp_path / 'best.pth').read_bytes() == classifier
+    (tmp_path / 'best.pth').rename(tmp_path / 'classifier.pth')
+    assert scored_run(videos, videos, tmp_path, 2, {}) == 2
 
 
 def fine_tune(labels, folder, load_from, epochs=1, config='finetune_tiny', **options):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from mmengine.hooks import Hook
 
-from mmvi2clr.engine.run import run_lock
+from mmvi2clr.engine.run import claiming
 from mmvi2clr.utils.errors import InputError
 from tests.runs import micro_config, train
 
@@ -17,20 +17,19 @@ def mount(request, monkeypatch):
     def flock(*_):
         raise OSError(request.param, 'no locks here')
 
-    monkeypatch.setattr(run_lock, '_SECONDS_TO_WAIT', 1.0)
-    monkeypatch.setattr(run_lock, '_SECONDS_BETWEEN_BEATS', 0.02)
+    monkeypatch.setattr(claiming, '_LEASE_SECONDS', 1.0)
     if request.param:
         monkeypatch.setattr(fcntl, 'flock', flock)
 
 
 def test_a_live_run_holds_its_folder_and_a_dead_one_does_not(mount, tmp_path):
     live, killed = tmp_path / 'live', tmp_path / 'killed'
-    with run_lock.locked(live):
-        with pytest.raises(InputError, match='another run is using it'), run_lock.locked(live):
+    with claiming.lock_folder(live):
+        with pytest.raises(InputError, match='another run is using it'), claiming.lock_folder(live):
             pass
         shutil.copytree(live, killed)  # all that a kill leaves
     for folder in (live, killed):
-        with run_lock.locked(folder):
+        with claiming.lock_folder(folder):
             (folder / 'entered').touch()
     assert len(list(tmp_path.glob('*/entered'))) == 2
 

@@ -4,6 +4,7 @@ import torch
 from mmengine.hooks import Hook
 
 from mmvi2clr.clustering import finch
+from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import load, log_of, micro_config, train
 
@@ -77,6 +78,7 @@ def test_a_non_finite_loss_stops_the_run_and_names_the_cause(videos, tmp_path):
     with pytest.raises(TrainingError, match='epoch 2, step 1: loss_center is nan.*diverged'):
         train(micro_config(videos, tmp_path), [Sabotage(float('nan'))])
     assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_1.pth']
+    assert '"epoch/diverged_at_step": 1' in next(tmp_path.glob('*/*/scalars.json')).read_text()
 
 
 def test_collapse_is_warned_of(videos, finished_run, tmp_path):
@@ -116,6 +118,16 @@ def test_a_config_without_the_hook_says_so(videos, tmp_path):
     del cfg.default_hooks['clustering']
     with pytest.raises(InputError, match='Add ClusteringHook'):
         train(cfg)
+
+
+def test_the_log_gives_clips_a_second_and_each_epochs_mean_loss(finished_run):
+    def history(name):
+        return finished_run.message_hub.get_scalar(f'train/{name}').data[0]
+
+    assert history('clips_per_second')[-1] == pytest.approx(4 / history('time').mean())
+    assert 'clips_per_second: ' in log_of(finished_run.work_dir)
+    means = list(read_history(finished_run.work_dir)['epoch/loss'].values())
+    assert means == pytest.approx(history('loss').reshape(3, -1).mean(1))
 
 
 class SlowReads(Hook):

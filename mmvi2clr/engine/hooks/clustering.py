@@ -20,7 +20,7 @@ from mmvi2clr.datasets.sampler import SeededSampler
 from mmvi2clr.engine.cluster_log import ClusterLog, describe
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.embedding import embed_batches, fixed_loader
-from mmvi2clr.engine.run.checkpoints import require_same_tensors
+from mmvi2clr.engine.run.resuming import require_same_tensors
 from mmvi2clr.engine.skipped_videos import SkippedVideos
 from mmvi2clr.utils.checkpoint import CLUSTER_FIELDS, KEY, pack_names
 from mmvi2clr.utils.errors import InputError, TrainingError
@@ -48,9 +48,6 @@ class ClusteringHook(Hook):
         concentration_bound: φ stays within this factor of its mean. None leaves it free.
         shuffle_assignments: A control experiment, which deals the videos out at random.
         max_bad_share: The run stops if more than this share of the videos cannot be read.
-
-    Example:
-        >>> default_hooks = dict(clustering=dict(type='ClusteringHook', warmup=0.5, level=1))
     """
 
     priority = 'ABOVE_NORMAL'

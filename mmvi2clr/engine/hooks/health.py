@@ -6,20 +6,19 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
+from mmvi2clr.engine.run.checking import training_clip
 from mmvi2clr.utils.errors import TrainingError
 
+_STEPS_TO_AVERAGE = 20
 _STEPS_TO_JUDGE = 100
 _STARVED_SHARE = 0.3
 
 
 @HOOKS.register_module()
 class HealthHook(Hook):
-    """Stops at a non-finite loss, and says when training waits for the loader.
+    """Stops at a non-finite loss, logs clips a second, and says when steps wait for the loader.
 
     It reads the numbers that MMEngine has already fetched, so it adds no synchronisation.
-
-    Example:
-        >>> default_hooks = dict(health=dict(type='HealthHook'))
     """
 
     priority = 'BELOW_NORMAL'  # after the timer
@@ -29,6 +28,11 @@ class HealthHook(Hook):
         self._total = 0.0
         self._steps = 0
         self._warned = False
+
+    def before_train(self, runner: Runner) -> None:
+        clip = training_clip(runner.cfg)
+        videos = runner.world_size * runner.train_dataloader.batch_sampler.batch_size
+        self._clips = videos * clip.get('num_clips', 1) if clip else 0
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
@@ -42,12 +46,26 @@ class HealthHook(Hook):
                 for name in outputs
                 if name != 'loss' and not math.isfinite(latest(name))
             ]
+            step = {'epoch/diverged_at_step': batch_idx + 1}
+            runner.visualizer.add_scalars(step, step=runner.epoch + 1)
             raise TrainingError(
                 f'The loss is not finite at epoch {runner.epoch + 1}, step {batch_idx + 1}: '
                 f'{", ".join(broken)}. {_likely_cause(runner)}'
             )
+        if self._clips:
+            seconds = runner.message_hub.get_scalar('train/time').mean(_STEPS_TO_AVERAGE)
+            runner.message_hub.update_scalar('train/clips_per_second', self._clips / seconds)
         if batch_idx > 0:  # the first step of an epoch always waits for the workers
             self._watch_loader(runner, latest('data_time'), latest('time'))
+
+    def after_train_epoch(self, runner: Runner) -> None:
+        """Logs each loss's mean. MMEngine's running means reach back into earlier epochs."""
+        means = {
+            name.replace('train/', 'epoch/'): float(history.mean(len(runner.train_dataloader)))
+            for name, history in runner.message_hub.log_scalars.items()
+            if name.startswith('train/loss')
+        }
+        runner.visualizer.add_scalars(means, step=runner.epoch + 1)
 
     def _watch_loader(self, runner: Runner, waiting: float, total: float) -> None:
         self._waiting += waiting

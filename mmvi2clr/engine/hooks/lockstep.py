@@ -5,7 +5,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
 from mmvi2clr.engine.data_parallel import share_buffers
-from mmvi2clr.engine.lockstep import Lockstep
+from mmvi2clr.engine.ranks import Lockstep
 
 
 @HOOKS.register_module()
@@ -14,9 +14,6 @@ class LockstepHook(Hook):
 
     In MMEngine's validation and test loops the ranks first meet at the end, where a fast one
     might wait for longer than a collective may.
-
-    Example:
-        >>> default_hooks = dict(lockstep=dict(type='LockstepHook'))
     """
 
     def after_train_epoch(self, runner: Runner) -> None:

@@ -17,9 +17,6 @@ class MotionViewHook(Hook):
     Args:
         hold: For this share of the epochs, clips have no background.
         fade: Over the next share, it fades in. With both 0, clips are always plain.
-
-    Example:
-        >>> default_hooks = dict(motion=dict(type='MotionViewHook', hold=0.5, fade=0.35))
     """
 
     priority = 'HIGH'

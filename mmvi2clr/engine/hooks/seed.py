@@ -17,9 +17,6 @@ class EpochSeedHook(Hook):
     """Makes an epoch's random numbers depend only on the run's seed, the epoch and the rank.
 
     MMEngine restores no random state, and this way a resumed run needs none.
-
-    Example:
-        >>> default_hooks = dict(sampler_seed=dict(type='EpochSeedHook'))
     """
 
     priority = 'HIGH'

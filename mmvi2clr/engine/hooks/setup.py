@@ -18,9 +18,6 @@ class SetupHook(Hook):
 
     It computes a frozen image encoder's features, gives fresh BatchNorm layers the statistics of
     a few batches, and validates once, so that later scores have a baseline.
-
-    Example:
-        >>> default_hooks = dict(setup=dict(type='SetupHook'))
     """
 
     priority = 'HIGH'

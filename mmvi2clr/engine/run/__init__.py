@@ -1,1 +1,1 @@
-"""A run's life, from the check to the stop."""
+"""A run's life, which training.py leads through: checking, claiming, resuming, saving, stopping."""

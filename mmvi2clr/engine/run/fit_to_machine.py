@@ -23,11 +23,6 @@ class StockRunnerBuilder:
     """Builds MMEngine's own `Runner`, after `fit_to_machine`.
 
     A config names it, so that scripts such as MMAction2's `train.py` also run without a GPU.
-
-    Example:
-        >>> cfg.runner_type = 'StockRunnerBuilder'
-        >>> type(RUNNERS.build(cfg))
-        <class 'mmengine.runner.runner.Runner'>
     """
 
     @staticmethod
@@ -40,19 +35,12 @@ class StockRunnerBuilder:
 class PortablePrecisionConstructor(DefaultOptimWrapperConstructor):
     """MMEngine's constructor, but mixed precision falls back to what the device has.
 
-    That is fp32 on a CPU, and fp16 with loss scaling on a GPU without bf16.
+    That is fp16 with loss scaling on a GPU without bf16, and fp32 on a CPU. There, torch 2.14's
+    bf16 convolutions, 2D and 3D, give wrong gradients when they stride over a very small map.
 
     Args:
         optim_wrapper_cfg: The config's `optim_wrapper`.
         paramwise_cfg: Its options for single layers, as in MMEngine.
-
-    Example:
-        >>> optim_wrapper = dict(
-        ...     type='AmpOptimWrapper',
-        ...     dtype='bfloat16',
-        ...     constructor='PortablePrecisionConstructor',
-        ...     optimizer=dict(type='AdamW'),
-        ... )
     """
 
     def __init__(self, optim_wrapper_cfg: dict, paramwise_cfg: dict | None = None) -> None:
@@ -83,7 +71,7 @@ def fit_to_machine(cfg: Config) -> None:
     start_ranks(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg'))
     for part in ('train', 'val', 'test'):
         if cfg.get(f'{part}_dataloader'):
-            _fit_loader(cfg[f'{part}_dataloader'])
+            fit_loader(cfg[f'{part}_dataloader'])
     if (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper':
         cfg.optim_wrapper.setdefault('constructor', 'PortablePrecisionConstructor')
     if is_pretraining(cfg) and cfg.get('compile') not in (None, False):
@@ -97,7 +85,7 @@ def fit_to_machine(cfg: Config) -> None:
             del cfg.default_hooks[name]
 
 
-def _fit_loader(loader: dict) -> None:
+def fit_loader(loader: dict) -> None:
     if loader.get('num_workers') is None:
         loader['num_workers'] = default_workers()
     if not loader['num_workers']:

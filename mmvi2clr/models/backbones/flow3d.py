@@ -27,9 +27,6 @@ class Flow3D(Plain3D):
     Args:
         channels: The width of each of the four stages.
         frozen_stages: As in MMAction2: -1 freezes none, 0 the first stage, 1 the first two.
-
-    Example:
-        >>> backbone = dict(type='Flow3D', channels=(32, 64, 128, 320))
     """
 
     in_channels = 5

@@ -19,9 +19,6 @@ class Plain3D(nn.Sequential):
     Args:
         channels: The width of each of the five stages.
         frozen_stages: As in MMAction2: -1 freezes none, 0 the first stage, 1 the first two.
-
-    Example:
-        >>> backbone = dict(type='Plain3D', channels=(16, 32, 64, 128, 320))
     """
 
     in_channels = 3

@@ -38,8 +38,13 @@ def use_2d_convolutions(backbone: nn.Module) -> None:
     if type(backbone).__name__ not in _BACKBONES:
         return
     for layer in backbone.modules():
-        if isinstance(layer, nn.Conv3d) and (_is_spatial(layer) or _is_temporal(layer)):
+        if not isinstance(layer, nn.Conv3d):
+            continue
+        # On AVX2, torch 2.14 crashes in the gradient of a strided 1 × 1 Conv2d that is so narrow.
+        may_crash = layer.in_channels < 8 and layer.kernel_size == (1, 1, 1)
+        if (_is_spatial(layer) or _is_temporal(layer)) and not may_crash:
             layer.__class__ = PlanarConv3d
+            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last_3d)
 
 
 def _is_spatial(layer: nn.Conv3d) -> bool:

@@ -11,9 +11,6 @@ class S3D(BaseModule):
     """S3D (Xie et al., ECCV 2018), the paper's video encoder: torchvision's, less its classifier.
 
     It maps B × 3 × T × H × W to B × 1024 × T/8 × H/32 × W/32, and has no options.
-
-    Example:
-        >>> backbone = dict(_delete_=True, type='S3D')
     """
 
     def __init__(self) -> None:

@@ -1,33 +1,34 @@
-"""Checkpoints that survive a kill, and that open without running code."""
+"""Saving checkpoints that survive a kill, and that open without running code."""
 
+import copy
 import os
-import re
 import threading
-from contextlib import suppress
+import time
 from pathlib import Path
 from typing import Any
 
+import mmengine
 from mmengine import dist
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import CheckpointHook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner, save_checkpoint
+from mmengine.runner.checkpoint import weights_to_cpu
+from mmengine.utils import apply_to
 
 from mmvi2clr.engine.data_parallel import unwrap
-from mmvi2clr.engine.run import run_inputs
+from mmvi2clr.engine.run.best_epoch import BestEpoch
 from mmvi2clr.engine.run.checkpoints import (
+    file_digest,
     loaded_file,
     recorded_config,
-    require_same_tensors,
-    snapshot,
+    recorded_videos,
 )
 from mmvi2clr.engine.run.resuming import reconcile
-from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, as_plain_data, read_checkpoint
+from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, as_plain_data
 from mmvi2clr.utils.errors import InputError, TrainingError
 from mmvi2clr.utils.files import atomic_write
-from mmvi2clr.utils.work_dir import BEST, UNFINISHED, point_to, set_aside
-
-_HIGHER_IS_BETTER = re.compile(r'R@|top|acc|mAP|mean1|precision|recall|f1')
+from mmvi2clr.utils.work_dir import BEST, UNFINISHED, point_to
 
 
 @register_backend('mmvi2clr_atomic')
@@ -49,9 +50,6 @@ class SafeCheckpointHook(CheckpointHook):
 
     Args:
         **options: Those of MMEngine's `CheckpointHook`. `by_epoch` must stay True.
-
-    Example:
-        >>> default_hooks = dict(checkpoint=dict(type='SafeCheckpointHook', interval=5))
     """
 
     def __init__(self, **options: Any) -> None:
@@ -60,45 +58,30 @@ class SafeCheckpointHook(CheckpointHook):
             raise InputError('SafeCheckpointHook saves between epochs only: by_epoch must be True.')
         self._finished: dict[str, Any] = {}
         self._saved_epoch = 0
-        self._best: dict[str, Any] = {}
+        self._best: BestEpoch | None = None
         self._writing = threading.Lock()
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
-        if not runner.cfg.get('resume'):
-            if dist.is_main_process() and os.path.isfile(loaded_file(runner)):
-                digest = run_inputs.file_digest(loaded_file(runner))
-                runner.message_hub.update_info('load_from_digest', digest)  # checkpoints keep it
-            return
-        if 'optimizer' not in checkpoint:
-            raise InputError(f'{loaded_file(runner)}: has no optimiser to resume; use load_from.')
-        require_same_tensors(runner, checkpoint)
-        reconcile(runner, checkpoint)
-        run_inputs.require_same_videos(runner, checkpoint.get(KEY, {}), checkpoint['meta']['epoch'])
-        # An epoch has another length on another number of ranks, or with other videos.
-        checkpoint['meta']['iter'] = checkpoint['meta']['epoch'] * len(runner.train_dataloader)
+        if runner.cfg.get('resume'):
+            reconcile(runner, checkpoint)
+        elif dist.is_main_process() and os.path.isfile(loaded_file(runner)):
+            runner.message_hub.update_info('load_from_digest', file_digest(loaded_file(runner)))
 
     def before_train(self, runner: Runner) -> None:
         super().before_train(runner)
         self._config_text = runner.cfg.pretty_text
-        self._videos = run_inputs.training_videos(runner)
+        self._videos = recorded_videos(runner)
         if not dist.is_main_process():
             return
         if runner.epoch >= runner.max_epochs:
             runner.logger.warning(f'The run has finished its {runner.epoch} epochs: none are left.')
+        if runner.val_loop is not None and not self.save_best:
+            self._best = BestEpoch(runner, Path(self.out_dir, BEST))
         Path(runner.work_dir, UNFINISHED).touch()
-        if runner.val_loop is not None:
-            self._validation = run_inputs.validation_digest(runner)
-            if runner.epoch > 0:
-                self._resume_best(runner)
 
     def after_train_epoch(self, runner: Runner) -> None:
         if dist.is_main_process():
-            checkpoint = snapshot(runner, self._config_text)
-            if not self.save_optimizer:
-                del checkpoint['optimizer']
-            if not self.save_param_scheduler:
-                checkpoint.pop('param_schedulers', None)
-            self._finished = checkpoint
+            self._finished = self._snapshot(runner)
         super().after_train_epoch(runner)  # calls `_save_checkpoint` at the interval
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
@@ -121,8 +104,8 @@ class SafeCheckpointHook(CheckpointHook):
 
     def after_val_epoch(self, runner: Runner, metrics: dict) -> None:
         super().after_val_epoch(runner, metrics)
-        if self._finished and not self.save_best:
-            self._keep_if_best(runner, metrics)
+        if self._finished and self._best:
+            self._best.keep_if_better(self._finished, metrics)
 
     def after_train(self, runner: Runner) -> None:
         if self.save_last:
@@ -158,34 +141,45 @@ class SafeCheckpointHook(CheckpointHook):
     def _file_of(self, epoch: int) -> Path:
         return Path(self.out_dir, self.filename_tmpl.format(epoch))
 
-    def _resume_best(self, runner: Runner) -> None:
-        """Takes up the score of `best.pth`, or moves the file aside if it has another meaning."""
-        path = Path(self.out_dir, BEST)
-        with suppress(InputError, KeyError):
-            self._best = read_checkpoint(path)[KEY]['best']
-        if self._best and self._best.get('validation') != self._validation:
-            self._best = {}
-            folder = set_aside(path.parent, [path])
-            runner.logger.warning(
-                f'{BEST} was chosen by another validation, so it has moved to {folder}.'
-            )
+    def _snapshot(self, runner: Runner) -> dict[str, Any]:
+        """The checkpoint of the epoch that is ending, in MMEngine's layout, as a copy in memory.
 
-    def _keep_if_best(self, runner: Runner, metrics: dict) -> None:
-        metric = next((name for name in metrics if _HIGHER_IS_BETTER.search(name)), None)
-        # An encoder that has not yet seen whole backgrounds is of no use on plain clips.
-        background = getattr(unwrap(runner.model).data_preprocessor, 'background', 1)
-        if metric is None or background < 1:
-            return
-        if self._best.get('metric') == metric and metrics[metric] <= self._best['score']:
-            return
-        epoch = self._finished['meta']['epoch']
-        path = str(Path(self.out_dir, BEST))
-        self._best = {
-            'metric': metric,
-            'score': float(metrics[metric]),
-            'epoch': epoch,
-            'validation': self._validation,
+        `Runner.save_checkpoint` cannot build one without writing it, laying out the config and
+        calling git, which take longer than a short epoch.
+        """
+        meta = {
+            'epoch': runner.epoch + 1,
+            'iter': runner.iter,
+            'cfg': self._config_text,
+            'seed': runner.seed,
+            'experiment_name': runner.experiment_name,
+            'time': time.strftime('%Y%m%d_%H%M%S'),
+            'mmengine_version': mmengine.__version__,
         }
-        checkpoint = {**self._finished, KEY: {**self._finished[KEY], 'best': self._best}}
-        save_checkpoint(checkpoint, path, backend_args=self.backend_args)
-        runner.logger.info(f'Epoch {epoch} has the best {metric} so far, and is kept in {path}.')
+        if hasattr(runner.train_dataloader.dataset, 'metainfo'):
+            meta['dataset_meta'] = runner.train_dataloader.dataset.metainfo
+        checkpoint = {
+            'meta': meta,
+            'state_dict': weights_to_cpu(unwrap(runner.model).state_dict()),
+            'message_hub': _on_cpu(runner.message_hub.state_dict()),
+        }
+        if self.save_optimizer:
+            checkpoint['optimizer'] = _on_cpu(runner.optim_wrapper.state_dict())
+        if self.save_param_scheduler and runner.param_schedulers is not None:
+            checkpoint['param_schedulers'] = apply_to(
+                runner.param_schedulers,
+                lambda each: hasattr(each, 'state_dict'),
+                lambda scheduler: scheduler.state_dict(),
+            )
+        runner.call_hook('before_save_checkpoint', checkpoint=checkpoint)
+        return copy.deepcopy(checkpoint)
+
+
+def _on_cpu(state: dict[str, Any]) -> dict[str, Any]:
+    return apply_to(state, lambda value: hasattr(value, 'cpu'), lambda tensor: tensor.cpu())
+
+
+def save_last_epoch(runner: Runner) -> None:
+    for hook in runner.hooks:
+        if isinstance(hook, SafeCheckpointHook) and hook.save_last:
+            hook.save_finished_epoch(runner)

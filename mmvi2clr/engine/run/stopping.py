@@ -1,4 +1,4 @@
-"""Saving the last finished epoch, however a run ends."""
+"""However a run ends, its last finished epoch is saved."""
 
 import logging
 import os
