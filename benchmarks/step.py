@@ -1,126 +1,67 @@
-"""A whole training step beside that of the two bare backbones.
+"""Each backbone's forward and backward pass as 2D convolutions, beside the stock one's.
 
-    python benchmarks/step.py             # the K400 config, on a GPU
-    python benchmarks/step.py --compile   # both sides with compiled backbones
-    python benchmarks/step.py --small     # shrunk, to try it on a CPU
+    python benchmarks/step.py [r2plus1d s3d slowonly x3d] [--batch-size 1]
 
-Ours is an iteration of the runner with its hooks, from uint8 clips in pinned memory, with a
-simulated bank. The bare step has the same backbones, precision, memory format and optimiser, its
-input ready on the device, and the mean of the features as its loss. Neither decodes a video.
+The clips have the shape of the backbone's K400 config. On a CPU it is fp32 and CPU time; on a GPU
+it is bf16 where the card has it, and has never run.
 """
 
 import argparse
-import tempfile
-from collections.abc import Callable
-from itertools import count
-from statistics import median
-from typing import Any
 
 import torch
 from measure import hardware, measure
-from simulated import CONFIG, paused_runner, random_batch
+from mmengine.registry import MODELS
 
-from mmvi2clr.cli.arguments import add_cfg_options
-from mmvi2clr.models.backbones import pool
+import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.config.files import load_config
+from mmvi2clr.models.backbones import use_2d_convolutions, use_channels_last
+from mmvi2clr.utils.precision import fast_dtype
 
-SMALL = {
-    'train_dataloader.batch_size': 2,
-    'train_dataloader.dataset.clip.clip_len': 8,
-    'train_dataloader.dataset.clip.size': 32,
-}
-ROUNDS = 3
-
-
-def loader_batch(runner: Any) -> dict[str, Any]:
-    loader = runner.train_dataloader
-    index = torch.randperm(len(loader.dataset))[: loader.batch_size]
-    batch = random_batch(index, loader.dataset[0]['inputs'].shape)
-    if torch.cuda.is_available():
-        batch |= {name: batch[name].pin_memory() for name in ('inputs', 'index', 'readable')}
-    return batch
+BACKBONES = ('r2plus1d', 's3d', 'slowonly', 'x3d')
+WAYS = {'stock': None, 'channels last': use_channels_last, '2D': use_2d_convolutions}
+DEVICE = torch.device('cuda' if torch.cuda.is_available() else 'cpu')
 
 
-def steps_of(runner: Any, batch: dict[str, Any]) -> dict[str, Callable[[], Any]]:
-    model, wrapper, numbers = runner.model, runner.optim_wrapper, count()
-    on_device = model.data_preprocessor.cast_data(batch)
-    ready = model.data_preprocessor(batch, True)
-    clips, frames = ready['clips'], ready['frames']
-    if model.channels_last:
+def step_seconds(
+    name: str, way: str, batch_size: int, options: dict, backend: str | None = None
+) -> float:
+    """The fastest of a few steps. `options` change the config, and `backend` compiles."""
+    cfg = load_config(f'vi2clr_{name}_k400')
+    cfg.merge_from_dict(options)
+    backbone = MODELS.build({'_scope_': 'mmaction', **cfg.model.backbone}).to(DEVICE)
+    clip = cfg.train_dataloader.dataset.clip
+    clips = torch.randn(batch_size, 3, clip.clip_len, clip.size, clip.size, device=DEVICE)
+    if WAYS[way]:
+        WAYS[way](backbone)
         clips = clips.contiguous(memory_format=torch.channels_last_3d)
-        frames = frames.contiguous(memory_format=torch.channels_last)
+    if backend:
+        torch.compiler.reset()
+        backbone.compile(backend=backend)
+    on_gpu = DEVICE.type == 'cuda'
+    in_bf16 = on_gpu and fast_dtype(DEVICE) == torch.bfloat16
 
-    def bare() -> None:
-        with wrapper.optim_context(model):
-            loss = pool(model.backbone(clips)).mean() + pool(model.image_backbone(frames)).mean()
-        wrapper.update_params(loss)
+    def step() -> None:
+        backbone.zero_grad()
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=in_bf16):
+            loss = backbone(clips).float().square().mean()
+        loss.backward()
 
-    return {
-        'bare backbones': bare,
-        'mmvi2clr': lambda: runner.train_loop.run_iter(next(numbers), batch),
-        '  copy to device': lambda: model.data_preprocessor.cast_data(batch),
-        '  augmentation': lambda: model.data_preprocessor(on_device, True),
-    }
-
-
-def compare(runner: Any, steps: int, device: str) -> None:
-    batch = loader_batch(runner)
-    calls = steps_of(runner, batch)
-
-    def repeat(call: Callable[[], Any], times: int) -> None:
-        for _ in range(times):
-            call()
-
-    for call in calls.values():
-        repeat(call, min(3, steps))  # Compiles, and lets cuDNN choose its kernels.
-    runs: dict[str, list] = {name: [] for name in calls}
-    for _ in range(ROUNDS):  # In turns, so that a drifting clock speed favours neither.
-        for name, call in calls.items():
-            held = torch.cuda.memory_allocated() / 1e9 if device == 'cuda' else 0
-            run = measure(lambda call=call: repeat(call, steps), device)
-            runs[name].append((run.seconds / steps, held + run.extra_gb))
-
-    videos, shape = len(batch['index']), ' x '.join(map(str, batch['inputs'].shape[1:5]))
-    print(f'{videos} videos of {shape}; median of {ROUNDS} rounds of {steps} steps')
-    print(f'{"":18}{"ms":>9}{"ratio":>8}{"clips/s":>10}{"peak GB":>9}')
-    clips = batch['inputs'].shape[:2].numel()
-    bare = median(seconds for seconds, _ in runs['bare backbones'])
-    for name, rounds in runs.items():
-        seconds, peak = median(each[0] for each in rounds), max(each[1] for each in rounds)
-        print(
-            f'{name:18}{seconds * 1e3:9.2f}{seconds / bare:8.3f}{clips / seconds:10.0f}{peak:9.2f}',
-            flush=True,
-        )
-
-
-def between_epochs(runner: Any, device: str) -> None:
-    """The real hooks, with the real FINCH this time."""
-    runner.train_loop._epoch = 1  # The first also calibrates BatchNorm.
-    for what, point in {
-        'Reclustering from the bank': 'before_train_epoch',
-        'Gathering and writing a checkpoint': 'after_train_epoch',
-    }.items():
-        run = measure(lambda point=point: runner.call_hook(point), device, repeats=2)
-        print(f'{what}: {run.seconds:.2f} s, {run.extra_gb:.2f} GB extra', flush=True)
+    step()  # compiles, and lets the library choose its kernels
+    runs = [measure(step, DEVICE.type) for _ in range(5 if on_gpu else 2)]
+    return min(run.seconds if on_gpu else run.cpu_seconds for run in runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument('--config', default=CONFIG)
-    parser.add_argument('--compile', action='store_true')
-    parser.add_argument('--small', action='store_true')
-    add_cfg_options(parser)
+    parser.add_argument('backbones', nargs='*', default=BACKBONES)
+    parser.add_argument('--batch-size', type=int, default=1)
     args = parser.parse_args()
-    device = 'cuda' if torch.cuda.is_available() else 'cpu'
-    options = (SMALL if args.small else {}) | ({'compile': True} if args.compile else {})
-    options |= args.cfg_options
-    videos, clusters, steps = (2400, 500, 1) if args.small else (240_000, 50_000, 10)
-    with tempfile.TemporaryDirectory() as folder:
-        runner = paused_runner(args.config, videos, clusters, folder, options)
-        precision = getattr(runner.optim_wrapper, 'cast_dtype', torch.float32)
-        print(f'{hardware(device)}, {precision}, overrides: {options}')
-        print(f'{args.config} with a bank of {videos:,} videos in {clusters:,} clusters')
-        compare(runner, steps, device)
-        between_epochs(runner, device)
+    torch.backends.cudnn.benchmark = True
+    print(hardware(DEVICE.type))
+    print('| Backbone | Stock, s | As 2D, s | Ratio |\n|---|---|---|---|')
+    for name in args.backbones:
+        stock, ours = (step_seconds(name, way, args.batch_size, {}) for way in ('stock', '2D'))
+        print(f'| {name} | {stock:.2f} | {ours:.2f} | {ours / stock:.2f} |', flush=True)
 
 
 if __name__ == '__main__':

@@ -18,7 +18,7 @@ def test_it_prints_its_estimates_and_writes_nothing(videos, finished_run, tmp_pa
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob('*')} == before
     text = capsys.readouterr().out
     assert re.search(r'Time an epoch: [\d.]+ s for 3 steps', text)
-    estimate = float(re.search(r'Disk: ([\d.]+) kB', text)[1]) * 1e3
+    estimate = float(re.search(r'Disk: ([\d.]+) MB', text)[1]) * 1e6
     assert 0.7 < estimate / (run / 'epoch_3.pth').stat().st_size <= 1
 
 

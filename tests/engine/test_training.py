@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -126,7 +128,7 @@ def test_the_log_gives_clips_a_second_and_each_epochs_mean_loss(finished_run):
 
     assert history('clips_per_second')[-1] == pytest.approx(4 / history('time').mean())
     assert 'clips_per_second: ' in log_of(finished_run.work_dir)
-    means = list(read_history(finished_run.work_dir)['epoch/loss'].values())
+    means = list(read_history(Path(finished_run.work_dir))['epoch/loss'].values())
     assert means == pytest.approx(history('loss').reshape(3, -1).mean(1))
 
 
