@@ -20,6 +20,7 @@ from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets import Videos
 from mmvi2clr.footage.copies import copies_among, find_copies
 from mmvi2clr.footage.fingerprints import SIDE, fingerprints
+from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import write_video
 
 KINDS = ('re-encoded', 'rescaled', 'trimmed', 'letterboxed', 'all four')
@@ -105,7 +106,7 @@ def report_split(videos: Videos) -> None:
 
 def report_growth(originals: list[str], counts: list[int]) -> None:
     """Decoding costs the same for each video, so real fingerprints are shuffled into new ones."""
-    real = [each.thumbnails for each in fingerprints(originals) if each]
+    real = [each.thumbnails for each in fingerprints(list(map(Segment.at, originals))) if each]
     random = np.random.default_rng(0)
     for count in counts:
         shuffles = [random.permutation(SIDE * SIDE) for _ in range(count // len(real) + 1)]

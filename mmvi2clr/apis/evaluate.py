@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-
-import mmvi2clr.plugin  # noqa: F401
-from mmvi2clr.datasets.dataset import VideoClips
-from mmvi2clr.datasets.labelled import ScoredVideos
-from mmvi2clr.engine.untrained import random_twin
-from mmvi2clr.evaluation.scores import STREAMS, Score, score
-from mmvi2clr.features.encoder import Encoder
-from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.apis.inputs import open_encoder
+from mmvi2clr.collection.evaluate import score_encoder, untrained
+from mmvi2clr.evaluation.scores import STREAMS, Score
+from mmvi2clr.footage.scored import ScoredVideos
+from mmvi2clr.footage.seen import KEEP_IN_TEST, SeenVideos
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos, VideosLike
-from mmvi2clr.models.pretrained import Model, Pretrained, load_pretrained
-from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.checkpoint import KEY
+
+if TYPE_CHECKING:
+    from mmvi2clr.models.pretrained import Model
 
 
 def evaluate(
-    model: Model,
+    model: 'Model',
     videos: VideosLike,
     val_videos: VideosLike,
     *,
@@ -47,51 +46,30 @@ def evaluate(
     Returns:
         Percentages as `result[stream][weights][name]`, each with its `low` and `high`. `stream` is
         'video', 'image' or 'joint'. `weights` is 'pretrained', 'random' or one of `baselines`.
-
-    Example:
-        >>> result = evaluate('run', 'train.txt', 'val.txt')
-        >>> result['joint']['pretrained']['R@1'] - result['joint']['random']['R@1']
+        'random' is the network before pretraining, in which a frozen encoder has its weights.
     """
-    videos = Videos.of(videos)
-    val_videos = Videos.of(val_videos)
-    own = load_pretrained(model, config)
-    others = {str(name): load_pretrained(name, config) for name in baselines}
-    gallery = videos.read()
-    queries = val_videos.read()
-    unseen = None if keep_seen else _unseen_rows(queries, gallery, [own, *others.values()])
+    own = open_encoder(model, config, num_clips, num_workers)
+    others = {str(name): open_encoder(name, config, num_clips, num_workers) for name in baselines}
+    records = [encoder.checkpoint()[KEY] for encoder in (own, *others.values())]
+    gallery = Videos.of(videos).read()
+    queries = Videos.of(val_videos).read()
+    unseen = None if keep_seen else _unseen_rows(queries, gallery, records)
     scored = ScoredVideos(queries, gallery, max_gallery, unseen)
-    networks = {'pretrained': own}
-    if own.config is not None:
-        dataset = VideoClips(clip=own.views(num_clips)['clips'], **videos.dataset_options())
-        networks['random'] = random_twin(own, dataset)
+    encoders = {'pretrained': own}
+    if 'config' in records[0]:  # It is a run, and no single encoder.
+        encoders['random'] = untrained(own, scored)
 
     result: dict[str, dict] = {stream: {} for stream in STREAMS}
-    for weights, network in (networks | others).items():
-        encoder = Encoder.loaded(network).using(num_clips, num_workers)
-        embedded, rows = encoder.embed_addresses(scored.addresses, str(val_videos))
-        is_query = torch.from_numpy(rows < scored.num_queries)
-        if not is_query.any():
-            raise InputError(f'{val_videos}: none of its videos can be read.')
-        streams = {name: torch.from_numpy(getattr(embedded, name)) for name in network.specs}
-        if len(streams) > 1:
-            streams['joint'] = torch.from_numpy(embedded.joint)
-        labels = scored.labels[rows]
-        sources = scored.sources[rows]
-        for name, features in streams.items():
-            scores = score(features, labels, sources, is_query, rescale=name != 'joint')
-            result[name][weights] = scores
+    for weights, encoder in (encoders | others).items():
+        for stream, scores in score_encoder(encoder, scored)[0].items():
+            result[stream][weights] = scores
     return result
 
 
-def _unseen_rows(queries: VideoList, gallery: VideoList, networks: list[Pretrained]) -> list[int]:
-    seen = SeenVideos()
-    originals = []
+def _unseen_rows(queries: VideoList, gallery: VideoList, records: list[dict]) -> list[int]:
     # Given one list twice, the videos query each other, and the probe is fitted in folds.
-    if gallery.addresses() != queries.addresses():
-        seen = SeenVideos.of(gallery)
-        originals = gallery.addresses()
-    for network in networks:
-        seen |= SeenVideos.from_plain_data(network.trained_on)
-    return seen.rows_to_score(
-        queries, 'give --keep-seen', may_be_same_list=True, originals=originals
-    )
+    is_one_list = gallery.addresses() == queries.addresses()
+    seen = SeenVideos() if is_one_list else SeenVideos.of(gallery)
+    for record in records:
+        seen |= SeenVideos.from_plain_data(record.get('trained_on'))
+    return seen.rows_to_score(queries, KEEP_IN_TEST, may_be_same_list=True)

@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr search`."""
+"""The Python API of `mmvi2clr search`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,10 +35,6 @@ def search(
 
     Returns:
         The hits, best first. None overlaps the query, or another hit.
-
-    Example:
-        >>> search('run', 'timeline/embeddings.npz', 'monday.mp4#t=5,8', top=1)
-        [Hit(path='/data/tuesday.mp4', similarity=0.83, start=14.0, end=20.0)]
     """
     if top < 1:
         raise InputError(f'top is {top}; give 1 or more.')

@@ -6,34 +6,26 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from mmengine import Config, dist
-
-import mmvi2clr.plugin  # noqa: F401
+from mmvi2clr.apis.inputs import _stored_and_others, open_classifier
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.apis.train import config_for_launch
-from mmvi2clr.collection.classifier import Classifier, load_classifier
-from mmvi2clr.collection.events import score_events, windows_for
+from mmvi2clr.collection.test import score_classifier
 from mmvi2clr.config.dataset_configs import video_datasets
 from mmvi2clr.config.files import is_pretraining
-from mmvi2clr.downstream.scoring import PICTURE, TABLE, report_by_class
-from mmvi2clr.downstream.videos import read_labelled
-from mmvi2clr.engine.run import video_config
-from mmvi2clr.engine.run.training import run_test
-from mmvi2clr.evaluation import Score
-from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.evaluation.by_class import PICTURE, TABLE
+from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.lists.videos import Videos, VideosLike
-from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
+
+if TYPE_CHECKING:
+    from mmengine import Config
 
 _DUMP = 'scores.pkl'
 
 
 def test(
-    config: str | Path | Config,
+    config: 'str | Path | Config',
     checkpoint: str | Path | None = None,
     videos: VideosLike | None = None,
     *,
@@ -44,132 +36,154 @@ def test(
     video_options: Mapping[str, Any] | None = None,
     launcher: str = 'none',
 ) -> dict[str, float]:
-    """Scores a classifier, without the videos and the sources that it was trained on.
+    """`test_config` if there is a `checkpoint`, and else `test_classifier`, as in the command.
 
     Args:
-        config: A file from `fit`, or a fine-tune's work directory. With `checkpoint`, the
-            fine-tune's config, and MMAction2's test loop and metrics are then used.
-        checkpoint: A checkpoint or work directory of fine-tuning.
-        videos: Labelled videos. By default, the config's.
-        work_dir: For each class's accuracy and the confusion matrix. With a config, by default
-            `test/` in its work directory.
-        dump: With a config, a `.pkl` file for every video's scores.
-        keep_seen: Scores the training videos too.
-        cfg_options: Values for the config, by dotted key.
-        video_options: Fields of `Videos`, such as `root`, for videos that the config names.
-        launcher: How the ranks were started: 'none', 'pytorch', 'slurm' or 'mpi'.
-
-    Example:
-        >>> test('classifier.pth', videos='val.csv')['acc/top1']
-        0.85
+        config: A fine-tune's config, or else the classifier.
+        videos, work_dir, keep_seen: As for both.
+        checkpoint, dump, cfg_options, video_options, launcher: As for `test_config`.
     """
-    if dump and Path(dump).suffix not in ('.pkl', '.pickle'):
-        raise InputError(f'{dump}: --dump writes a pickle, so end its name with .pkl.')
-    is_config = isinstance(config, Config) or not _is_model(config)
-    if is_config == (checkpoint is None):
-        raise InputError('Give a classifier alone, or a config and then its checkpoint.')
-    if is_config:
-        cfg = config_for_launch(config, cfg_options, launcher)
-        if is_pretraining(cfg):
-            raise InputError(f'{cfg.filename}: is a pretraining config. Use `mmvi2clr evaluate`.')
-        # In the training run's own folder, MMEngine would overwrite the config of that run.
-        work_dir = os.fspath(work_dir or Path(cfg.work_dir, 'test'))
-        cfg.update(work_dir=work_dir, load_from=str(checkpoint), resume=False)
-        video_config.point_loader_at(cfg, 'test', videos)
-        video_config.set_video_options(cfg, 'test', video_options or {})
-    elif videos is None:
-        raise InputError('Name the labelled videos to score, with --videos.')
-    elif dump or cfg_options or launcher != 'none':
+    if checkpoint is not None:
+        return test_config(
+            config,
+            checkpoint,
+            videos,
+            work_dir=work_dir,
+            dump=dump,
+            keep_seen=keep_seen,
+            cfg_options=cfg_options,
+            video_options=video_options,
+            launcher=launcher,
+        )
+    if videos is None:
+        raise InputError('Give a classifier and --videos, or a config and then its checkpoint.')
+    if dump or cfg_options or launcher != 'none':
         raise InputError(
             "--dump, --cfg-options and several ranks need a fine-tune's config. For each video's "
             'scores, use `mmvi2clr predict --all-scores`.'
         )
+    return test_classifier(config, videos, work_dir=work_dir, keep_seen=keep_seen)
 
-    paths = {name: Path(work_dir, name) for name in (TABLE, PICTURE) if work_dir}
-    if dump:
-        paths[_DUMP] = Path(dump)
-    outputs = Outputs(paths.values(), [config, checkpoint, videos and Videos.of(videos)])
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        if is_config:
-            scores, rank = _test_in_runner(cfg, folder, bool(dump), keep_seen)
-        else:
-            scores = _test_classifier(config, Videos.of(videos or ()), folder, keep_seen)
-            rank = dist.get_rank()
-        if rank == 0:
-            with outputs:
-                for name, path in paths.items():
-                    if (folder / name).exists():
-                        shutil.copyfile(folder / name, outputs.draft(path))
-                        logging.getLogger('mmvi2clr').info(f'Writing {path}.')
+
+def test_classifier(
+    classifier: Any,
+    videos: VideosLike,
+    *,
+    work_dir: str | Path | None = None,
+    keep_seen: bool = False,
+) -> dict[str, float]:
+    """Scores `predict`'s answers, without the videos and the sources that it was trained on.
+
+    Args:
+        classifier: A file from `fit`, a fine-tune's work directory, or one of them loaded.
+        videos: Labelled videos. A .npz among them gives their features. If it stands alone, its
+            videos' folders name their classes.
+        work_dir: For each class's accuracy and the confusion matrix.
+        keep_seen: Scores the training videos too.
+
+    Returns:
+        `acc/top1` and `acc/mean1`, from 0 to 1, or the counts of each class of events.
+    """
+    is_path = isinstance(classifier, str | Path)
+    is_model = not is_path or os.path.isdir(classifier) or Path(classifier).suffix == '.pth'
+    opened = open_classifier(classifier) if is_model else None
+    if opened is None:
+        raise InputError(
+            f'{classifier!s:.200}: is no classifier. Give a file from `fit` or the work directory '
+            'of a fine-tune, or a config and then its checkpoint.'
+        )
+    videos = Videos.of(videos)
+    paths = _report_files(work_dir)
+    outputs = Outputs(paths.values(), [classifier, videos])
+    with TemporaryDirectory() as folder:
+        scores = score_classifier(opened, *_labels_and_rows(videos), Path(folder), keep_seen)
+        _put_in_place(Path(folder), paths, outputs)
     return scores
 
 
-def _is_model(path: str | Path) -> bool:
-    return os.path.isdir(path) or Path(path).suffix == '.pth'
+def test_config(
+    config: 'str | Path | Config',
+    checkpoint: str | Path,
+    videos: VideosLike | None = None,
+    *,
+    work_dir: str | Path | None = None,
+    dump: str | Path | None = None,
+    keep_seen: bool = False,
+    cfg_options: Mapping[str, Any] | None = None,
+    video_options: Mapping[str, Any] | None = None,
+    launcher: str = 'none',
+) -> dict[str, float]:
+    """Scores a fine-tune by MMAction2's test loop and metrics, without its training videos.
+
+    Args:
+        config: The fine-tune's config.
+        checkpoint: Its checkpoint or work directory.
+        videos: Labelled videos. By default, the config's.
+        work_dir: For the log, each class's accuracy and the confusion matrix. By default `test/`
+            in the config's work directory.
+        dump: A `.pkl` file for every video's scores.
+        keep_seen: Scores the training videos too.
+        cfg_options: Values for the config, by dotted key.
+        video_options: Fields of `Videos`, such as `root`, for videos that the config names.
+        launcher: How the ranks were started: 'none', 'pytorch', 'slurm' or 'mpi'.
+    """
+    import mmvi2clr.plugin  # noqa: F401  # OpenMMLab is slow, and `test_classifier` needs none
+    from mmvi2clr.apis.train import config_for_launch
+    from mmvi2clr.engine.run import video_config
+    from mmvi2clr.engine.run.training import run_test
+
+    if dump and Path(dump).suffix not in ('.pkl', '.pickle'):
+        raise InputError(f'{dump}: --dump writes a pickle, so end its name with .pkl.')
+    if isinstance(config, str | Path) and (os.path.isdir(config) or Path(config).suffix == '.pth'):
+        raise InputError('Give a classifier alone, or a config and then its checkpoint.')
+    cfg = config_for_launch(config, cfg_options, launcher)
+    if is_pretraining(cfg):
+        raise InputError(f'{cfg.filename}: is a pretraining config. Use `mmvi2clr evaluate`.')
+    # In the training run's own folder, MMEngine would overwrite the config of that run.
+    work_dir = os.fspath(work_dir or Path(cfg.work_dir, 'test'))
+    cfg.update(work_dir=work_dir, load_from=str(checkpoint), resume=False)
+    video_config.point_loader_at(cfg, 'test', videos)
+    video_config.set_video_options(cfg, 'test', video_options or {})
+    for dataset in video_datasets(cfg, ['test']):
+        dataset.update(keep_seen=keep_seen or dataset.get('keep_seen', False), skip_unknown=True)
+
+    paths = _report_files(work_dir) | ({_DUMP: Path(dump)} if dump else {})
+    outputs = Outputs(paths.values(), [config, checkpoint, videos and Videos.of(videos)])
+    with TemporaryDirectory() as folder:
+        _add_metrics(cfg, folder, bool(dump))
+        scores, rank = run_test(cfg)
+        if rank == 0:
+            _put_in_place(Path(folder), paths, outputs)
+    return scores
 
 
-def _test_in_runner(
-    cfg: Config, folder: Path, dump: bool, keep_seen: bool
-) -> tuple[dict[str, float], int]:
+def _labels_and_rows(videos: Videos) -> tuple[Videos, Embeddings | None]:
+    stored, others = _stored_and_others(videos)
+    if not stored:
+        return videos, None
+    embeddings = Embeddings.joined(stored)
+    by_folder = {each.address: Path(each.path).parent.name for each in embeddings.segments}
+    return videos.replace(paths=others or by_folder), embeddings
+
+
+def _report_files(work_dir: str | Path | None) -> dict[str, Path]:
+    return {name: Path(work_dir, name) for name in (TABLE, PICTURE) if work_dir}
+
+
+def _add_metrics(cfg: 'Config', folder: str, dump: bool) -> None:
     added = []
     if 'cls_head' in cfg.model and not cfg.model.cls_head.get('multi_class'):
-        added.append({'type': 'AccuracyByClass', 'folder': str(folder)})
+        added.append({'type': 'AccuracyByClass', 'folder': folder})
     if dump:
-        added.append({'type': 'DumpResults', 'out_file_path': str(folder / _DUMP)})
+        added.append({'type': 'DumpResults', 'out_file_path': os.path.join(folder, _DUMP)})
     if added:
         own = cfg.test_evaluator
         cfg.test_evaluator = [*own, *added] if isinstance(own, list | tuple) else [own, *added]
-    if keep_seen:
-        for dataset in video_datasets(cfg, ['test']):
-            dataset.keep_seen = True
-    return run_test(cfg)
 
 
-def _test_classifier(path: Any, videos: Videos, folder: Path, keep_seen: bool) -> dict[str, float]:
-    """By `predict`'s own answers. An unreadable video counts as wrong."""
-    classifier = load_classifier(path)
-    names_events = isinstance(classifier, Classifier) and classifier.sequence is not None
-    if isinstance(classifier, Classifier) and names_events:
-        videos = windows_for(classifier, videos).replace(window=None, hop=None)
-    elif classifier.window and not videos.window:
-        videos = videos.replace(window=classifier.window, hop=classifier.hop)
-    listed = read_labelled(videos, None)[0]
-    seen = SeenVideos.from_plain_data(None if keep_seen else classifier.trained_on)
-    rows = seen.rows_to_score(listed, 'give --keep-seen')
-    number_of = {name: number for number, name in enumerate(classifier.classes)}
-    names = listed.label_names()
-    if unknown := sorted(set(names) - set(number_of)):
-        raise InputError(
-            f'{videos}: {path} has no class {unknown[0]!r}. It has {", ".join(number_of)}.'
-        )
-
-    if isinstance(classifier, Classifier) and names_events:
-        return _event_scores(score_events(classifier, listed, rows))
-
-    predictions = classifier.predict(videos)
-    answers = dict(zip(predictions.segments, predictions.rows, strict=True))
-    truth = np.array([number_of[names[row]] for row in rows])
-    found = np.full(len(rows), len(number_of))
-    for place, row in enumerate(rows):
-        if answer := answers.get(Segment.at(listed.address(row))):
-            found[place] = number_of[answer.label]
-
-    hits = found == truth
-    top1 = Score.of(hits, np.array(listed.source_names())[rows])
-    logging.getLogger('mmvi2clr').info(
-        f'{report_by_class(truth, found, classifier.classes, folder)}\n'
-        f'{top1:.1f}% of {len(rows)} videos are right (95% interval: {top1.low:.0f} to '
-        f'{top1.high:.0f}). The commonest class has {np.bincount(truth).max() / len(rows):.1%}.'
-    )
-    by_class = [hits[truth == number].mean() for number in np.unique(truth)]
-    return {'acc/top1': float(hits.mean()), 'acc/mean1': float(np.mean(by_class))}
-
-
-def _event_scores(quality: EventQuality) -> dict[str, float]:
-    logging.getLogger('mmvi2clr').info(str(quality))
-    scores = {'acc/time': quality.accuracy}
-    for name, counts in quality.classes.items():
-        scores |= {f'{name}/{kind}': count for kind, count in counts._asdict().items()}
-        scores[f'{name}/false_an_hour'] = counts.false / quality.hours
-    return scores
+def _put_in_place(folder: Path, paths: dict[str, Path], outputs: Outputs) -> None:
+    with outputs:
+        for name, path in paths.items():
+            if (folder / name).exists():
+                shutil.copyfile(folder / name, outputs.draft(path))
+                logging.getLogger('mmvi2clr').info(f'Writing {path}.')

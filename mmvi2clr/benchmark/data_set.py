@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvi2clr.collection.split import split_rows
-from mmvi2clr.datasets.labelled import ScoredVideos, labels_of
+from mmvi2clr.footage.scored import ScoredVideos, labels_of
 from mmvi2clr.footage.seen import SeenVideos
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos

@@ -14,21 +14,23 @@ from typing import Any
 import torch
 from mmengine import Config
 from mmengine.hooks import Hook
-from mmengine.registry import DATASETS, MODELS
+from mmengine.registry import MODELS
 from mmengine.runner import Runner
 
 import mmvi2clr.plugin  # noqa: F401
 from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.benchmark.records import RESULT, SETTINGS, read_record, write_record
-from mmvi2clr.benchmark.scores import CLIPS, purity_of, score_network
+from mmvi2clr.benchmark.scores import purity_of, scores_and_hits
 from mmvi2clr.clustering import level_of
+from mmvi2clr.collection.evaluate import untrained
 from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.engine.run.cfg_options import apply_options
 from mmvi2clr.engine.run.training import run_training
 from mmvi2clr.engine.run.video_config import drop_validation, use_videos
-from mmvi2clr.engine.untrained import random_twin
-from mmvi2clr.models.pretrained import Pretrained, load_pretrained
+from mmvi2clr.features.encoder import Encoder
+from mmvi2clr.features.model_files import ModelFiles
+from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.utils.checkpoint import KEY, as_plain_data, pack_names, read_checkpoint
 from mmvi2clr.utils.errors import InputError, TrainingError
 from mmvi2clr.utils.work_dir import checkpoint_file, latest_checkpoint
@@ -97,14 +99,15 @@ class Job:
         _send_output_to(self.folder / 'output.log')
         torch.set_num_threads(threads)
         result: dict[str, Any] = {'data': self.data_set.digest(), 'seconds': 0, 'link_purity': None}
-        if self.seed is None:
-            pretrained = load_pretrained(self.config)
-        elif self.trained:
+        if self.trained:
             result |= self._train()
-            pretrained = load_pretrained(self.folder)
+            encoder = Encoder.in_files(ModelFiles(self.folder))
+        elif self.seed is None:
+            encoder = Encoder.in_files(ModelFiles(self.config))
         else:
-            pretrained = self._untrained(self.seed)
-        write_record(self.folder / RESULT, result | score_network(pretrained, self.data_set))
+            encoder = untrained(Encoder.loaded(self._built()), self.data_set.scored, self.seed)
+        encoder = encoder.using(encoder.num_clips, num_workers=0)
+        write_record(self.folder / RESULT, result | scores_and_hits(encoder, self.data_set))
 
     def _train(self) -> dict[str, Any]:
         cfg = self.load()
@@ -116,16 +119,13 @@ class Job:
         purity = purity_of(level_of(partitions, level), self.data_set)
         return {'seconds': clock.seconds, 'link_purity': purity}
 
-    def _untrained(self, seed: int) -> Pretrained:
+    def _built(self) -> Pretrained:
         config = self.load().to_dict()
         model = MODELS.build(config['model'])
+        model.init_weights()  # which loads a frozen encoder's
         config['model'].update(model.completed_config)
         specs = {stream: EncoderSpec.from_config(config, stream) for stream in SCOPES}
-        dataset = {**config['train_dataloader']['dataset'], 'cache_gb': 0}
-        dataset['clip'] = {**specs['video'].clip, 'num_clips': CLIPS}
-        # A frozen encoder's weights are its initial ones.
-        frozen = model.image_weights if model.stills else None
-        return random_twin(Pretrained(model, specs, config), DATASETS.build(dataset), seed, frozen)
+        return Pretrained(model, specs, config)
 
 
 class _Clock(Hook):

@@ -8,40 +8,23 @@ from torch import Tensor
 
 from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.clustering.clusters import LEFT_OUT
-from mmvi2clr.evaluation import score
+from mmvi2clr.collection.evaluate import score_encoder
 from mmvi2clr.evaluation.purity import link_purity
 from mmvi2clr.features.encoder import Encoder
-from mmvi2clr.models.pretrained import Pretrained
 
 UNREAD = '-'
-CLIPS = 4
 
 
-def score_network(pretrained: Pretrained, data: DataSet) -> dict[str, Any]:
+def scores_and_hits(encoder: Encoder, data: DataSet) -> dict[str, Any]:
     """`scores[stream][name]` in percent, and `hits[stream][name]`, which has a mark for each
     query: '1', '0' or `UNREAD`."""
-    scored = data.scored
-    encoder = Encoder.loaded(pretrained).using(CLIPS, num_workers=0)
-    embedded, rows = encoder.embed_addresses(scored.addresses, str(data.videos))
-    is_query = rows < scored.num_queries
-    streams = list(pretrained.specs)
-    if len(streams) > 1:
-        streams.append('joint')
-
+    by_stream, rows = score_encoder(encoder, data.scored, ks=[1])
     result: dict[str, Any] = {'scores': {}, 'hits': {}}
-    for stream in streams:
-        found = score(
-            getattr(embedded, stream),
-            scored.labels[rows],
-            scored.sources[rows],
-            is_query,
-            ks=[1],
-            rescale=stream != 'joint',
-        )
-        result['scores'][stream] = {name: float(each) for name, each in found.items()}
+    for stream, scores in by_stream.items():
+        result['scores'][stream] = {name: float(each) for name, each in scores.items()}
         result['hits'][stream] = {
-            name: _as_marks(each.hits, rows[is_query], scored.num_queries)
-            for name, each in found.items()
+            name: _as_marks(each.hits, rows, data.scored.num_queries)
+            for name, each in scores.items()
         }
     return result
 

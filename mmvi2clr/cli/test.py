@@ -16,7 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         'checkpoint', nargs='?', metavar='CKPT', help="after a config, the fine-tune's checkpoint"
     )
     parser.add_argument(
-        '--videos', action='append', metavar='SRC', help="labelled videos (default: the config's)"
+        '--videos',
+        action='append',
+        metavar='SRC',
+        help="labelled videos, and perhaps a .npz of their features (default: the config's)",
     )
     arguments.add_video_root(parser)
     arguments.add_list_options(parser)

@@ -33,10 +33,6 @@ class Hit(NamedTuple):
         similarity: From -1 to 1. A moment that has the query's own frames gets exactly 1.
         start: The second at which the moment starts. For a whole video it is 0.
         end: The second at which it ends. For a whole video it is infinite.
-
-    Example:
-        >>> search('run', 'windows.npz', 'clip.mp4')[0].segment.address
-        '/data/tuesday.mp4#t=14,20'
     """
 
     path: str

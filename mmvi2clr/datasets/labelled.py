@@ -1,7 +1,6 @@
 """The validation data set: labelled queries, and the labelled gallery they search."""
 
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,47 +14,11 @@ from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.datasets.dataset import ClipSource
-from mmvi2clr.footage.recordings import recordings_of
+from mmvi2clr.footage.scored import ScoredVideos, labels_of, shared_labels
 from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
-from mmvi2clr.lists.sources import numbered
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
-
-
-class ScoredVideos:
-    """The `queries`, and after them at most `max_gallery` other videos of `gallery`.
-
-    Without a gallery, the queries search each other. `rows` chooses some of the queries.
-    """
-
-    def __init__(
-        self,
-        queries: VideoList,
-        gallery: VideoList | None,
-        max_gallery: int | None = None,
-        rows: list[int] | None = None,
-        distributed: bool = False,
-    ) -> None:
-        asked = list(range(len(queries))) if rows is None else rows
-        self.num_queries = len(asked)
-        self.addresses = [queries.address(row) for row in asked]
-        self.labels = labels_of(queries)[asked]
-        query_sources = queries.source_names()
-        recordings = recordings_of(queries, asked, distributed=distributed).numbers
-        # A recording goes by the name of its first video, which the gallery may share.
-        firsts = np.unique(recordings, return_index=True)[1]
-        sources = [query_sources[asked[first]] for first in firsts[recordings]]
-        if gallery is not None:
-            gallery_labels, query_labels = shared_labels(gallery, queries)
-            drawn = np.sort(np.random.default_rng(0).permutation(len(gallery))[:max_gallery])
-            taken = set(map(os.path.normpath, self.addresses))  # A query must not find itself.
-            searched = [row for row in drawn if os.path.normpath(gallery.address(row)) not in taken]
-            gallery_sources = gallery.source_names()
-            self.addresses += [gallery.address(row) for row in searched]
-            self.labels = np.concatenate([query_labels[asked], gallery_labels[searched]])
-            sources += [gallery_sources[row] for row in searched]
-        self.sources = numbered(sources)
 
 
 @DATASETS.register_module()
@@ -125,29 +88,6 @@ class RetrievalClips(Dataset):
             'source': int(self.scored.sources[index]),
             'is_query': index < self.scored.num_queries,
         }
-
-
-def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:
-    """Both sides' labels in one numbering, even if one lacks a class."""
-    train_labels = labels_of(train)
-    val_labels, classes = val.number_labels(train.classes)
-    if val_labels is None:
-        val_labels = labels_of(val)
-    if (train.classes is None) != (classes is None):
-        raise InputError(
-            f'{train.origin} and {val.origin}: one has class names and the other numbers. '
-            'Label both the same way.'
-        )
-    return train_labels, val_labels
-
-
-def labels_of(videos: VideoList) -> np.ndarray:
-    if videos.labels is None:
-        raise InputError(
-            f'{videos.origin}: these videos need labels. Give a list with a label after each '
-            'path, or a folder with a subfolder per class.'
-        )
-    return videos.labels
 
 
 def _if_labelled(gallery: VideoList, like: VideoList) -> VideoList | None:

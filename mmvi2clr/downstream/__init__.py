@@ -1,4 +1,4 @@
 """Handing a pretrained encoder to MMAction2 or MMPreTrain. Importing this registers the parts."""
 
 # ruff: noqa: F401
-from mmvi2clr.downstream import head, hooks, one_class, probe_start, runner, two_stream_hook, videos
+from mmvi2clr.downstream import head, hooks, one_class, probe_start, runner, videos

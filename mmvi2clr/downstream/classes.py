@@ -8,7 +8,7 @@ import numpy as np
 from mmengine import Config
 
 from mmvi2clr.config.dataset_configs import video_datasets
-from mmvi2clr.downstream.videos import read_labelled
+from mmvi2clr.footage.scored import labels_of
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.checkpoint import KEY
@@ -54,7 +54,7 @@ def _take_from_classifier(cfg: Config, checkpoint: dict[str, Any]) -> None:
 
 def _take_from_videos(cfg: Config, collections: list[Videos], wanted: list[str] | None) -> None:
     """`wanted` are the classes that the user wrote in the config, in their order."""
-    lists = [read_labelled(videos, wanted)[0] for videos in collections]
+    lists = [videos.read(wanted, distributed=True) for videos in collections]
     origin = lists[0].origin
     names = {name for videos in lists for name in videos.classes or ()}
     known = set(cfg.get('classes') or ())
@@ -64,7 +64,8 @@ def _take_from_videos(cfg: Config, collections: list[Videos], wanted: list[str] 
     elif not keeps_order:
         cfg.classes = sorted(names)
 
-    labels = np.concatenate([read_labelled(videos, cfg.classes)[1] for videos in collections])
+    lists = [videos.read(cfg.classes, distributed=True) for videos in collections]
+    labels = np.concatenate(list(map(labels_of, lists)))
     if labels.min() == labels.max():
         raise InputError(f'{origin}: all its videos have one class. Give two or more.')
     head = cfg.model.cls_head

@@ -127,7 +127,8 @@ def _has_plain_head(model: ConfigDict) -> bool:
 
 def _lower_the_rate(cfg: Config) -> None:
     """The saved config then shows the rate that was used, and has no key that does nothing."""
-    cfg.optim_wrapper.optimizer.lr *= cfg.pop('two_streams').get('lr_mult', 1)
+    cfg.optim_wrapper.optimizer.lr *= cfg.two_streams.get('lr_mult', 1)
+    cfg.pop('two_streams')
 
 
 def _add_window_for_demo(pipeline: list | None) -> None:

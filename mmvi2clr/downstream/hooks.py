@@ -27,9 +27,6 @@ class HandOverHook(Hook):
 
     Args:
         stream: Which encoder of a pretraining checkpoint to take.
-
-    Example:
-        >>> custom_hooks = [dict(type='HandOverHook', stream='video')]
     """
 
     @checked
@@ -89,9 +86,6 @@ class FreezeBackboneHook(Hook):
     """Keeps any backbone's weights and BatchNorm statistics as they are, for a linear probe.
 
     On several ranks the config also needs `find_unused_parameters = True`.
-
-    Example:
-        >>> custom_hooks = [dict(type='FreezeBackboneHook')]
     """
 
     def before_run(self, runner: Runner) -> None:

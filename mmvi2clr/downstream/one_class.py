@@ -22,9 +22,6 @@ class OneClassHook(Hook):
     """Ends a fine-tune in an error if it gives one class for all of up to 200 training videos.
 
     The last checkpoint records the error, so that `predict` and `export` refuse it too.
-
-    Example:
-        >>> default_hooks = dict(one_class=dict(type='OneClassHook'))
     """
 
     priority = 'LOWEST'  # so that the run counts as finished before the error

@@ -19,7 +19,7 @@ from mmvi2clr.downstream.completion import complete_config, file_to_load
 from mmvi2clr.downstream.scoring import MissCounting
 from mmvi2clr.engine.hooks.trained_on import seen_earlier, seen_in
 from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
-from mmvi2clr.footage.seen import KEEP_IN_VALIDATION, SeenVideos
+from mmvi2clr.footage.seen import KEEP_IN_TEST, KEEP_IN_VALIDATION, SeenVideos
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.models.backbones import use_2d_convolutions
 from mmvi2clr.models.weights import read_weights
@@ -35,9 +35,6 @@ class DownstreamRunner(Runner):
     It takes the backbone and the clips' shape from `load_from`, and the classes from the training
     videos, so the config that it saves is complete. It opens `load_from` without running code from
     it, and does not score the training videos. Its arguments are those of `Runner`.
-
-    Example:
-        >>> runner_type = 'DownstreamRunner'
     """
 
     @classmethod
@@ -68,7 +65,7 @@ class DownstreamRunner(Runner):
         if not self.cfg.get('resume') and (path := file_to_load(self.cfg)):
             seen = seen_earlier(self, read_weights(path))
         if not isinstance(self._train_loop, BaseLoop):
-            return partial(seen.rows_to_score, remedy='give --keep-seen', distributed=True)
+            return partial(seen.rows_to_score, remedy=KEEP_IN_TEST, distributed=True)
         seen |= seen_in(self.train_dataloader)
         return partial(
             seen.rows_to_score, remedy=KEEP_IN_VALIDATION, may_be_same_list=True, distributed=True

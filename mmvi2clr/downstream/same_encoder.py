@@ -39,13 +39,13 @@ def check_features(
     theirs = safe_to_build(stored.backbone, origin)
     ours = wanted.backbone
     device = next(backbone.parameters()).device
-    twin = MODELS.build({'_scope_': SCOPES[stream], **theirs}).to(device)
-    twin.load_state_dict(backbone.state_dict())
+    as_stored = MODELS.build({'_scope_': SCOPES[stream], **theirs}).to(device)
+    as_stored.load_state_dict(backbone.state_dict())
 
     size = stored.clip.get('size', 224)
     frames = [stored.clip.get('clip_len', 8)] if stream == 'video' else []
     inputs = torch.randn(1, 3, *frames, size, size, generator=torch.Generator().manual_seed(0))
-    expected = _features(twin, inputs.to(device))
+    expected = _features(as_stored, inputs.to(device))
     found = _features(backbone, inputs.to(device))
     if found.shape != expected.shape or (found - expected).norm() > 1e-3 * expected.norm():
         differences = ', '.join(

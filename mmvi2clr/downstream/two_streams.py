@@ -8,36 +8,33 @@ import torch
 from mmaction.models import BaseHead, Recognizer3D
 from mmengine.registry import MODELS
 from torch import Tensor
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
 from mmvi2clr.config.kinds import Share
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.datasets.cropping import clips_of
+from mmvi2clr.downstream.head import set_classes
+from mmvi2clr.features.embeddings import EQUAL_SHARE
 from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.models.probe_head import ProbeHead
-from mmvi2clr.probe.linear import Probe, Standardizer
+from mmvi2clr.probe.linear import Probe
+from mmvi2clr.probe.standardizer import Standardizer
 from mmvi2clr.utils.checkpoint import KEY
-
-_NEVER = -30.0  # the logit of a class that has no training video
 
 
 @MODELS.register_module()
 class TwoStreamRecognizer(Recognizer3D):
     """MMAction2's `Recognizer3D`, with the frozen image encoder beside the backbone that learns.
 
-    BatchNorm keeps the statistics of pretraining. A fine-tune's `two_streams` key fills it in.
+    A fine-tune's `two_streams` key fills it in.
 
     Args:
         frozen: The `model` of the pretraining config.
         clip: The fields of `ClipSpec` with which videos are scored.
         cls_head: A `TwoStreamHead`.
         **options: Those of `Recognizer3D`.
-
-    Example:
-        >>> train('finetune_tiny', 'labels.csv', cfg_options={'load_from': 'run'})
     """
 
     @checked
@@ -49,7 +46,7 @@ class TwoStreamRecognizer(Recognizer3D):
         self.frozen = network
         self.num_clips = clip['num_clips']
         self._config = _pretraining_config(frozen, clip)
-        self.image_features: dict[str, Tensor] = {}  # by address, from `TwoStreamHook`
+        self.image_features: dict[str, Tensor] = {}  # by address, from `ProbeStartHook`
 
     @property
     def pretrained(self) -> Pretrained:
@@ -59,9 +56,6 @@ class TwoStreamRecognizer(Recognizer3D):
     def train(self, mode: bool = True) -> 'TwoStreamRecognizer':
         super().train(mode)
         self.frozen.eval()
-        for layer in self.backbone.modules():
-            if isinstance(layer, _BatchNorm):
-                layer.eval()
         return self
 
     def loss(self, inputs: Tensor, data_samples: Sequence, **_: Any) -> dict[str, Tensor]:
@@ -102,12 +96,10 @@ class TwoStreamHead(BaseHead):
         video_share: How much the video encoder counts. The recogniser sets it.
         dropout_ratio: The share of the features that training hides.
         **options: Those of `BaseHead`, such as `in_channels`, `num_classes` and `loss_cls`.
-
-    Example:
-        >>> cls_head = dict(type='TwoStreamHead', in_channels=128, num_classes=2)
     """
 
     log_prior: Tensor
+    starts_as_probe = True
 
     @checked
     def __init__(
@@ -122,17 +114,16 @@ class TwoStreamHead(BaseHead):
         self.probe = ProbeHead(Probe([], standardizer, weight, weight[0], weight[0]))
         self.register_buffer('log_prior', torch.zeros(self.num_classes))
 
-    @torch.no_grad()
-    def start_from(self, probe: Probe) -> None:
-        """Takes a probe whose classes are this head's numbers, as text."""
-        fitted = ProbeHead(probe).to(self.log_prior.device)
-        classes = [int(name) for name in probe.classes]
-        self.probe.mean.copy_(fitted.mean)
-        self.probe.deviation.copy_(fitted.deviation)
-        self.probe.weight[:, classes] = fitted.weight
-        self.log_prior[classes] = self.log_prior.new_tensor(probe.cuts).log()
-        self.probe.bias.fill_(_NEVER)
-        self.probe.bias[classes] = fitted.bias - self.log_prior[classes]
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.probe.weight.any())
+
+    def start_from(self, probe: Probe, video: np.ndarray) -> None:
+        self.probe.mean.copy_(torch.from_numpy(probe.standardizer.mean))
+        self.probe.deviation.copy_(torch.from_numpy(probe.standardizer.deviation))
+        set_classes(self.probe.weight, self.probe.bias, probe, probe.weight)
+        log_prior = self.log_prior.new_tensor(probe.thresholds).log()
+        self.log_prior[list(map(int, probe.classes))] = log_prior
 
     def forward(self, features: tuple[Tensor, Tensor], **_: Any) -> Tensor:
         if not self.training:
@@ -171,8 +162,8 @@ def as_fitted(checkpoint: Mapping[str, Any]) -> tuple[Probe, dict[str, Any]]:
     mean, deviation, weight, bias = (state[f'cls_head.probe.{name}'].numpy() for name in names)
     share = _or_half(model['frozen']['fusion'].get('video_share'))
     classes = config.get('classes') or [str(number) for number in range(len(bias))]
-    cuts = np.full(len(bias), 1 / len(bias))
-    probe = Probe(list(classes), Standardizer(mean, deviation, share), weight, bias, cuts)
+    thresholds = np.full(len(bias), 1 / len(bias))
+    probe = Probe(list(classes), Standardizer(mean, deviation, share), weight, bias, thresholds)
     ours = {'config': _pretraining_config(model['frozen'], model['clip'])}
     return probe, {'state_dict': frozen_tensors(checkpoint), KEY: ours}
 
@@ -183,4 +174,4 @@ def _pretraining_config(model: dict, clip: dict) -> dict[str, Any]:
 
 
 def _or_half(video_share: float | None) -> float:
-    return 0.5 if video_share is None else video_share
+    return EQUAL_SHARE if video_share is None else video_share

@@ -20,6 +20,7 @@ from mmvi2clr.config.kinds import Count, NotNegative, PassedTo, Positive
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.cropping import clips_of
 from mmvi2clr.datasets.in_memory import named_videos
+from mmvi2clr.footage.scored import labels_of, rows_of_classes
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
@@ -38,9 +39,6 @@ class ReadClips:
         cache_gb: How much memory may hold decoded videos.
         timeout: The seconds after which a video counts as unreadable.
         **clip: The fields of `ClipSpec`, such as `clip_len`, `size` and `num_clips`.
-
-    Example:
-        >>> pipeline = [dict(type='ReadClips', clip_len=8, frame_interval=4, size=48)]
     """
 
     @checked
@@ -89,9 +87,6 @@ class SampleFramesInDemo:
     Args:
         clip_len: The frames in the window.
         num_clips: What the demo multiplies them by.
-
-    Example:
-        >>> test_pipeline.append(dict(type='SampleFramesInDemo', clip_len=32, num_clips=1))
     """
 
     @checked
@@ -117,11 +112,9 @@ class LabelledVideos(BaseDataset):
         num_classes: The size of the classifier's head, which every label must fit.
         test_mode: Whether the videos are scored.
         keep_seen: Whether training videos, and others of their sources, are scored too.
-        rows_to_score: Finds the rows that are neither. `DownstreamRunner` gives it.
+        skip_unknown: Whether videos of other classes are left out, and not refused.
+        rows_to_score: Finds the rows that were not trained on. `DownstreamRunner` gives it.
         **video_options: The other fields of `Videos`, such as `window`.
-
-    Example:
-        >>> dataset = dict(type='LabelledVideos', ann_file='train.txt', pipeline=train_pipeline)
     """
 
     @checked
@@ -134,17 +127,24 @@ class LabelledVideos(BaseDataset):
         num_classes: Count | None = None,
         test_mode: bool = False,
         keep_seen: bool = False,
+        skip_unknown: bool = False,
         rows_to_score: Callable[[VideoList], list[int]] | None = None,
         **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         metainfo = {'classes': list(classes)} if classes else {}
         super().__init__(metainfo=metainfo, pipeline=pipeline, test_mode=test_mode, lazy_init=True)
         videos = Videos.from_options(ann_file, data_prefix, **video_options)
-        self.videos, labels = read_labelled(videos, classes)
-        _check_classes(self.videos, classes, num_classes)
-        self.rows = np.arange(len(self.videos))
+        self.videos = videos.read(classes, distributed=True)
+        rows: Sequence[int] = range(len(self.videos))
         if rows_to_score and not keep_seen:
-            self.rows = np.array(rows_to_score(self.videos))
+            rows = rows_to_score(self.videos)
+        if skip_unknown and classes:
+            rows = rows_of_classes(self.videos, classes, rows)
+            number_of = {name: number for number, name in enumerate(classes)}
+            labels = np.array([number_of.get(name, -1) for name in self.videos.label_names()])
+        else:
+            labels = _checked_labels(self.videos, classes, num_classes)
+        self.rows = np.array(rows)
         self.labels = labels[self.rows]
         # The run's seed and the epoch, where workers that persist see them change.
         self.seed_and_epoch = torch.zeros(2, dtype=torch.long).share_memory_()
@@ -210,29 +210,19 @@ def packed(pipeline: Callable, filename: str, label: int = 0) -> dict[str, Any]:
     return sample
 
 
-def read_labelled(videos: Videos, classes: Sequence[str] | None) -> tuple[VideoList, np.ndarray]:
-    """The list and its labels, which it must have. All ranks must call it."""
-    listed = videos.read(classes, distributed=True)
-    if listed.labels is None:
-        raise InputError(
-            f'{videos}: a classifier needs labels. Put a class after each path of a list, or each '
-            "class's videos in a subfolder."
-        )
-    return listed, listed.labels
-
-
-def _check_classes(
+def _checked_labels(
     videos: VideoList, classes: Sequence[str] | None, num_classes: int | None
-) -> None:
-    assert videos.labels is not None
+) -> np.ndarray:
+    labels = labels_of(videos)
     if (videos.classes is None) != (classes is None):
         kinds = ('numbers', 'names') if classes else ('names', 'numbers')
         raise InputError(
             f"{videos.origin}: its classes are {kinds[0]}, and the classifier's are {kinds[1]}. "
             'Label all videos the same way.'
         )
-    if num_classes is not None and videos.labels.max() >= num_classes:
+    if num_classes is not None and labels.max() >= num_classes:
         raise InputError(
-            f'{videos.origin}: {videos.name(int(videos.labels.argmax()))} has the label '
-            f"{videos.labels.max()}, and the classifier's run from 0 to {num_classes - 1}."
+            f'{videos.origin}: {videos.name(int(labels.argmax()))} has the label '
+            f"{labels.max()}, and the classifier's run from 0 to {num_classes - 1}."
         )
+    return labels

@@ -50,8 +50,9 @@ class Copy(NamedTuple):
 
 def find_copies(addresses: Sequence[str]) -> list[Copy]:
     """Each copy once, with the longest video that holds it, which is never itself a copy."""
-    readable = {row: each.thumbnails for row, each in enumerate(fingerprints(addresses)) if each}
-    pairs = copy_pairs(list(map(Segment.at, addresses)), readable)
+    segments = list(map(Segment.at, addresses))
+    readable = {row: each.thumbnails for row, each in enumerate(fingerprints(segments)) if each}
+    pairs = copy_pairs(segments, readable)
     best: dict[int, Copy] = {}
     for pair in sorted(pairs, key=lambda pair: pair.similarity):
         best[pair.copy] = pair

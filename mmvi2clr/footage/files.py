@@ -9,10 +9,12 @@ import numpy as np
 from mmvi2clr.footage.fingerprints import Fingerprint, fingerprints
 from mmvi2clr.lists.sources import numbered
 from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.utils.ranks import from_all_ranks, rank_and_count
 from mmvi2clr.video.identity import content_hash
 from mmvi2clr.video.process import in_parallel
 from mmvi2clr.video.segments import Segment
 
+Item = TypeVar('Item')
 Result = TypeVar('Result')
 
 
@@ -48,12 +50,12 @@ class ListedFiles:
     @cached_property
     def hashes(self) -> list[str]:
         """The `content_hash` of each file."""
-        return self._shared(lambda paths: map(str, in_parallel(content_hash, paths)), self.paths)
+        return shared_map(_hashes, self.paths, self._distributed)
 
     @cached_property
     def fingerprints(self) -> dict[int, Fingerprint]:
         """By the number of each readable stretch."""
-        found = self._shared(fingerprints, [stretch.address for stretch in self.stretches])
+        found = shared_map(fingerprints, self.stretches, self._distributed)
         return {number: each for number, each in enumerate(found) if each}
 
     @cached_property
@@ -61,27 +63,18 @@ class ListedFiles:
         """The thumbnails of those stretches in which something moves."""
         return {at: each.thumbnails for at, each in self.fingerprints.items() if each.moves}
 
-    def _shared(
-        self, function: Callable[[Sequence[str]], Iterable[Result]], names: list[str]
-    ) -> list[Result]:
-        # By place in the list, as each node may keep the videos in a folder of its own.
-        rank, ranks = own_rank(self._distributed)
-        parts = from_all_ranks(list(function(names[rank::ranks])), self._distributed)
-        return [parts[place % ranks][place // ranks] for place in range(len(names))]
 
-
-def own_rank(distributed: bool) -> tuple[int, int]:
-    """This rank, and how many there are."""
+def shared_map(
+    function: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], distributed: bool
+) -> list[Result]:
+    """A result for each item. If `distributed`, each rank calls `function` with its own share."""
     if not distributed:
-        return 0, 1
-    from mmengine import dist  # slow to import, and `fit` on stored features does without it
+        return list(function(items))
+    # By place in the list, as each node may keep the videos in a folder of its own.
+    rank, ranks = rank_and_count()
+    parts = from_all_ranks(list(function(items[rank::ranks])))
+    return [parts[place % ranks][place // ranks] for place in range(len(items))]
 
-    return dist.get_dist_info()
 
-
-def from_all_ranks(own: Result, distributed: bool) -> list[Result]:
-    if not distributed:
-        return [own]
-    from mmengine import dist
-
-    return dist.all_gather_object(own)
+def _hashes(paths: Sequence[str]) -> Iterable[str]:
+    return map(str, in_parallel(content_hash, paths))

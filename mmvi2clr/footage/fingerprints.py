@@ -13,6 +13,7 @@ from mmvi2clr.utils.cache import RowCache
 from mmvi2clr.video.base import TimedVideo, UnreadableVideo
 from mmvi2clr.video.identity import cache_key
 from mmvi2clr.video.process import DEFAULT_TIMEOUT, in_parallel, run
+from mmvi2clr.video.segments import Segment
 
 FPS = 25
 STEP = 3  # frames from one thumbnail to the next
@@ -44,11 +45,12 @@ def fingerprint(address: str) -> Fingerprint:
     return _unpacked(_packed(address))
 
 
-def fingerprints(addresses: Sequence[str]) -> list[Fingerprint | None]:
+def fingerprints(segments: Sequence[Segment]) -> list[Fingerprint | None]:
     """None for an unreadable video. They are cached."""
     from mmvi2clr.utils.progress import track
 
     cache = RowCache('fingerprints', {'fingerprint': _VERSION})
+    addresses = [segment.address for segment in segments]
     keys = list(map(cache_key, addresses))
     known = cache.read(keys)
     missing = {key: address for key, address in zip(keys, addresses, strict=True) if key}

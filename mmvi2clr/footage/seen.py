@@ -4,21 +4,23 @@ import base64
 import logging
 import os
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mmvi2clr.footage.copies import copies_among
-from mmvi2clr.footage.files import ListedFiles, from_all_ranks, own_rank
+from mmvi2clr.footage.files import ListedFiles, shared_map
 from mmvi2clr.footage.fingerprints import SIDE, fingerprints, liveliest_part
 from mmvi2clr.lists.sources import match_in, whole_match_in
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.ranks import from_all_ranks, rank_and_count
 from mmvi2clr.video.identity import short_hash
 from mmvi2clr.video.segments import Segment
 
+KEEP_IN_TEST = 'give --keep-seen'
 KEEP_IN_VALIDATION = 'give --cfg-options val_dataloader.dataset.keep_seen=True'
 _STRETCHES_AT_ONCE = 5000  # on each rank, which bounds the memory and the wait for other ranks
 
@@ -66,11 +68,11 @@ class SeenVideos:
         )
         return cls(files, sources, frozenset(stored.get('groups', ())), (), excerpts)
 
-    def as_plain_data(self, with_frames: bool = False) -> dict[str, Any]:
+    def as_plain_data(self, with_frames: bool = False, distributed: bool = False) -> dict[str, Any]:
         """`with_frames` adds an excerpt of each video at hand, of about a kilobyte a second."""
         excerpts = set(self.excerpts)
         if with_frames:
-            excerpts.update(_packed(liveliest_part(each)) for each in _moving(self.at_hand))
+            excerpts.update(filter(None, shared_map(_excerpts, self.at_hand, distributed)))
         return {
             'files': ' '.join(sorted(self.files)),
             'sources': ' '.join(sorted(self.sources)),
@@ -93,7 +95,6 @@ class SeenVideos:
         remedy: str,
         may_be_same_list: bool = False,
         distributed: bool = False,
-        originals: Iterable[str] = (),  # unused; goes with its last caller
     ) -> list[int]:
         """The rows that are no training video or copy of one, and share no source with those.
 
@@ -146,11 +147,14 @@ class SeenVideos:
         copies: set[int] = set()
         if self.excerpts:
             copies |= copies_among(files.moving, list(map(_unpacked, sorted(self.excerpts))))
-        rank, ranks = own_rank(distributed)
+        rank, ranks = rank_and_count() if distributed else (0, 1)
         at_once = _STRETCHES_AT_ONCE * ranks
         for start in range(0, len(self.at_hand), at_once):
-            own = _moving(self.at_hand[start + rank : start + at_once : ranks])
-            copies.update(*from_all_ranks(copies_among(files.moving, own), distributed))
+            found = fingerprints(self.at_hand[start + rank : start + at_once : ranks])
+            own = [each.thumbnails for each in found if each and each.moves]
+            copies |= copies_among(files.moving, own)
+            if distributed:
+                copies.update(*from_all_ranks(copies))
         return {files.of_stretch[stretch] for stretch in copies}
 
     def _sources_of(self, videos: VideoList, row: int) -> set[str]:
@@ -165,9 +169,11 @@ def _has_sources(videos: VideoList) -> bool:
     return len({videos.source(row) for row in range(len(videos))}) > 1
 
 
-def _moving(stretches: Iterable[Segment]) -> list[np.ndarray]:
-    found = fingerprints([stretch.address for stretch in stretches])
-    return [each.thumbnails for each in found if each and each.moves]
+def _excerpts(stretches: Sequence[Segment]) -> list[str]:
+    return [
+        _packed(liveliest_part(each.thumbnails)) if each and each.moves else ''
+        for each in fingerprints(stretches)
+    ]
 
 
 def _packed(thumbnails: np.ndarray) -> str:

@@ -89,6 +89,13 @@ def test_a_test_set_that_lacks_classes_keeps_their_numbers(classifier, videos, t
     assert [int(each['gt_label']) for each in tested] == [CLASSES.index('spin')] * 3
 
 
+def test_a_class_that_it_never_saw_is_left_out(classifier, videos, tmp_path):
+    for name, source in (('spin', 'spin'), ('other', 'sway')):
+        shutil.copytree(videos / source, tmp_path / 'some' / name)
+    tested = predictions(classifier, tmp_path / 'some', tmp_path / 'test')
+    assert [int(each['gt_label']) for each in tested] == [CLASSES.index('spin')] * 3
+
+
 def test_a_broken_video_is_a_named_miss(classifier, videos, tmp_path):
     damaged = shutil.copytree(videos, tmp_path / 'damaged')
     (damaged / 'bounce' / 'bounce_001.mp4').write_bytes(b'not a video')
@@ -123,7 +130,7 @@ def test_training_replaces_a_broken_video_with_another_and_its_label(classifier,
 @pytest.mark.parametrize(
     ('train', 'val', 'message'),
     [
-        (['', ''], None, 'a classifier needs labels'),
+        (['', ''], None, 'these videos need labels'),
         (['a', 'a'], None, 'all its videos have one class'),
         (['a', 'b'], ['a', 'c'], "class 'c' is not a training class"),
         (['a', 'b'], [0, 1], "its classes are numbers, and the classifier's are names"),

@@ -50,7 +50,7 @@ def test_before_it_learns_it_gives_the_probes_answers(start, videos, tmp_path, r
     expected = apis.predict(fitted, videos)
     found = apis.predict(still, videos)
     assert [row.label for row in found.rows] == [row.label for row in expected.rows]
-    balanced = expected.scores / fitted.probe.cuts
+    balanced = expected.scores / fitted.probe.thresholds
     np.testing.assert_allclose(found.scores, balanced / balanced.sum(1, keepdims=True), atol=1e-3)
 
 

@@ -30,7 +30,7 @@ def test_changed_copies_are_found_and_other_takes_of_their_scene_are_not(tmp_pat
         paths.append(write(tmp_path / f'copy{number}.mp4', copy, crf=draw.choice([18, 26])))
     expected = [(12 + number, number) for number in range(8)]
     assert [pair[:2] for pair in find_copies(paths)] == expected
-    thumbnails = [each.thumbnails for each in fingerprints(paths)]
+    thumbnails = [each.thumbnails for each in fingerprints(list(map(Segment, paths)))]
     assert copies_among(dict(enumerate(thumbnails[:10])), thumbnails[10:]) == set(range(8))
     assert copies_among(dict(enumerate(thumbnails[10:])), thumbnails[:10]) == set(range(2, 10))
     monkeypatch.setattr(neighbours, '_LEAF_SIZE', 16)  # as in a large collection

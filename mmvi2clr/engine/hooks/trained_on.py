@@ -5,6 +5,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
+from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.files import inner_datasets, is_pretraining
 from mmvi2clr.footage.seen import SeenVideos
 from mmvi2clr.lists.video_list import VideoList
@@ -15,11 +16,13 @@ from mmvi2clr.utils.checkpoint import KEY
 class TrainedOnHook(Hook):
     """Stores hashes of the training videos, by which `test` and `evaluate` leave them out.
 
-    Example:
-        >>> default_hooks = dict(trained_on=dict(type='TrainedOnHook'))
+    Args:
+        with_frames: Also stores up to 10 kB of thumbnails of each, to know re-encoded copies by.
     """
 
-    def __init__(self) -> None:
+    @checked
+    def __init__(self, with_frames: bool = False) -> None:
+        self.with_frames = with_frames
         self._earlier = SeenVideos()
         self._record: dict = {}
 
@@ -27,7 +30,8 @@ class TrainedOnHook(Hook):
         self._earlier = seen_earlier(runner, checkpoint)
 
     def before_train(self, runner: Runner) -> None:
-        self._record = (self._earlier | seen_in(runner.train_dataloader)).as_plain_data()
+        seen = self._earlier | seen_in(runner.train_dataloader)
+        self._record = seen.as_plain_data(self.with_frames, distributed=True)
 
     def checkpoint_state(self) -> dict:
         return {'trained_on': self._record}
