@@ -65,7 +65,7 @@ def _print_table(result: dict[str, Any]) -> None:
 
     table = Table('encoder', 'weights', box=rich.box.SIMPLE_HEAD, collapse_padding=True)
     table.caption = (
-        'Percent, over the 95% interval. In `random`, a frozen encoder keeps its weights.'
+        'Percent, over the 95% interval. A frozen encoder is never random.'
     )
     for name in (result['video'] | result['image'])['pretrained']:
         table.add_column(name)

@@ -49,10 +49,9 @@ def test_stored_rows_that_cannot_be_scored_are_refused_with_a_remedy(stored):
 
 
 def test_a_classifier_is_scored_without_openmmlab(stored):
-    program = "from mmvi2clr.apis import test; test('c.pth', videos='new.npz'); import sys"
-    subprocess.run(
-        [sys.executable, '-c', f"{program}; assert 'mmaction' not in sys.modules"], check=True
-    )
+    program = "import sys, mmvi2clr.apis as apis; apis.test('c.pth', videos='new.npz')"
+    program += "; assert 'mmaction' not in sys.modules"
+    subprocess.run([sys.executable, '-c', program], check=True)
 
 
 def test_prepared_and_re_encoded_training_videos_are_not_scored(teacher, tmp_path, monkeypatch):
