@@ -18,7 +18,7 @@ import numpy as np
 
 from mmvi2clr.collection.split import split_rows
 from mmvi2clr.datasets import Videos
-from mmvi2clr.footage.copies import copies_among, find_copies
+from mmvi2clr.footage.copies import compare_with, find_copies
 from mmvi2clr.footage.fingerprints import SIDE, fingerprints
 from mmvi2clr.video.segments import Segment
 from mmvi2clr.video.writing import write_video
@@ -117,7 +117,7 @@ def report_growth(originals: list[str], counts: list[int]) -> None:
             noisy = (trimmed + random.normal(0, 1, trimmed.shape)).round().clip(0, 255)
             planted[row] = noisy.astype(np.uint8)
         started = time.process_time()
-        found = len(copies_among(planted, trained))
+        found = len(compare_with(planted, trained)[0])
         seconds = time.process_time() - started
         print(f'{count:,} videos: {seconds:.1f} CPU s; {found} of {len(planted)} copies found')
 

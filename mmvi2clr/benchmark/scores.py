@@ -9,7 +9,6 @@ from torch import Tensor
 from mmvi2clr.benchmark.data_set import DataSet
 from mmvi2clr.clustering.clusters import LEFT_OUT
 from mmvi2clr.collection.evaluate import score_encoder
-from mmvi2clr.evaluation.purity import link_purity
 from mmvi2clr.features.encoder import Encoder
 
 UNREAD = '-'
@@ -35,6 +34,21 @@ def purity_of(clusters: Tensor, data: DataSet) -> float | None:
     sources = torch.from_numpy(data.scored.sources[-len(clusters) :])
     is_member = clusters != LEFT_OUT
     return link_purity(clusters[is_member], labels[is_member], sources[is_member])
+
+
+def link_purity(clusters: Tensor, labels: Tensor, groups: Tensor) -> float | None:
+    """Of the videos whose cluster holds other groups, the mean share of those mates that have the
+    video's class. None if no cluster does."""
+
+    def alike(*columns: Tensor) -> Tensor:
+        _, kind, counts = torch.stack(columns, 1).unique(
+            dim=0, return_inverse=True, return_counts=True
+        )
+        return counts[kind]
+
+    links = alike(clusters) - alike(clusters, groups)
+    right = alike(clusters, labels) - alike(clusters, labels, groups)
+    return 100 * float((right / links)[links > 0].mean()) if links.any() else None
 
 
 def _as_marks(hits: np.ndarray, rows: np.ndarray, num_queries: int) -> str:

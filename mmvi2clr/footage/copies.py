@@ -38,6 +38,7 @@ _SAME_MOTION = 0.85
 _ALIGNED_THUMBNAILS = 80
 _KEY_STEP = 4
 _SAME_KEY = 0.9
+_SAME_VIEW = 0.95
 
 
 class Copy(NamedTuple):
@@ -66,16 +67,20 @@ def find_copies(addresses: Sequence[str]) -> list[Copy]:
 
 def copy_pairs(segments: Sequence[Segment], videos: Thumbnails) -> Iterator[Copy]:
     """The copies among `videos`, which show those `segments`. Overlapping segments are none."""
-    links = _likely_copies(videos, videos)
+    links = _likely_copies(videos, videos) if videos else []
     apart = [link for link in links if not segments[link.first].overlaps(segments[link.second])]
     return _confirmed(apart, videos)
 
 
-def copies_among(videos: Thumbnails, originals: Sequence[np.ndarray]) -> set[int]:
-    """Those of `videos` that are in one of `originals`, or hold one."""
+def compare_with(videos: Thumbnails, originals: Sequence[np.ndarray]) -> tuple[set[int], set[int]]:
+    """Those of `videos` that are in an original or hold one, and those with its background."""
+    if not (videos and originals):
+        return set(), set()
     others = {-1 - number: each for number, each in enumerate(originals)}  # told by their sign
     links = _likely_copies(videos, others) + _likely_copies(others, videos)
-    return {max(pair.copy, pair.original) for pair in _confirmed(links, videos | others)}
+    copies = {max(pair.copy, pair.original) for pair in _confirmed(links, videos | others)}
+    views = nearest_links(_backgrounds(videos), _backgrounds(others), 1)
+    return copies, {link.second for link in views if link.similarity >= _SAME_VIEW}
 
 
 def moments_with(clip: Segment, places: Iterable[Segment]) -> list[Segment]:
@@ -96,8 +101,6 @@ def moments_with(clip: Segment, places: Iterable[Segment]) -> list[Segment]:
 
 def _likely_copies(clips: Thumbnails, videos: Thumbnails) -> list[Link]:
     """Links each clip to the few videos that have a moment most like one of its own."""
-    if not (clips and videos):
-        return []
     keys = {number: each[::_KEY_STEP] for number, each in videos.items()}
     queries = {}
     for number, thumbnails in clips.items():
@@ -166,6 +169,11 @@ def _best_offset(wanted: np.ndarray, frames: np.ndarray, num_offsets: int) -> in
 def _at_every_frame(thumbnails: np.ndarray) -> np.ndarray:
     stretched = cv2.resize(thumbnails, None, fx=1, fy=STEP, interpolation=cv2.INTER_LANCZOS4)
     return stretched[STEP // 2 : -(STEP // 2)]
+
+
+def _backgrounds(videos: Thumbnails) -> Points:
+    means = np.stack([thumbnails.mean(0) for thumbnails in videos.values()])
+    return Points(unit_length(without_brightness(means)), np.array(list(videos)))
 
 
 def _as_points(videos: Thumbnails) -> Points:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mmvi2clr.footage.copies import copies_among
+from mmvi2clr.config.files import is_pretraining
+from mmvi2clr.footage.copies import compare_with
 from mmvi2clr.footage.files import ListedFiles, shared_map
 from mmvi2clr.footage.fingerprints import SIDE, fingerprints, liveliest_part
 from mmvi2clr.lists.sources import match_in, whole_match_in
@@ -22,6 +23,7 @@ from mmvi2clr.video.segments import Segment
 
 KEEP_IN_TEST = 'give --keep-seen'
 KEEP_IN_VALIDATION = 'give --cfg-options val_dataloader.dataset.keep_seen=True'
+_NOTABLE_SHARE = 0.1
 _STRETCHES_AT_ONCE = 5000  # on each rank, which bounds the memory and the wait for other ranks
 
 logger = logging.getLogger('mmvi2clr')
@@ -68,6 +70,13 @@ class SeenVideos:
         )
         return cls(files, sources, frozenset(stored.get('groups', ())), (), excerpts)
 
+    @classmethod
+    def labelled_in(cls, ours: Mapping[str, Any]) -> 'SeenVideos':
+        """The videos whose labels shaped a checkpoint's encoders: a fine-tune's or its export's."""
+        record = ours.get('trained_on') or {}
+        is_fine_tune = 'config' in ours and not is_pretraining(ours['config'])
+        return cls.from_plain_data(record if record.get('fine_tuned', is_fine_tune) else None)
+
     def as_plain_data(self, with_frames: bool = False, distributed: bool = False) -> dict[str, Any]:
         """`with_frames` adds an excerpt of each video at hand, of about a kilobyte a second."""
         excerpts = set(self.excerpts)
@@ -111,9 +120,8 @@ class SeenVideos:
             )
             return files.rows
 
-        seen_files = {file for file, each in enumerate(files.hashes) if each in self.files}
-        if len(seen_files) < len(files.paths):
-            seen_files |= self._copies_in(files, distributed)
+        seen_files, same_view = self._compare_frames(files, distributed)
+        seen_files |= {file for file, each in enumerate(files.hashes) if each in self.files}
         seen = {row for row in files.rows if files.of_row[row] in seen_files}
         sources = [self._sources_of(videos, row) for row in files.rows]
         seen_sources = self.sources
@@ -121,19 +129,17 @@ class SeenVideos:
             seen_sources = seen_sources.union(*(sources[row] for row in seen))
         seen |= {row for row in files.rows if sources[row] & seen_sources}
 
-        what = 'were trained on, or share a recording with one that was'
-        if len(seen) == len(videos):
-            raise InputError(
-                f'{videos.origin}: all {len(videos)} videos {what}, so their scores would say '
-                'nothing about new ones. Set some aside before training, with `mmvi2clr split`. '
-                f'To score these anyway, {remedy}.'
-            )
-        if seen:
+        kept = sorted(set(files.rows) - seen)
+        _report_left_out(videos, seen, remedy)
+        # They may also be new footage of a fixed camera, so they are scored.
+        alike = [row for row in kept if files.of_row[row] in same_view and not sources[row]]
+        if len(alike) > _NOTABLE_SHARE * len(kept):
             logger.warning(
-                f'{videos.origin}: leaving out {len(seen)} of {len(videos)} videos that {what}, '
-                f'such as {videos.name(min(seen))}.'
+                f'{videos.origin}: {len(alike)} of {len(kept)} videos show the very scene of a '
+                f'training video, such as {videos.name(alike[0])}, so their scores do not hold for '
+                'other scenes. To keep recordings apart, give --groups, or use `mmvi2clr split`.'
             )
-        return sorted(set(files.rows) - seen)
+        return kept
 
     def _is_same_list(self, files: ListedFiles) -> bool:
         """Copies that lie elsewhere are not: the user may take them for other videos."""
@@ -142,26 +148,46 @@ class SeenVideos:
         ours = {os.path.realpath(stretch.path) for stretch in self.at_hand}
         return not ours or ours == set(map(os.path.realpath, files.paths))
 
-    def _copies_in(self, files: ListedFiles, distributed: bool) -> set[int]:
-        """The files that have the frames of a training video, or of a part of one."""
-        copies: set[int] = set()
+    def _compare_frames(self, files: ListedFiles, distributed: bool) -> tuple[set[int], set[int]]:
+        """The files that have frames of a training video, and those that have its background."""
+        results = []
         if self.excerpts:
-            copies |= copies_among(files.moving, list(map(_unpacked, sorted(self.excerpts))))
+            results.append(compare_with(files.moving, list(map(_unpacked, sorted(self.excerpts)))))
         rank, ranks = rank_and_count() if distributed else (0, 1)
         at_once = _STRETCHES_AT_ONCE * ranks
         for start in range(0, len(self.at_hand), at_once):
             found = fingerprints(self.at_hand[start + rank : start + at_once : ranks])
-            own = [each.thumbnails for each in found if each and each.moves]
-            copies |= copies_among(files.moving, own)
-            if distributed:
-                copies.update(*from_all_ranks(copies))
-        return {files.of_stretch[stretch] for stretch in copies}
+            own = compare_with(files.moving, [one.thumbnails for one in found if one and one.moves])
+            results += from_all_ranks(own) if distributed else [own]
+        copies = {files.of_stretch[at] for result in results for at in result[0]}
+        return copies, {files.of_stretch[at] for result in results for at in result[1]}
 
     def _sources_of(self, videos: VideoList, row: int) -> set[str]:
         names = [videos.source(row)]
         for pattern in self.groups:  # A record may hold either reading of a pattern with brackets.
             names += [read(videos.path(row), pattern) for read in (match_in, whole_match_in)]
         return {short_hash(name) for name in names if name}
+
+
+def record_for_export(ours: Mapping[str, Any]) -> dict[str, Any]:
+    """The `trained_on` of an encoder that is taken out of a checkpoint. It holds no pictures."""
+    is_fine_tuned = bool(SeenVideos.labelled_in(ours).files)
+    return {**ours.get('trained_on', {}), 'excerpts': '', 'fine_tuned': is_fine_tuned}
+
+
+def _report_left_out(videos: VideoList, seen: set[int], remedy: str) -> None:
+    what = 'were trained on, or share a recording with one that was'
+    if len(seen) == len(videos):
+        raise InputError(
+            f'{videos.origin}: all {len(videos)} videos {what}, so their scores would say '
+            'nothing about new ones. Set some aside before training, with `mmvi2clr split`. '
+            f'To score these anyway, {remedy}.'
+        )
+    if seen:
+        logger.warning(
+            f'{videos.origin}: leaving out {len(seen)} of {len(videos)} videos that {what}, '
+            f'such as {videos.name(min(seen))}.'
+        )
 
 
 def _has_sources(videos: VideoList) -> bool:

@@ -3,9 +3,9 @@ import pytest
 import torch
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
+from mmvi2clr.benchmark.scores import link_purity
 from mmvi2clr.evaluation import Score, score
 from mmvi2clr.evaluation.metric import EncoderRetrieval
-from mmvi2clr.evaluation.purity import link_purity
 from mmvi2clr.evaluation.scores import score_streams
 from mmvi2clr.probe.fitting import fit_probe
 from mmvi2clr.probe.standardizer import Standardizer

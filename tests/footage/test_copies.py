@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 
 from mmvi2clr.footage import neighbours
-from mmvi2clr.footage.copies import copies_among, find_copies, moments_with
+from mmvi2clr.footage.copies import compare_with, find_copies, moments_with
 from mmvi2clr.footage.fingerprints import fingerprints
 from mmvi2clr.video.segments import Segment
 from tests.footage.scenes import take, write
@@ -31,8 +31,9 @@ def test_changed_copies_are_found_and_other_takes_of_their_scene_are_not(tmp_pat
     expected = [(12 + number, number) for number in range(8)]
     assert [pair[:2] for pair in find_copies(paths)] == expected
     thumbnails = [each.thumbnails for each in fingerprints(list(map(Segment, paths)))]
-    assert copies_among(dict(enumerate(thumbnails[:10])), thumbnails[10:]) == set(range(8))
-    assert copies_among(dict(enumerate(thumbnails[10:])), thumbnails[:10]) == set(range(2, 10))
+    found, same_view = compare_with(dict(enumerate(thumbnails[:10])), thumbnails[10:])
+    assert found == set(range(8)) and same_view >= found
+    assert compare_with(dict(enumerate(thumbnails[10:])), thumbnails[:10])[0] == set(range(2, 10))
     monkeypatch.setattr(neighbours, '_LEAF_SIZE', 16)  # as in a large collection
     assert [pair[:2] for pair in find_copies(paths)] == expected
 

@@ -6,7 +6,7 @@ import pytest
 
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.footage import seen as seen_module
-from mmvi2clr.footage.seen import SeenVideos
+from mmvi2clr.footage.seen import SeenVideos, record_for_export
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.identity import content_hash, mark_as_copy
@@ -99,3 +99,25 @@ def test_changed_copies_are_left_out_and_other_takes_are_not(is_stored, tmp_path
     takes = [takes[1], takes[2][10:45], takes[3], take(1, 3), still]
     scored = [write(tmp_path / f'{at}.mp4', frames, crf=26) for at, frames in enumerate(takes)]
     assert seen.rows_to_score(Videos(scored).read(), '') == [3, 4]
+
+
+@pytest.mark.parametrize('scene, is_told', [(1, True), (2, False)])
+def test_takes_of_a_training_scene_are_scored_with_a_warning(
+    scene, is_told, tmp_path, caplog
+):
+    frames = take(scene, 1, 400)
+    seen = SeenVideos.of(Videos(write(tmp_path / 'old.mp4', take(1, 0, 400))).read())
+    assert seen.rows_to_score(Videos(write(tmp_path / 'new.mp4', frames)).read(), '') == [0]
+    assert ('1 of 1 videos show the very scene' in caplog.text) == is_told
+
+
+def test_only_fine_tuning_counts_as_having_seen_labels():
+    record = {'files': 'a b', 'sources': '', 'groups': []}
+    for ours, expected in (
+        ({'config': {'model': {'image_backbone': {}}}, 'trained_on': record}, set()),
+        ({'config': {'model': {'cls_head': {}}}, 'trained_on': record}, {'a', 'b'}),
+        ({'encoder': {}, 'trained_on': record}, set()),
+        ({'encoder': {}, 'trained_on': record | {'fine_tuned': True}}, {'a', 'b'}),
+    ):
+        assert SeenVideos.labelled_in(ours).files == expected
+        assert SeenVideos.labelled_in({'trained_on': record_for_export(ours)}).files == expected

@@ -32,6 +32,7 @@ class TrainedOnHook(Hook):
     def before_train(self, runner: Runner) -> None:
         seen = self._earlier | seen_in(runner.train_dataloader)
         self._record = seen.as_plain_data(self.with_frames, distributed=True)
+        self._record['fine_tuned'] = not is_pretraining(runner.cfg)
 
     def checkpoint_state(self) -> dict:
         return {'trained_on': self._record}
@@ -41,9 +42,9 @@ def seen_earlier(runner: Runner, checkpoint: dict) -> SeenVideos:
     """What the run inherits. For a classifier, videos that were only pretrained on do not count,
     since pretraining never saw their labels."""
     ours = checkpoint.get(KEY, {})
-    if 'config' in ours and is_pretraining(ours['config']) == is_pretraining(runner.cfg):
+    if is_pretraining(runner.cfg):
         return SeenVideos.from_plain_data(ours.get('trained_on'))
-    return SeenVideos()
+    return SeenVideos.labelled_in(ours)
 
 
 def seen_in(loader: DataLoader) -> SeenVideos:
