@@ -110,6 +110,17 @@ def add_val_video_root(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--val-video-root', metavar='DIR', help='if it is not --video-root')
 
 
+def add_val_options(parser: argparse.ArgumentParser) -> None:
+    add_val_video_root(parser)
+    parser.add_argument('--val-select', metavar='NAMES', help='if it is not --select')
+
+
+def for_validation(args: argparse.Namespace) -> argparse.Namespace:
+    """The flags as they hold for the validation videos."""
+    root, select = args.val_video_root or args.video_root, args.val_select or args.select
+    return argparse.Namespace(**vars(args) | {'video_root': root, 'select': select})
+
+
 def add_model(parser: argparse.ArgumentParser, also: str = '', **options: Any) -> None:
     text = f'a pretraining checkpoint, a work directory or hf-hub:NAME{also}'
     parser.add_argument('checkpoint', metavar='MODEL', help=text, **options)
@@ -119,7 +130,8 @@ def add_groups(parser: argparse.ArgumentParser, default: str = "a list's source 
     parser.add_argument(
         '--groups',
         metavar='REGEX',
-        help=f'the part of a file name, or its part in brackets, that names its recording (default: {default})',
+        help='the part of a file name, or its part in brackets, that names its recording '
+        f'(default: {default})',
     )
 
 

@@ -1,5 +1,6 @@
 """A tool's annotations as entries: those that are selected, in the videos that they mean."""
 
+import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ class Annotations:
         text = str(options.get('select', ''))
         known = set().union(*choices.values())
         wanted = {text} if text in known else set(re.split(r'\s*,\s*', text))
-        if choices['tier'] and 'label_column' in options and not wanted & choices['tier']:
+        if len(choices['tier']) > 1 and 'label_column' in options and not wanted & choices['tier']:
             wanted.add(str(options['label_column']))
         if known and (unknown := wanted - known - {''}):
             offered = ', '.join(map(repr, sorted(known - {''})))
@@ -52,17 +53,20 @@ class Annotations:
 
     def entries(self) -> Iterator[Entry]:
         located = self._located()
-        labelled = {segment.path for segment, _, note in located if note.label}
         self._check_overlaps(located)
         counts = Counter(note.label for _, _, note in located)
-        # Of two classes on one segment the rarer says more, as CliffDiving does beside Diving.
-        rarest_last = sorted(located, key=lambda row: -counts[row[2].label])
-        labels = {segment: note.label for segment, _, note in rarest_last if note.label}
+        cut_up = {segment.path for segment, _, _ in located if not segment.is_whole}
+        kept: dict[Segment, Entry] = {}
         for segment, file, note in located:
-            if segment in labels or segment.path not in labelled:
-                label = labels.pop(segment, None)
-                labelled.add(segment.path)
-                yield Entry(note.line, segment.address, label, file=file, may_be_past_end=True)
+            earlier = kept[segment].label if segment in kept else None
+            # Of two classes on one segment the rarer says more, as CliffDiving beside Diving.
+            is_better = not earlier or (note.label and counts[note.label] < counts[earlier])
+            if is_better and (note.label or not (segment.is_whole and segment.path in cut_up)):
+                label = note.label or None
+                kept[segment] = Entry(
+                    note.line, segment.address, label, None, file, may_be_past_end=True
+                )
+        yield from kept.values()
 
     def _located(self) -> list[tuple[Segment, str, Annotation]]:
         names: dict[str, str] = {}
@@ -110,7 +114,7 @@ def _read(reader: ModuleType, file: ListFile) -> list[Annotation]:
         return list(reader.read(file))
     except InputError as error:
         raise InputError(f'{file.path}: {error}') from None
-    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, csv.Error) as error:
         raise InputError(
             f'{file.path}: is not laid out as {reader.NAME} writes it ({error!r}). Export it again.'
         ) from error

@@ -28,7 +28,7 @@ _TIME = (
 _TITLES = {
     'path': r'(video|clip|file)s?|'
     r'(video|clip|media|frame|youtube)?_?(file)?_?(path|name|file|dir|id)',
-    'label': r'(label|class|category|action|activity|target|behaviou?r)'
+    'label': r'(label|class|category|action|activity|target|behaviou?r|choice)'
     r'(_?(s|id|name|index))?',
     'source': r'source(_?id)?',
     'start': _TIME.format('start|begin|onset|from'),
@@ -37,12 +37,13 @@ _TITLES = {
     'confidence': 'confidence',
     'confirmed': 'confirmed',
 }
-_NUMBER = r'\d+(?:[.,:]\d+)*'
-_STRETCH = re.compile(rf'\d+(:\d\d)+([.,]\d+)?|\[?{_NUMBER}\s*(-|\u2013|to|,\s)\s*{_NUMBER}\]?')
-_MOMENT_TITLE = re.compile(r'(.*_)?(t|time|timestamp|frame|sec|seconds?)(_(s|ms|min))?')
-_NO_TIME_TITLE = re.compile(
-    r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|unfamiliar|frames|'
-    r'(.*_)?(id|index|count|width|height|fps|size|score|similarity|fold|split|year|age|weight)'
+_NUMBER = r'\d+([.,:]\d+)*([eE]-\d+| ?[a-z]{1,3})?'
+_CLOCK_OR_RANGE = rf'\d+(:\d\d)+([.,]\d+)?|\[?{_NUMBER}\s*(-|\u2013|to|,\s)\s*{_NUMBER}\]?'
+_BELOW_ONE = r'0([.,]\d+)?|\d([.,]\d+)?[eE]-\d+'
+_MOMENT_TITLE = r'(.*_)?(t|time|timestamp|frame|sec|seconds?)(_(s|ms|min))?'
+_NO_TIME_TITLE = (
+    r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|unfamiliar|frames|index|'
+    r'(.*_)?(id|count|width|height|fps|size|score|similarity|fold|split|year|age|weight)'
 )
 
 
@@ -88,15 +89,16 @@ class Columns:
     @property
     def are_predictions(self) -> bool:
         """As `predict` and `timeline` write them. A person's confidence is seldom a probability."""
-        cells = self.cells[self.places['confidence']] if 'confidence' in self.places else ()
-        is_label = 'label' in self.places and self.places['label'] in self._titled('label')
-        are_shares = all(
-            re.fullmatch(r'|[01]([.,]\d+)?|[\d.,]+e-\d+', cell, re.I) for cell in cells
-        )
-        return is_label and any(cells) and are_shares
+        at = self.places.get('confidence')
+        is_label = self.places.get('label') in self._titled('label')
+        return is_label and at is not None and self._holds_only(at, rf'{_BELOW_ONE}|1([.,]0+)?')
 
     def holding(self, is_wanted: Callable[[str], object] = bool) -> list[int]:
         return [at for at, cells in enumerate(self.cells) if any(map(is_wanted, cells))]
+
+    def _holds_only(self, place: int, pattern: str) -> bool:
+        cells = set(self.cells[place]) - MARKS_FOR_NONE - {''}
+        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
 
     def _flagged(self, role: str) -> list[int]:
         column = str(self._options.get(f'{role}_column', ''))
@@ -110,8 +112,10 @@ class Columns:
         return []
 
     def _titled(self, role: str) -> list[int]:
-        titles = enumerate(map(_words, self.titles))
-        return [at for at, title in titles if re.fullmatch(_TITLES[role], title)]
+        return self._titled_like(_TITLES[role])
+
+    def _titled_like(self, pattern: str) -> list[int]:
+        return [at for at, title in enumerate(self.titles) if re.fullmatch(pattern, _words(title))]
 
     def _doubt(self, what: str, places: list[int], flags: str) -> InputError:
         shown = [*self.titles, *(cells[0] for cells in self.cells[len(self.titles) :])]
@@ -136,47 +140,39 @@ class Columns:
                 self.unit = unit
                 return
         unused = self._flagged('start') + self._flagged('end') + self._flagged('duration')
-        for at, title in enumerate(map(_words, self.titles)):
-            if re.search(r'(^|_)(start|begin|onset|end|stop)(_|$)', title) and self._is_time(at):
-                unused.append(at)
+        unused += filter(
+            self._is_time, self._titled_like('(.*_)?(start|begin|onset|end|stop)(_.*)?')
+        )
         if unused:
             raise self._doubt_of_times(unused)
 
     def _refuse_unknown_times(self) -> None:
         """Or else a segment's label would go to its whole file."""
-        others = [at for at in self.holding() if at not in self.places.values()]
-        if self.titles:
-            titles = dict(enumerate(map(_words, self.titles)))
-            others = [at for at in others if not _NO_TIME_TITLE.fullmatch(titles.get(at, ''))]
-        elif self.label_fault and all(
-            re.fullmatch(r'[\d ]*', c) for at in others for c in self.cells[at]
-        ):
+        known = [*self.places.values(), *self._titled_like(_NO_TIME_TITLE)]
+        others = [at for at in self.holding() if at not in known]
+        are_integers = all(self._holds_only(at, r'[\d ]+') for at in others)
+        if are_integers and self.label_fault and not self.titles:
             return  # MMAction2's lines may have several labels.
-        filled = {at: [c for c in self.cells[at] if c and c not in MARKS_FOR_NONE] for at in others}
-        numbers = [
-            at
-            for at in others
-            if filled[at] and all(re.fullmatch(rf'{_NUMBER} ?[a-z]{{0,3}}', c) for c in filled[at])
-        ]
-        sure = [at for at in others if filled[at] and all(map(_STRETCH.fullmatch, filled[at]))]
-        sure += [
-            at for at in numbers if self.titles and _MOMENT_TITLE.fullmatch(_words(self.titles[at]))
-        ]
-        if len(numbers) > 1 or set(sure) - set(self._titled('duration')):
-            raise self._doubt_of_times([*numbers, *sure])
+        numbers = [at for at in others if self._holds_only(at, _NUMBER)]
+        times = [at for at in others if self._holds_only(at, _CLOCK_OR_RANGE)]
+        times += [at for at in self._titled_like(_MOMENT_TITLE) if at in numbers]
+        if len(numbers) > 1 or set(times) - set(self._titled('duration')):
+            raise self._doubt_of_times(numbers + times)
 
     def _refuse_days(self) -> None:
         """A spreadsheet keeps 0:00:30 as 0.000347222."""
-        places = [self.places[role] for role in ('start', 'end', 'duration') if role in self.places]
-        cells = [cell.replace(',', '.') for at in places for cell in self.cells[at] if cell]
-        are_small = all(re.fullmatch(r'0(\.\d+)?|[\d.]+e-\d+', cell, re.I) for cell in cells)
-        if cells and are_small and 'time_unit' not in self._options:
-            is_too_short = 0 < max(map(float, cells)) < _SHORTER_THAN_A_FRAME
-            if is_too_short or any(len(cell) > len('0.123456') for cell in cells):
-                raise InputError(
-                    f'its times, such as {cells[-1]}, may be fractions of a day, as a spreadsheet '
-                    'keeps them; give --time-unit days, or --time-unit s'
-                )
+        places = [self.places['start'], self.places.get('end', self.places.get('duration', -1))]
+        if 'time_unit' in self._options or not all(
+            self._holds_only(at, _BELOW_ONE) for at in places
+        ):
+            return
+        ends = [cell.replace(',', '.') for cell in self.cells[places[1]] if cell[:1].isdigit()]
+        is_too_short = 0 < max(map(float, ends)) < _SHORTER_THAN_A_FRAME
+        if is_too_short or any(len(end) > len('0.123456') for end in ends):
+            raise InputError(
+                f'its times, such as {ends[0]}, may be fractions of a day, as a spreadsheet keeps '
+                'them; give --time-unit days, or --time-unit s'
+            )
 
     def _doubt_of_times(self, places: list[int]) -> InputError:
         flags = f'{TIME_FLAGS}. If each row is a whole video, give --time-unit none'

@@ -29,41 +29,44 @@ class Entry(NamedTuple):
 
 def later_wins(lists: list[list[Entry]], root: str) -> Iterator[Entry]:
     """All entries. A later list's labels replace those that they overlap, and so do its sources."""
-    later: dict[Segment, Entry] = {}
-    relabelled: dict[str, np.ndarray] = defaultdict(lambda: np.empty((0, 2)))
-    sources: dict[str, str] = {}
-    corrected = []
-    for entries in reversed(lists):
-        segments = [Segment.at(os.path.normpath(address_under(root, e.name))) for e in entries]
-        rows = []
-        spans = defaultdict(list)
-        for entry, segment in zip(entries, segments, strict=True):
+    located = [[(entry, _segment(root, entry)) for entry in entries] for entries in lists]
+    last_rows = {}
+    sources = {}
+    spans = defaultdict(list)
+    first_lists: dict[str, int] = {}
+    for number, rows in enumerate(located):
+        for entry, segment in rows:
+            first_lists.setdefault(segment.path, number)
+            if entry.label is not None:
+                last_rows[segment] = number, entry
+            if entry.source is not None:
+                sources[segment.path] = number, entry.source
             # A whole video without a label is one that nobody has come to yet.
             if entry.label or (entry.label == '' and not segment.is_whole):
-                spans[segment.path].append((segment.start, segment.end))
-            entry = entry._replace(source=sources.get(segment.path, entry.source))
-            if segment in later and entry.label and later[segment].label == '':
-                warn_once(f'{later[segment].file} empties labels of {entry.file or "a folder"}.')
-                rows.append((entry._replace(label=''), segment))
-            elif entry.label and segment not in later:
-                rows += [(part, segment) for part in _outside(entry, relabelled[segment.path])]
-            else:
-                rows.append((entry, segment))
-        for entry, segment in zip(entries, segments, strict=True):
-            if entry.label is not None:
-                later.setdefault(segment, entry)
-        sources = {s.path: e.source for e, s in rows if e.source is not None} | sources
-        for path, added in spans.items():
-            relabelled[path] = np.concatenate([relabelled[path], added])
-        corrected.append(rows)
+                spans[segment.path].append((number, segment.start, segment.end))
+    relabelled = {path: np.array(each) for path, each in spans.items()}
 
-    listed = set()
-    for rows in reversed(corrected):
+    for number, rows in enumerate(located):
         for entry, segment in rows:
-            gives_only_source = entry.source and not entry.label and segment.is_whole
-            if not (gives_only_source and entry.label is None and segment.path in listed):
-                yield entry._replace(source=entry.source or sources.get(segment.path))
-        listed |= {segment.path for _, segment in rows}
+            only_gives_source = entry.source and entry.label is None and segment.is_whole
+            if only_gives_source and first_lists[segment.path] < number:
+                continue
+            source_list, source = sources.get(segment.path, (number, None))
+            if source_list != number:
+                entry = entry._replace(source=source)
+            last_list, last = last_rows.get(segment, (number, entry))
+            if entry.label and last_list == number:
+                later = relabelled[segment.path]
+                yield from _outside(entry, later[later[:, 0] > number, 1:])
+            elif entry.label and not last.label:
+                warn_once(f'{last.file} empties labels of {entry.file or "earlier videos"}.')
+                yield entry._replace(label='')
+            else:
+                yield entry  # `VideoList` keeps the last label of a repeated video.
+
+
+def _segment(root: str, entry: Entry) -> Segment:
+    return Segment.at(os.path.normpath(address_under(root, entry.name)))
 
 
 def _outside(entry: Entry, spans: np.ndarray) -> Iterator[Entry]:
@@ -73,7 +76,7 @@ def _outside(entry: Entry, spans: np.ndarray) -> Iterator[Entry]:
     if not overlapping:
         yield entry
         return
-    warn_once(f'A later list labels stretches of {entry.file or "a folder"} again, and wins there.')
+    warn_once(f'A later list wins over stretches of {entry.file or "earlier videos"}.')
     for next_start, next_end in [*overlapping, (end, end)]:
         if start < next_start:
             yield entry._replace(

@@ -60,9 +60,11 @@ class ListFile:
         return heads
 
     def rows_if(self, is_signature: Callable[[list[str]], object]) -> Rows | None:
-        """All rows, split at the separator with which one of the first is the signature."""
-        fitting = [each for each, head in self.heads.items() if any(map(is_signature, head))]
-        return self._rows(fitting[0]) if fitting else None
+        """All rows, if one of the first is the signature. The separator gives it most cells."""
+        fitting = [
+            (len(row), at) for at, head in self.heads.items() for row in head if is_signature(row)
+        ]
+        return self._rows(max(fitting)[1]) if fitting else None
 
     def _rows(self, separator: str) -> Rows:
         return (row for row in text_rows(self.path, separator, self.finder) if any(row[1]))

@@ -31,11 +31,10 @@ def record_rows(file: Path) -> Rows:
     """The titles, and then the cells with the number of their record."""
     try:
         records = _records(file)
-        is_flat = not any(_is_nested(value) for each in records for value in each.values())
+        if any(_is_nested(value) for each in records for value in each.values()):
+            raise ValueError(UNKNOWN_LAYOUT)
     except (ValueError, AttributeError) as error:
         raise InputError(f'{file}: is not a table with a record for each video: {error}') from error
-    if not is_flat:
-        raise InputError(f'{file}: {UNKNOWN_LAYOUT}.')
     titles = list({title: None for each in records for title in each})
     yield 0, titles
     for number, record in enumerate(records, 1):
@@ -58,10 +57,13 @@ def _records(file: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for _, line in lines_of(file)]
     if isinstance(document, list):
         return document
-    if all(isinstance(each, dict) for each in document.values()):
+    values = list(document.values())
+    if all(isinstance(each, dict) and each.keys() & values[0] for each in values):
         return [{'video_id': key, **each} for key, each in document.items()]
     if all(map(FILE_NAME.fullmatch, document)):
         return [{'video': key, 'label': label} for key, label in document.items()]
+    if any(isinstance(each, dict | list) for each in values):
+        raise ValueError(UNKNOWN_LAYOUT)
     return [document]
 
 

@@ -91,11 +91,10 @@ class Table:
             for name, value in self._options.items()
             if not (name.endswith('_column') and value in elsewhere)
         }
-        is_markup = any(row[0].startswith('<') for row in (self._above + self.sample)[:1])
-        names_videos = self.finds_videos or self.holds_files or 'path_column' in options
-        if (is_markup and not self.finds_videos) or (
-            self.titles and not names_videos and not any(map(is_title, self.titles))
-        ):
+        is_markup = (self._above + self.sample)[0][0].startswith('<')
+        has_no_known_title = self.titles and not any(map(is_title, self.titles))
+        names_videos = self.finds_videos or 'path_column' in options
+        if not names_videos and (is_markup or (has_no_known_title and not self.holds_files)):
             raise InputError(f'{self.file}: {UNKNOWN_LAYOUT}.')
         try:
             self.columns = Columns(self.titles, self.sample, self.finder, options)
@@ -163,6 +162,8 @@ class Table:
         columns, origin = self.columns, str(self.file)
         roles = ('path', 'label', 'source', 'confirmed')
         path, label, source, confirmed = (columns.places.get(role, -1) for role in roles)
+        if confirmed == label:
+            confirmed = -1
         width = len(self.titles) or max(len(columns.cells), label + 1)
         padding = [''] * (width + 1)  # The cell at -1, of a column that is not there, is empty.
         is_mmaction = not self.titles and self.separator in (PATH_FIRST, ' ')
@@ -225,7 +226,7 @@ class Table:
 
     def describe(self) -> str:
         """Such as "path in 'video', label in column 2"."""
-        places = [each for each in self.columns.places.items() if not each[0].startswith('confi')]
+        places = self.columns.places.items()
         if self.titles:
             parts = [f'{role} in {self.titles[at]!r}' for role, at in places]
         else:

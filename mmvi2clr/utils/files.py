@@ -19,7 +19,8 @@ import psutil
 _HOST = f'{zlib.crc32(socket.gethostname().encode()):08x}'
 _DRAFT = re.compile(r'\.partial-(?:(?P<host>\w+)-(?P<process>\d{1,9})-)?[0-9a-f]+(\.[^.]*)?')
 _DAY = 24 * 3600
-_cleared_at: dict[Path, float] = {}
+_PAUSE_FOR_EACH_SECOND_OF_LISTING = 1000
+_next_listing: dict[Path, float] = {}
 
 
 def temporary_name(path: Path) -> Path:
@@ -28,14 +29,15 @@ def temporary_name(path: Path) -> Path:
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Removes the unfinished files of killed commands, but lists a folder only once a second."""
-    if time.time() - _cleared_at.get(folder, 0) < 1:
+    """Removes the unfinished files of killed commands. A large folder is listed only seldom."""
+    began = time.monotonic()
+    if began < _next_listing.get(folder, began):
         return
     for path in folder.glob('.partial-*'):
         with suppress(OSError):
             if _is_leftover(path):
                 path.unlink()
-    _cleared_at[folder] = time.time()
+    _next_listing[folder] = began + _PAUSE_FOR_EACH_SECOND_OF_LISTING * (time.monotonic() - began)
 
 
 def _is_leftover(path: Path) -> bool:

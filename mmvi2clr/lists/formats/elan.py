@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from mmvi2clr.lists.cells import Rows
 from mmvi2clr.lists.folders import FILE_NAME, address_under, warn_once
 from mmvi2clr.lists.formats.elan_project import path_in, video_of
 from mmvi2clr.lists.list_file import Annotation, ListFile, number
@@ -16,12 +17,12 @@ from mmvi2clr.video.segments import seconds
 NAME = 'ELAN'
 _TITLE = re.compile(r'(.+) - (\w\w:mm:ss.*|ss\.ms\w*|ms\w*|PAL.*|NTSC.*|SMPTE.*)', re.IGNORECASE)
 _MEDIA = re.compile(r'#(.+) -- offset: (\d+).*')
-_FORMATS = (re.compile(r'\d\d:\d\d:\d\d[.,]\d{3}'), re.compile(r'\d+[.,]\d+'))
+_TIME = re.compile(r'(\d\d:\d\d:)?\d+[.,]\d+')
 _ADVICE = 'Give the .eaf file in its place.'
 
 
 def recognises(file: ListFile) -> bool:
-    return file.rows_if(lambda cells: _is_signature(file, cells)) is not None
+    return _rows(file) is not None
 
 
 def read(file: ListFile) -> Iterator[Annotation]:
@@ -30,7 +31,7 @@ def read(file: ListFile) -> Iterator[Annotation]:
     eaf = ''
     videos: dict[tuple, tuple[str, float]] = {}
     was_annotation = False
-    for line, cells in file.rows_if(lambda cells: _is_signature(file, cells)) or ():
+    for line, cells in _rows(file) or ():
         if any('\n' in cell for cell in cells):
             raise InputError(f'the quote in line {line} is not closed. {_ADVICE}')
         eafs = [cell.lstrip('#') for cell in cells if cell.lower().endswith('.eaf')]
@@ -41,7 +42,7 @@ def read(file: ListFile) -> Iterator[Annotation]:
                 linked, eaf, was_annotation = [], '', False
             linked += filter(None, [_MEDIA.fullmatch(cells[0])])
             eaf = eafs[-1] if eafs else eaf
-        elif titles or not any(map(_is_header, sum(file.heads.values(), []))):
+        else:
             was_annotation = True
             key = (eafs[-1] if eafs else eaf, *(media[0] for media in linked))
             if key not in videos:
@@ -58,20 +59,18 @@ def _is_header(cells: list[str]) -> bool:
     return len(cells) > 2 and all(map(_TITLE.fullmatch, cells[:2]))
 
 
-def _is_signature(file: ListFile, cells: list[str]) -> bool:
-    """A header, or a row of tier, participant, times and value that names no video."""
-    if _is_header(cells):
-        return True
-    times = [cell for cell in cells if any(each.fullmatch(cell) for each in _FORMATS)]
-    if len(cells) < 4 or len(times) < 2 or any(map(FILE_NAME.fullmatch, cells)):
-        return False
-    has_titles = any(
-        not re.search(r'\d', ''.join(row)) and len(row) == len(cells)
-        for head in file.heads.values()
-        for row in head
-    )
-    has_eaf = cells[-1].lower().endswith('.eaf')
-    return not has_titles and (has_eaf or (cells[2] in times and not file.finder.find(cells[0])))
+def _rows(file: ListFile) -> Rows | None:
+    """Without a header, the first row is a tier, a participant, times and a value, but no video."""
+    firsts = [next((row for row in head if any(row[2:])), []) for head in file.heads.values()]
+
+    def is_annotation(cells: list[str]) -> bool:
+        times = [at for at, cell in enumerate(cells) if _TIME.fullmatch(cell)]
+        if len(times) < 2 or times[0] not in (0, 2):
+            return cells[-1].lower().endswith('.eaf') and len(cells) > 3
+        words = [cell for cell in cells if not cell.lower().endswith('.eaf')]
+        return not any(FILE_NAME.fullmatch(each) or file.finder.is_video(each) for each in words)
+
+    return file.rows_if(lambda row: _is_header(row) or (row in firsts and is_annotation(row)))
 
 
 def _with_titles(cells: list[str], titles: list[str]) -> tuple[float, float, dict[str, str]]:
@@ -90,11 +89,11 @@ def _with_titles(cells: list[str], titles: list[str]) -> tuple[float, float, dic
 
 def _without_titles(cells: list[str]) -> tuple[float, float, dict[str, str]]:
     """The first time's format comes again in the end's column, and perhaps the duration's."""
-    first, form = next(
-        (at, f) for at, cell in enumerate(cells) for f in _FORMATS if f.fullmatch(cell)
-    )
-    places = [at for at, cell in enumerate(cells) if form.fullmatch(cell)]
-    step = places[1] - first
+    times = [at for at, cell in enumerate(cells) if _TIME.fullmatch(cell)]
+    places = [at for at in times if (':' in cells[at]) == (':' in cells[times[0]])]
+    if len(places) < 2:
+        raise InputError(f'has no begin and end in hh:mm:ss.ms or ss.msec. {_ADVICE}')
+    first, step = places[0], places[1] - places[0]
     parse = seconds if ':' in cells[first] else number
     start, end = parse(cells[first]), parse(cells[first + step])
     after = first + 2 * step

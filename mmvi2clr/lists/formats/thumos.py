@@ -18,9 +18,7 @@ def recognises(file: ListFile) -> bool:
     if not _FILE.fullmatch(file.path.name):
         return False
     rows = [_ROW.fullmatch(line) for _, line in lines_of(file.path)]
-    return all(rows) and not any(
-        file.finder.count_frames(r[1]) for r in rows if r and r[2].isdigit()
-    )
+    return all(rows) and any(not (row[2] + row[3]).isdecimal() for row in rows if row)
 
 
 def read(file: ListFile) -> Iterator[Annotation]:
