@@ -1,4 +1,4 @@
-format_version = 3  # of this config's keys
+format_version = 4  # of this config's keys
 custom_imports = dict(imports=['mmvi2clr.plugin'])
 default_scope = 'mmaction'
 

@@ -19,7 +19,12 @@ from mmvi2clr.config.signatures import Signature, dataclass_in, signature_of
 from mmvi2clr.utils.errors import InputError
 
 _ALLOWED_ANYWHERE = ('type', '_scope_', '_delete_')
-_PLAIN_CONSTRUCTORS = (None, 'DefaultOptimWrapperConstructor', 'PortablePrecisionConstructor')
+_PLAIN_CONSTRUCTORS = (
+    None,
+    'DefaultOptimWrapperConstructor',
+    'PortablePrecisionConstructor',
+    'LayerDecayConstructor',
+)
 _NAMES_OF_COMPONENTS = {
     'runner_type': RUNNERS,
     'optim_wrapper.constructor': OPTIM_WRAPPER_CONSTRUCTORS,

@@ -12,6 +12,8 @@ SCOPES = {'video': 'mmaction', 'image': 'mmpretrain'}
 CLIP_SHAPE = ('clip_len', 'frame_interval', 'size')
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
+FPS = 25
+"""The rate at which the shipped configs and published encoders sample every video."""
 STILLS = {'count': 3, 'size': 224}
 """What a frozen image encoder sees of a video, unless a config says otherwise."""
 
@@ -44,7 +46,7 @@ class EncoderSpec:
     clip: dict[str, Any]
     mean: list[float]
     std: list[float]
-    decoder: str = 'decord'
+    decoder: str = 'pyav'
     stills: int | None = None
     pooling: dict[str, Any] | None = None
 
@@ -64,8 +66,8 @@ class EncoderSpec:
         spec = cls(**ours['encoder'])
         if stream == 'video' and spec.stills and spec.backbone['type'] == 'HubEncoder':
             # It also takes clips, and averages their frames.
-            clip = {'clip_len': spec.stills, 'frame_interval': _FRAMES_BETWEEN_STILLS, **spec.clip}
-            return replace(spec, clip=clip, stills=None, pooling=None)
+            clip = {'clip_len': spec.stills, 'frame_interval': _FRAMES_BETWEEN_STILLS, 'fps': FPS}
+            return replace(spec, clip=clip | spec.clip, stills=None, pooling=None)
         return spec
 
     @classmethod

@@ -1,6 +1,8 @@
 """Finding and reading configs."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +23,25 @@ def shipped_configs() -> dict[str, Path]:
     return {path.stem: path for path in paths if path.parent.name != '_base_'}
 
 
+def zoo_configs() -> dict[str, Path]:
+    """The recognisers that the installed MMAction2 ships."""
+    mmaction = find_spec('mmaction')
+    folder = Path(str(mmaction and mmaction.origin)).parent / '.mim/configs/recognition'
+    return {path.stem: path for path in sorted(folder.rglob('*.py'))}
+
+
 def find_config(name: str | Path) -> Path:
-    """A config file, or the shipped config of that name."""
+    """A config file, or the config of that name that this package or MMAction2 ships."""
     if Path(name).is_file():
         return Path(name)
-    shipped = shipped_configs().get(str(name).removesuffix('.py'))
-    if shipped is None:
-        raise InputError(f'{name}: no such config file. `mmvi2clr configs` lists the shipped ones.')
-    return shipped
+    stem = str(name).removesuffix('.py')
+    if shipped := shipped_configs().get(stem) or zoo_configs().get(stem):
+        return shipped
+    near = get_close_matches(Path(stem).name, [*shipped_configs(), *zoo_configs()], 1)
+    hint = f' Did you mean {near[0]}?' if near else ''
+    raise InputError(
+        f'{name}: no such config file. `mmvi2clr configs` lists the shipped ones.{hint}'
+    )
 
 
 def load_config(name: str | Path) -> 'Config':

@@ -9,7 +9,7 @@ from mmengine.optim import OptimWrapper
 from mmengine.runner import EpochBasedTrainLoop, LogProcessor, TestLoop, ValLoop
 from torch.utils.data import DataLoader
 
-from mmvi2clr.config.kinds import Count, NotNegative, Whole
+from mmvi2clr.config.kinds import Count, NotNegative, Positive, Whole
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Section:
 TOP_LEVEL: dict[str, Any] = {
     'format_version': Count,
     'model': dict,
+    'recognizer': str | None,
     'data_preprocessor': dict | None,
     'train_dataloader': dict | None,
     'val_dataloader': dict | None,
@@ -142,7 +143,12 @@ SECTIONS = {
     ),
     'loss_scale': Section(keys={'enabled': bool}, is_open=True),
     'paramwise_cfg': Section(
-        keys={'custom_keys': dict[str, dict], **dict.fromkeys(_RATES, NotNegative)}, is_open=True
+        keys={
+            'custom_keys': dict[str, dict],
+            'backbone_lr_mult': tuple[Positive, Positive],
+            **dict.fromkeys(_RATES, NotNegative),
+        },
+        is_open=True,
     ),
     'custom_keys.*': Section(
         keys={'lr_mult': NotNegative, 'decay_mult': NotNegative}, is_open=True

@@ -1,7 +1,7 @@
 """The model and its components. Importing this registers them."""
 
 from mmvi2clr.models.augmentation import ClipBlur, ClipColorJitter, ClipFlip
-from mmvi2clr.models.backbones import S3D, Flow3D, HubEncoder, Plain3D
+from mmvi2clr.models.backbones import S3D, Flow3D, HubEncoder, Plain3D, RecognizerBackbone
 from mmvi2clr.models.bank import Bank, SceneFreeBank
 from mmvi2clr.models.fusion import ConcatFusion, Fusion, JointHead
 from mmvi2clr.models.heads import ProjectionHead
@@ -44,6 +44,7 @@ __all__ = [
     'Plain3D',
     'Pooling',
     'ProjectionHead',
+    'RecognizerBackbone',
     'SceneFreeBank',
     'SiblingTerm',
     'Step',

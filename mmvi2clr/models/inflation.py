@@ -1,4 +1,4 @@
-"""Turning the weights of an image ResNet into those of a video ResNet (Carreira and Zisserman)."""
+"""Fitting the weights of an image ResNet to MMAction2's ResNets, TSM and the 3D ones included."""
 
 import re
 from collections.abc import Mapping
@@ -20,11 +20,19 @@ def are_2d_for_3d(tensors: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -
 
 
 def inflate(tensors: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Each kernel is spread evenly over time, so a still clip gives its frame's features."""
+    """The tensors under the `wanted` names, where they have a counterpart there.
+
+    A 2D kernel is spread evenly over time (Carreira and Zisserman 2017), so a still clip gives its
+    frame's features.
+    """
+    unwrapped = {name.replace('.net.', '.'): name for name in wanted}  # TSM wraps some layers
     inflated = {}
     for name, tensor in tensors.items():
-        for pattern, replacement in _RENAMES if name not in wanted else ():
-            name = re.sub(pattern, replacement, name)
+        if name not in wanted:
+            renamed = name
+            for pattern, replacement in _RENAMES:
+                renamed = re.sub(pattern, replacement, renamed)
+            name = unwrapped.get(renamed, name)
         if tensor.dim() == 4 and name in wanted and wanted[name].dim() == 5:
             length = wanted[name].shape[2]
             tensor = tensor[:, :, None].repeat(1, 1, length, 1, 1) / length

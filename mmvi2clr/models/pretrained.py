@@ -13,14 +13,14 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 
 from mmvi2clr.config.encoder_spec import SCOPES, EncoderSpec
-from mmvi2clr.config.files import is_pretraining, load_config
+from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.datasets.clip_plans import ClipSpec
 from mmvi2clr.models.bank import STREAMS
 from mmvi2clr.models.pooling import DEFAULT_POOLING, Views
 from mmvi2clr.models.single_encoder import SingleEncoder
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.vi2clr import Vi2CLR
-from mmvi2clr.models.weights import read_weights
+from mmvi2clr.models.weights import read_weights, tensors_of, without_other_necks
 from mmvi2clr.utils.checkpoint import KEY
 from mmvi2clr.utils.compat import require_opencv
 from mmvi2clr.utils.errors import InputError
@@ -38,17 +38,14 @@ class Pretrained:
         specs: The `EncoderSpec` of each encoder that it has, under 'video' and 'image'.
         config: The config that pretrained it. A single encoder has None.
         trained_on: The videos and sources that its file says it was trained on, as plain data.
-
-    Example:
-        >>> pretrained = load_pretrained('hf-hub:facebook/dinov2-small')
-        >>> pretrained.widths['video'], pretrained.views()['stills'].size
-        (0, 168)
+        fps: The rate at which to sample, for views that would count a file's own frames.
     """
 
     model: Network
     specs: dict[str, EncoderSpec]
     config: dict[str, Any] | None = None
     trained_on: dict[str, Any] = field(default_factory=dict)
+    fps: float | None = None
 
     @property
     def widths(self) -> dict[str, int]:
@@ -71,14 +68,19 @@ class Pretrained:
         """What to decode of each video, by name: 'clips', and whatever `still_views` gives."""
         views = self.still_views()
         if video := self.specs.get('video'):
-            views['clips'] = ClipSpec(**video.clip, decoder=video.decoder, num_clips=num_clips)
+            clips = ClipSpec(**video.clip, decoder=video.decoder, num_clips=num_clips)
+            views['clips'] = clips.at_rate(self.fps)
         return views
 
     def still_views(self) -> dict[str, ClipSpec]:
         """The views that a frozen image encoder's pooling asks for. Other networks have none."""
         if not self.model.stills:
             return {}
-        return self.model.pooling.views(self.model.stills, self.specs['image'].decoder)
+        views = self.model.pooling.views(self.model.stills, self.specs['image'].decoder)
+        return {
+            name: spec.at_rate(self.fps) if spec.clip_len > 1 else spec
+            for name, spec in views.items()
+        }
 
     def with_one_still(self) -> 'Pretrained':
         """The same weights, with a frozen image encoder seeing only each video's middle."""
@@ -127,11 +129,15 @@ class Pretrained:
             if spec.stream == 'image':
                 spec = replace(spec, pooling=spec.pooling or DEFAULT_POOLING)
             encoder = _ready(SingleEncoder(spec))
-            load_state(encoder, checkpoint['state_dict'], origin)
+            tensors = without_other_necks(tensors_of(checkpoint, spec.stream), encoder.backbone)
+            load_state(encoder.backbone, tensors, origin)
             return cls(encoder, {spec.stream: spec})
         config = ours.get('config', {})
         if not is_pretraining(config):
-            raise InputError(f'{origin}: not a pretraining checkpoint. Give an epoch_N.pth of one.')
+            raise InputError(
+                f'{origin}: not a pretraining checkpoint. Give an epoch_N.pth of one or, for a '
+                'checkpoint of MMAction2, give its config as --config.'
+            )
         model = build_network(config, origin)
         load_state(model, checkpoint['state_dict'], origin)
         specs = {stream: EncoderSpec.from_config(config, stream) for stream in SCOPES}
@@ -148,7 +154,8 @@ def load_pretrained(model: Model, config: str | Path | None = None) -> Pretraine
     Args:
         model: A work directory, a checkpoint, an export, a published model's folder or
             `hf-hub:NAME`. One that is loaded already is returned as it is.
-        config: A config that imports your own components, if the network has any.
+        config: A config that imports your own components, if the network has any. For a
+            checkpoint of MMAction2, its own config, as a file or by its name in MMAction2's zoo.
 
     Example:
         >>> pretrained = load_pretrained('work_dirs/vi2clr_tiny')
@@ -157,9 +164,7 @@ def load_pretrained(model: Model, config: str | Path | None = None) -> Pretraine
     if isinstance(model, Pretrained):
         return model
     require_opencv()
-    if config is not None:
-        load_config(config)
-    return Pretrained.from_checkpoint(read_weights(model), model)
+    return Pretrained.from_checkpoint(read_weights(model, config), model)
 
 
 def build_network(config: Mapping[str, Any], origin: str | Path) -> Any:

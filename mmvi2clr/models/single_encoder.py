@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 from mmvi2clr.config.encoder_spec import SCOPES, STILLS, EncoderSpec
 from mmvi2clr.datasets.clip_plans import Stills
-from mmvi2clr.models.backbones import measure_width, pool
+from mmvi2clr.models.backbones import measure_width, pool, use_2d_convolutions
 from mmvi2clr.models.pooling import DEFAULT_POOLING, Views, encode_stills, pooled_width
 
 
@@ -27,6 +27,7 @@ class SingleEncoder(nn.Module):
         self.register_buffer('mean', torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
         self.register_buffer('std', torch.tensor(spec.std).view(3, 1, 1), persistent=False)
         self.backbone = MODELS.build({'_scope_': SCOPES[spec.stream], **spec.backbone})
+        use_2d_convolutions(self.backbone)
         self.stills = None
         if spec.stream == 'image':
             self.stills = Stills(spec.stills or STILLS['count'], spec.clip['size'])
@@ -34,7 +35,7 @@ class SingleEncoder(nn.Module):
             width = pooled_width(self.backbone, self.pooling, self.stills)
         else:
             shape = (spec.clip['clip_len'], spec.clip['size'], spec.clip['size'])
-            width = measure_width(self.backbone, shape, 'video_channels')
+            width = measure_width(self.backbone, shape)
         self.widths = {'video': 0, 'image': 0, spec.stream: width, 'joint': width}
 
     @property

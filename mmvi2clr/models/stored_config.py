@@ -1,43 +1,45 @@
 """Making the model config in a checkpoint safe to build."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from mmvi2clr.config.check import flattened
+from mmvi2clr.config.recognizers import without_weights
 from mmvi2clr.utils.errors import InputError
 
 _SCOPES = ('mmaction', 'mmpretrain')
 # Other OpenMMLab components, such as the Hugging Face wrapper, can fetch and run code.
 _PLAIN_PARTS = ('backbones', 'common', 'utils', 'losses')
 _CLASSIFIER_PARTS = ('recognizers', 'heads', 'necks', 'data_preprocessors')
-_LOADING_OPTIONS = ('init_cfg', 'compile_backbones', 'video_weights', 'image_weights')
 
 
 def safe_to_build(value: Any, origin: str | Path, registry: str = 'MODELS') -> Any:
     """A config that opens no file, and imports nothing: MMEngine would import an unknown `type`."""
-    if isinstance(value, list | tuple):
-        return type(value)(safe_to_build(item, origin, registry) for item in value)
-    if not isinstance(value, dict):
-        return value
-    if value.get('_scope_', 'mmengine') not in ('mmengine', *_SCOPES) or (
-        'type' in value and not _is_registered(str(value['type']), registry)
-    ):
-        raise InputError(
-            f'{origin}: needs the component {value.get("type")!r}, which a checkpoint never '
-            'imports by itself. Give the config it was trained with as --config or, to fine-tune, '
-            "add the component's module to custom_imports."
-        )
-    return {
-        key: _without_source(key, safe_to_build(item, origin, registry))
-        for key, item in value.items()
-        if key not in _LOADING_OPTIONS
-    }
+    value = without_weights(value)
+    for key, part in flattened({'config': value}):
+        if isinstance(part, dict) and not _is_safe(key, part, registry):
+            raise InputError(
+                f'{origin}: needs the component {part.get("type")!r}, which a checkpoint never '
+                'imports by itself. Give the config it was trained with as --config or, to '
+                "fine-tune, add the component's module to custom_imports."
+            )
+    return value
 
 
-def _without_source(key: Any, value: Any) -> Any:
-    if str(key).startswith(('pretrain', 'checkpoint')) and isinstance(value, str):
-        return None
-    return False if key in ('pretrained', 'clip_pretrained') and value is True else value
+def _is_safe(key: str, part: dict[str, Any], registry: str) -> bool:
+    if part.get('_scope_', 'mmengine') not in ('mmengine', *_SCOPES):
+        return False
+    if 'type' not in part:
+        return True
+    name = str(part['type'])
+    if key.endswith('_pathway') and name == 'resnet3d':  # SlowFast looks this name up itself
+        return True
+    if re.fullmatch(r'(timm|torchvision)\.\w+', name):  # and a recogniser these
+        options = (value for key, value in part.items() if key not in ('type', 'feature_shape'))
+        return all(isinstance(value, int | float | None) for value in options)  # so no file
+    return _is_registered(name, registry)
 
 
 def _is_registered(name: str, registry: str) -> bool:

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,13 +9,14 @@ from torch.nn.functional import normalize
 
 from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
 from mmvi2clr.config.arguments import checked
-from mmvi2clr.config.kinds import Count
+from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.datasets.clip_plans import Stills
-from mmvi2clr.models.backbones import measure_width, pool, use_channels_last
+from mmvi2clr.models.backbones import measure_width, pool
 from mmvi2clr.models.bank import STREAMS, Bank
+from mmvi2clr.models.building import build_losses, for_clips, freeze_early_layers, speed_up
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.hub import published_settings
-from mmvi2clr.models.losses import LossTerm, Step
+from mmvi2clr.models.losses import Step
 from mmvi2clr.models.pooling import Views, encode_stills, frame_features, pooled_width
 from mmvi2clr.models.weights import load_backbone
 from mmvi2clr.utils.errors import InputError
@@ -42,11 +42,13 @@ class Vi2CLR(BaseModel):
         data_preprocessor: Augments and normalises the clips: a `ClipPreprocessor`.
         video_weights: A file or `hf-hub:NAME` that the video encoder starts from.
         image_weights: The same for the image encoder.
+        frozen_share: The share of the video encoder's layers, from its input on, that stay fixed.
         freeze_image_backbone: Keeps the image encoder as it starts.
         stills: The `count` and `size` of the frames from which a frozen image encoder's feature
             is computed, once for each video. A network that takes only its own size gets that.
             Without `stills`, the image encoder sees each clip's middle frame.
-        video_channels: The video encoder's width, if a trial input cannot find it.
+        clip_shape: The T × H × W of the video encoder's clips. A run takes it from its data set.
+        video_channels: The video encoder's width. By default a trial clip finds it.
         image_channels: The same for the image encoder.
         channels_last: A faster layout in memory, with the same results.
         compile_backbones: True, or the options of `torch.compile`.
@@ -77,6 +79,8 @@ class Vi2CLR(BaseModel):
         image_channels: Count | None = None,
         channels_last: bool = False,
         compile_backbones: bool | dict = False,
+        frozen_share: Share = 0.0,
+        clip_shape: tuple[Count, Count, Count] = (8, 64, 64),
     ) -> None:
         if stills and not freeze_image_backbone:
             raise InputError('model.stills needs freeze_image_backbone=True.')
@@ -87,12 +91,15 @@ class Vi2CLR(BaseModel):
         }
         # A checkpoint records what published weights filled in, and so opens without them.
         self.completed_config = published_settings(parts, video_weights, image_weights)
+        if for_clips(backbone) != backbone:
+            self.completed_config['backbone'] = for_clips(backbone)
         parts |= self.completed_config
         super().__init__(parts['data_preprocessor'])
         self.video_weights = video_weights
         self.image_weights = image_weights
         self.freeze_image_backbone = freeze_image_backbone
         self.channels_last = channels_last
+        self.clip_shape = clip_shape
 
         self.backbone = MODELS.build({'_scope_': 'mmaction', **parts['backbone']})
         self.image_backbone = MODELS.build({'_scope_': 'mmpretrain', **parts['image_backbone']})
@@ -103,21 +110,24 @@ class Vi2CLR(BaseModel):
         self.stills = stills
         self.pooling = MODELS.build(pooling)
         self.widths = {
-            'video': video_channels or measure_width(self.backbone, (8, 64, 64), 'video_channels'),
+            'video': video_channels or measure_width(self.backbone, clip_shape),
             'image': image_channels or pooled_width(self.image_backbone, self.pooling, self.stills),
         }
         self._stream_widths = self._build_heads(head, fusion)
         self.widths['joint'] = self.fusion.feature_width(self._stream_widths)
-        self.losses = self._build_losses(losses)
+        self.losses = build_losses(losses, self._stream_widths)
         self.positives = MODELS.build(positives)
         self.negatives = MODELS.build(negatives)
         self._bank_config = bank
         self.bank: Bank | None = None
         self.clustering: Clustering | None = None
 
+        self._frozen = freeze_early_layers(self.backbone, frozen_share, clip_shape)
         if freeze_image_backbone:
-            self.image_backbone.requires_grad_(False)
-        self._speed_up(compile_backbones)
+            self._frozen.append(self.image_backbone.requires_grad_(False))
+        speed_up(self.backbone, channels_last, compile_backbones)
+        if not stills:  # or it does not run in every step
+            speed_up(self.image_backbone, channels_last, compile_backbones)
         self.train()
 
     def _build_heads(self, head: dict, fusion: dict) -> dict[str, int]:
@@ -141,35 +151,6 @@ class Vi2CLR(BaseModel):
             self.image_head = build_head(self.widths['image'])
         self.fusion = MODELS.build(fusion)
         return widths | self.fusion.setup(widths, build_head)
-
-    def _build_losses(self, losses: Mapping[str, dict | None]) -> Any:
-        terms = {name: MODELS.build(term) for name, term in losses.items() if term is not None}
-        if not terms:
-            raise InputError('model.losses is empty. Give at least one term.')
-        for name, term in terms.items():
-            if not isinstance(term, LossTerm):
-                raise InputError(f'model.losses.{name}: {type(term).__name__} is no LossTerm.')
-            for stream in term.streams:
-                if stream not in self._stream_widths:
-                    raise InputError(
-                        f'model.losses.{name}: this model has no stream {stream!r}. '
-                        f'It has {", ".join(self._stream_widths)}.'
-                    )
-            term.setup(self._stream_widths)
-        return nn.ModuleDict(terms)
-
-    def _speed_up(self, compile_backbones: bool | dict) -> None:
-        """Only for the encoders that run in every step."""
-        encoders = [self.backbone]
-        if not self.stills:
-            encoders.append(self.image_backbone)
-        for encoder in encoders:
-            if self.channels_last:
-                use_channels_last(encoder)
-            if isinstance(compile_backbones, dict):
-                encoder.compile(**compile_backbones)
-            elif compile_backbones:
-                encoder.compile()
 
     @property
     def clusters(self) -> Clusters | None:
@@ -195,8 +176,8 @@ class Vi2CLR(BaseModel):
 
     def train(self, mode: bool = True) -> 'Vi2CLR':
         super().train(mode)
-        if self.freeze_image_backbone:
-            self.image_backbone.eval()
+        for part in self._frozen:
+            part.eval()
         return self
 
     def forward(

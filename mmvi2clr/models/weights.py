@@ -10,8 +10,9 @@ from typing import Any
 from mmengine.logging import print_log
 from torch import Tensor, nn
 
-from mmvi2clr.config.encoder_spec import IMAGENET_MEAN, IMAGENET_STD, STILLS, EncoderSpec
+from mmvi2clr.config.encoder_spec import FPS, IMAGENET_MEAN, IMAGENET_STD, STILLS, EncoderSpec
 from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.config.recognizers import is_recognizer, recognizer_spec
 from mmvi2clr.models.backbones import HubEncoder
 from mmvi2clr.models.hub import (
     is_published,
@@ -24,6 +25,7 @@ from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, read_checkpoint
 from mmvi2clr.utils.compat import ignoring_pickled_logs
 from mmvi2clr.utils.errors import InputError
 
+_NECK = 'neck.'
 _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
 # Older files lack this counter, and BatchNorm with a momentum never reads it.
 _OPTIONAL = 'num_batches_tracked'
@@ -32,32 +34,43 @@ _DINOV2_SIDE = 168
 _MOST_FRAMES = 16  # for a video encoder that takes any number
 
 
-def read_weights(source: str | Path) -> dict[str, Any]:
+def read_weights(source: str | Path, config: str | Path | None = None) -> dict[str, Any]:
     """Opens a work directory, a checkpoint, an export, a model's folder or `hf-hub:NAME`.
 
     The result has a checkpoint's layout. A published model comes as an export of ours would, so
-    that nothing else needs to tell the two apart.
+    that nothing else needs to tell the two apart. So does a checkpoint of MMAction2, given the
+    `config` that it was trained with. Any other config only imports the user's components.
     """
+    cfg = {} if config is None else load_config(config)
     if is_published(str(source)):
         spec = _published_spec(str(source))
         folder = model_folder(str(source))
         encoder = HubEncoder(spec.backbone['architecture'])
         return as_export(spec, encoder.own_tensors(folder, read_folder(folder)))
     with ignoring_pickled_logs():  # MMEngine's stock files have them
-        return read_checkpoint(source)
+        checkpoint = read_checkpoint(source)
+    if KEY in checkpoint or not is_recognizer(cfg):
+        return checkpoint
+    return as_export(recognizer_spec(cfg, config), tensors_of(checkpoint, 'video'))
 
 
 def read_spec(source: str | Path, stream: str = 'video') -> EncoderSpec | None:
     """The encoder of a config, or of whatever `read_weights` opens, if the file says."""
     if str(source).endswith('.py') or str(source) in shipped_configs():
         return EncoderSpec.from_config(load_config(source), stream)
+    if is_published(str(source)):  # its weights need not be read
+        return EncoderSpec.from_checkpoint(as_export(_published_spec(str(source)), {}), stream)
     return EncoderSpec.from_checkpoint(read_weights(source), stream)
 
 
 def as_export(spec: EncoderSpec, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
-    """The content of a file that holds one encoder."""
+    """The content of a file that holds one encoder, under the names that a recogniser has."""
+    state = {
+        name if name.startswith(_NECK) else f'backbone.{name}': tensor
+        for name, tensor in tensors.items()
+    }
     return {
-        'state_dict': {f'backbone.{name}': tensor for name, tensor in tensors.items()},
+        'state_dict': state,
         KEY: {'format_version': FORMAT_VERSION, 'encoder': asdict(spec)},
     }
 
@@ -71,7 +84,6 @@ def _published_spec(source: str) -> EncoderSpec:
         clip=clip,
         mean=list(parts['data_preprocessor'].get('mean', IMAGENET_MEAN)),
         std=list(parts['data_preprocessor'].get('std', IMAGENET_STD)),
-        decoder='pyav',
         stills=None if 'clip_len' in clip else STILLS['count'],
     )
 
@@ -82,7 +94,7 @@ def published_clip(config: Mapping[str, Any]) -> dict[str, int]:
     side = timm_side or config.get('crop_size') or config.get('image_size') or STILLS['size']
     frames = config.get('num_frames') or min(_MOST_FRAMES, config.get('frames_per_clip', 0))
     if frames:
-        return {'clip_len': frames, 'frame_interval': 4, 'size': side}
+        return {'clip_len': frames, 'frame_interval': 4, 'size': side, 'fps': FPS}
     if 'dinov2' in f'{config.get("model_type")} {config.get("architecture")}':
         side = min(side, _DINOV2_SIDE)
     return {'size': side}
@@ -106,13 +118,12 @@ def load_backbone(backbone: nn.Module, path: str | Path, stream: str) -> None:
         tensors = tensors_of(read_folder(model_folder(path)), stream)
         remedy = " For the network that they belong to, use dict(_delete_=True, type='HubEncoder')."
     if are_2d_for_3d(tensors, backbone.state_dict()):
-        tensors = inflate(tensors, backbone.state_dict())
         path = f'{path}, inflated to 3D'
-    load_tensors(backbone, tensors, path, remedy)
+    load_tensors(backbone, inflate(tensors, backbone.state_dict()), path, remedy)
 
 
 def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
-    """The stream's tensors, under the names that the backbone itself gives them."""
+    """The stream's tensors, under the names that the backbone itself gives them, and any neck's."""
     saved = {
         str(name).removeprefix('module.'): tensor
         for name, tensor in checkpoint.get('state_dict', checkpoint).items()
@@ -123,7 +134,7 @@ def tensors_of(checkpoint: Mapping[str, Any], stream: str) -> dict[str, Tensor]:
     prefixes = ['image_backbone.', 'backbone.'] if stream == 'image' else ['backbone.']
     for prefix in prefixes:
         if found := {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}:
-            return found
+            return found | {k: v for k, v in saved.items() if k.startswith(_NECK)}
     return {k: v for k, v in saved.items() if not k.startswith(_TORCHVISION_HEADS)}
 
 
@@ -139,10 +150,17 @@ def load_tensors(
     backbone: nn.Module, tensors: Mapping[str, Tensor], origin: str | Path, remedy: str = ''
 ) -> None:
     name = type(backbone).__name__
+    tensors = without_other_necks(tensors, backbone)
     if mismatch := describe_mismatch(backbone, tensors):
         raise InputError(f"{origin}: does not fit this config's {name}: {mismatch}.{remedy}")
     backbone.load_state_dict({**backbone.state_dict(), **tensors})
     print_log(f'Loaded all {len(tensors)} backbone tensors of {name} from {origin}', 'current')
+
+
+def without_other_necks(tensors: Mapping[str, Tensor], backbone: nn.Module) -> dict[str, Tensor]:
+    """A recogniser's neck may be left behind with its head, and so may the neck's classifier."""
+    wanted = backbone.state_dict()
+    return {k: v for k, v in tensors.items() if k in wanted or not k.startswith(_NECK)}
 
 
 def describe_mismatch(backbone: nn.Module, tensors: Mapping[str, Tensor]) -> str:

@@ -149,6 +149,46 @@ def set_config_name(cfg: Any, filename: str) -> None:
     object.__setattr__(cfg, '_filename', filename)
 
 
+def allow_random_start(backbone: Any) -> None:
+    """mmaction2 1.2.0's TSM backbones load image weights by default, and fail if none are named.
+
+    Retired by an mmaction2 that checks.
+    """
+    if not getattr(backbone, 'pretrained2d', False):
+        return
+    if not getattr(backbone, 'pretrained', None) and 'Pretrained' not in str(backbone.init_cfg):
+        backbone.pretrained2d = False
+
+
+def expect_timm_layout(recognizer: Any) -> None:
+    """mmaction2 1.2.0 takes the rows of a current timm's Swin for its channels.
+
+    Retired by an mmaction2 that asks timm.
+    """
+    if getattr(recognizer.backbone, 'output_fmt', None) == 'NHWC':
+        recognizer.feature_shape = 'NHWC'
+
+
+def run_tin_without_compiled_ops() -> None:
+    """mmaction2 1.2.0's TIN shifts frames by a CUDA kernel, which mmcv-lite lacks.
+
+    Retired by an mmaction2 that does it in torch.
+    """
+    if find_spec('mmcv._ext') is None:
+        import_module('mmaction.models.backbones.resnet_tin').__dict__['linear_sampler'] = _delayed
+
+
+def _delayed(maps: Any, delays: Any) -> Any:
+    """B × T × C × H × W, with each group of channels later by its B × groups of frames."""
+    import torch
+
+    times = torch.arange(maps.shape[1], device=maps.device)
+    distances = times[:, None] - times - delays[:, :, None, None]
+    weights = (1 - distances.abs()).clamp(min=0)
+    groups = maps.unflatten(2, (delays.shape[1], -1))
+    return torch.einsum('bgts,bsgchw->btgchw', weights, groups).flatten(2, 3)
+
+
 def keep_scores_in_fp32(head: Any) -> None:
     """mmaction2 1.2.0's heads and metrics call `.numpy()` on the scores, which bf16 refuses.
 

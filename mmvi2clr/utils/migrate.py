@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Of checkpoints, and of the configs that runs save."""
 
 _KEY = 'mmvi2clr'
@@ -20,14 +20,26 @@ _KEY = 'mmvi2clr'
 
 def lift_config(config: dict[str, Any]) -> dict[str, Any]:
     """A resolved config in today's keys. One that is current, or not ours, is returned as it is."""
-    if 'format_version' in config:
+    if 'format_version' not in config:
+        config = _as_format_3(config)
+    if config.get('format_version') != 3:
         return config
+    config = copy.deepcopy(config)
+    config['format_version'] = FORMAT_VERSION
+    _name_the_decoder(config)
+    clip = (config.get('train_dataloader') or {}).get('dataset', {}).get('clip', {})
+    if 'image_backbone' in config.get('model', {}) and {'clip_len', 'size'} <= clip.keys():
+        config['model']['clip_shape'] = (clip['clip_len'], clip['size'], clip['size'])
+    return config
+
+
+def _as_format_3(config: dict[str, Any]) -> dict[str, Any]:
     model = config.get('model') or {}
     is_pretraining = 'image_backbone' in model and 'losses' not in model
     if not is_pretraining and config.get('runner_type') != 'DownstreamRunner':
         return config
     config = copy.deepcopy(config)
-    config['format_version'] = FORMAT_VERSION
+    config['format_version'] = 3
     _name_what_ran_unnamed(config, is_pretraining)
     _keep_first_token_apart(config['model'])
     _keep_validation_videos(config)
@@ -40,15 +52,21 @@ def lift_config(config: dict[str, Any]) -> dict[str, Any]:
 def lift_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint in today's format, changed in place. Other files of tensors stay as they are."""
     ours = checkpoint.get(_KEY, {})
-    if ours.get('format_version', 1) >= FORMAT_VERSION:
+    version = ours.get('format_version', 1)
+    if version >= FORMAT_VERSION:
         return checkpoint
-    _keep_first_token_apart(ours.get('encoder', {}))
+    if encoder := ours.get('encoder'):
+        encoder.setdefault('decoder', 'decord')
+        if 'clip_len' not in encoder.get('clip', {}) and not encoder.get('pooling'):
+            encoder['pooling'] = {'type': 'MotionPooling'}  # it counted a file's own frames
+        if version < 3:
+            _keep_first_token_apart(encoder)
     if 'config' not in ours:
         return checkpoint
     old_config = ours['config']
     ours['config'] = lift_config(old_config)
     ours['format_version'] = FORMAT_VERSION
-    if 'image_backbone' in old_config['model']:
+    if version < 3 and 'image_backbone' in old_config['model']:
         checkpoint['state_dict'] = _rename_tensors(checkpoint['state_dict'], old_config['model'])
         if 'schedule' not in ours:
             ours['schedule'] = _schedule_of_format_1(old_config)
@@ -86,6 +104,19 @@ def resume_options(checkpoint: Mapping[str, Any], model: Mapping[str, Any]) -> d
         if key in clustering:
             options[f'default_hooks.clustering.{key}'] = clustering[key]
     return options
+
+
+def _name_the_decoder(node: Any) -> None:
+    """Clips that named no decoder were read with decord."""
+    if isinstance(node, dict):
+        if node.get('type') == 'ReadClips':
+            node.setdefault('decoder', 'decord')
+        elif isinstance(node.get('clip'), dict):  # a data set's, or a two-stream recogniser's
+            node['clip'].setdefault('decoder', 'decord')
+        node = list(node.values())
+    if isinstance(node, list | tuple):
+        for child in node:
+            _name_the_decoder(child)
 
 
 def _keep_first_token_apart(model: dict[str, Any]) -> None:

@@ -32,35 +32,29 @@ def pool(output: Tensor | Sequence) -> Tensor:
 
 
 @contextmanager
-def trial_run(backbone: nn.Module, shape: Sequence[int], option: str) -> Iterator[None]:
-    """For running a backbone on a blank input. If that fails, the user is asked for `option`."""
+def trial_run(backbone: nn.Module, shape: Sequence[int], option: str = '') -> Iterator[None]:
+    """For running a backbone on a blank input. If that fails, the user is told why."""
     was_training = backbone.training
     backbone.eval()
     try:
         with torch.no_grad():
             yield
+    except InputError:
+        raise
     except (RuntimeError, AssertionError, ValueError) as error:
         raise InputError(
-            f'{type(backbone).__name__} does not run on the trial input of {tuple(shape)} that '
-            f'finds its feature width. Give the width as model.{option}.'
+            f'{type(backbone).__name__} does not run on inputs of {" x ".join(map(str, shape))} '
+            f'({str(error).splitlines()[0] if str(error) else "it asserts a shape"}). Give it the '
+            'frames and the size that it was built for. A video encoder that takes single frames '
+            "goes inside dict(type='RecognizerBackbone', backbone=...)."
         ) from error
     finally:
         backbone.train(was_training)
 
 
-def measure_width(backbone: nn.Module, shape: Sequence[int], option: str) -> int:
-    """The length of a backbone's pooled feature.
-
-    Args:
-        backbone: It is run once, on a blank input.
-        shape: That input's T × H × W or H × W.
-        option: The key of `model` that gives the width, should the backbone refuse the input.
-
-    Example:
-        >>> measure_width(nn.Conv3d(3, 16, 1), (8, 64, 64), 'video_channels')
-        16
-    """
-    with trial_run(backbone, shape, option):
+def measure_width(backbone: nn.Module, shape: Sequence[int], option: str = '') -> int:
+    """The length of a backbone's pooled feature, for an input of T × H × W or H × W."""
+    with trial_run(backbone, shape):
         return pool(backbone(torch.zeros(1, 3, *shape))).shape[1]
 
 
