@@ -31,10 +31,14 @@ def small_pyramid(channels):
 
 
 MOBILE_ONE = dict(
-    num_blocks=[1] * 4, width_factor=[0.25] * 4, num_conv_branches=[1] * 4, num_se_blocks=[0] * 4
+    _delete_=True,
+    num_blocks=[1] * 4,
+    width_factor=[0.25] * 4,
+    num_conv_branches=[1] * 4,
+    num_se_blocks=[0] * 4,
 )
-MVIT = dict(embed_dims=16, num_layers=3, num_heads=1, downscale_indices=[1])
-SWIN = dict(embed_dims=8, depths=[1, 1, 1, 1], num_heads=[1, 1, 1, 1])
+MVIT = dict(_delete_=True, embed_dims=16, num_layers=3, num_heads=1, downscale_indices=[1])
+SWIN = dict(_delete_=True, embed_dims=8, depths=[1, 1, 1, 1], num_heads=[1, 1, 1, 1])
 CLIP_VIT = dict(input_resolution=32, width=24, layers=2, heads=2, n_dim=24, n_head=2, n_layers=1)
 # By the start of its name, with the backbone's options that shrink it.
 ZOO = {
@@ -42,7 +46,7 @@ ZOO = {
     'c2d_r50-in1k-pre_8xb32-8x8x1': dict(depth=18, **TWO_STAGES),
     'c3d': dict(out_dim=2048),
     'ircsn_ig65m-pretrained-r50-bnfrozen': dict(base_channels=8),
-    'i3d_imagenet-pretrained-r50_8xb8-32x2x1': NARROW,
+    'i3d_imagenet-pretrained-r50_8xb8-32x2x1': dict(base_channels=8),
     'mvit-small-p244_32xb16': dict(arch=MVIT, spatial_size=32),
     'r2plus1d_r34_8xb8-8x8x1': dict(depth=18, base_channels=8),
     'slowfast_r50_8xb8-4x16x1': dict(slow_pathway=dict(stage_blocks=(1,) * 4)),
