@@ -30,7 +30,7 @@ class EncoderSpec:
     Args:
         backbone: The network's config.
         clip: For a video encoder `clip_len`, `frame_interval`, `size` and options such as `fps`.
-            For an image encoder, `size` alone.
+            For an image encoder, `size` alone. A video model that teaches has those of its stills.
         mean: What is subtracted from RGB values that run from 0 to 255.
         std: What they are then divided by.
         decoder: 'decord' or 'pyav'.
@@ -52,7 +52,15 @@ class EncoderSpec:
 
     @property
     def stream(self) -> str:
-        return 'video' if 'clip_len' in self.clip else 'image'
+        return 'video' if 'clip_len' in self.clip and not self.stills else 'image'
+
+    def clip_with(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Its clip, with the user's `options` where they are not None."""
+        given = {name: value for name, value in options.items() if value is not None}
+        own = dict(self.clip)
+        if 'frame_interval' in given:
+            own.pop('spread', None)  # or the interval would have no effect
+        return own | given
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Mapping[str, Any], stream: str) -> 'EncoderSpec | None':
@@ -105,7 +113,7 @@ class EncoderSpec:
         stills = STILLS | model['stills']
         return replace(
             spec,
-            clip={'size': stills['size']},
+            clip={**(stills.get('clip') or {}), 'size': stills['size']},
             stills=stills['count'],
             pooling=model.get('pooling'),
         )

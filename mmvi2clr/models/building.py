@@ -1,14 +1,20 @@
 """Building the parts of a `Vi2CLR` from their configs, and checking that they fit together."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from mmengine.registry import MODELS
 from torch import nn
 
+from mmvi2clr.config.encoder_spec import SCOPES
+from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.backbones import use_2d_convolutions, use_channels_last
 from mmvi2clr.models.depth import parameter_depths
+from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.losses import LossTerm
+from mmvi2clr.models.stored_config import safe_to_build
+from mmvi2clr.models.weights import read_spec
 from mmvi2clr.utils.errors import InputError
 
 # The backbones of MMAction2 that take frames, and not clips.
@@ -23,12 +29,44 @@ _2D_BACKBONES = (
 )
 
 
-def for_clips(backbone: dict) -> dict:
-    """The config of a backbone that takes clips, where this one may take frames."""
+def frame_settings(backbone: dict) -> dict[str, Any]:
+    """The `backbone` that takes clips, if this one takes frames."""
     name = str(backbone.get('type'))
     if name in _2D_BACKBONES or name.startswith('mmpretrain.'):
-        return {'type': 'RecognizerBackbone', 'backbone': backbone}
-    return backbone
+        return {'backbone': {'type': 'RecognizerBackbone', 'backbone': backbone}}
+    return {}
+
+
+def teacher_settings(
+    parts: Mapping[str, dict], weights: str | None, config: str | None, stills: Stills | None
+) -> dict[str, Any]:
+    """What `image_weights` fill in, if the config leaves the image encoder's network to them."""
+    backbone = parts['image_backbone']
+    if not weights or backbone.get('type') != 'HubEncoder' or 'architecture' in backbone:
+        return {}
+    spec = read_spec(weights, 'image', config)
+    if spec is None:
+        raise InputError(
+            f'{weights}: does not say which network it holds. For a checkpoint of MMAction2, give '
+            'its config as model.teacher_config. For any other, set model.image_backbone.'
+        )
+    settings: dict[str, Any] = {}
+    is_video = 'clip_len' in spec.clip
+    if not is_published(weights):  # or `published_settings` finds these
+        scope = SCOPES['video' if is_video else 'image']
+        settings['image_backbone'] = {'_scope_': scope, **safe_to_build(spec.backbone, weights)}
+        norm = {'image_mean': spec.mean, 'image_std': spec.std}
+        settings['data_preprocessor'] = {**parts['data_preprocessor'], **norm}
+    if not is_video:
+        return settings
+    if stills is None:
+        raise InputError(
+            f'{weights}: is a video model, which can teach but not learn as the image encoder. '
+            'Use a guided config, or give it as model.video_weights.'
+        )
+    clip = spec.clip_with(stills.clip or {})
+    del clip['size']  # `stills.size` holds
+    return settings | {'stills': {**asdict(stills), 'clip': clip}}
 
 
 def freeze_early_layers(backbone: nn.Module, share: float, shape: Sequence[int]) -> list[nn.Module]:

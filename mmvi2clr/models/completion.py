@@ -64,9 +64,7 @@ def _use_encoder(cfg: Config, spec: EncoderSpec) -> None:
     norm.update(mean=spec.mean, std=spec.std)
 
     for loader in filter(None, (cfg.train_dataloader, cfg.get('val_dataloader'))):
-        clip = loader.dataset.clip
-        defaults = {**spec.clip, 'spread': False} if clip.get('frame_interval') else spec.clip
-        clip.update({name: value for name, value in defaults.items() if clip.get(name) is None})
+        loader.dataset.clip = spec.clip_with(loader.dataset.clip)
 
 
 def require_safe_rate(cfg: Config) -> None:

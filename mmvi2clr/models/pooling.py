@@ -74,7 +74,8 @@ class MotionPooling(Pooling):
     """Weights each still's patches by how much they move. Nothing is trained.
 
     A still is the whole frame, squeezed to a square. It is compared with a frame before it and one
-    after it, less the camera's pan. Where nothing moves, the feature is that of `MeanPooling`.
+    after it, less the camera's pan. Where nothing moves, the feature is that of `MeanPooling`. For
+    a video model each still is a clip, whose motion is averaged over its frames.
 
     Args:
         share: How much of the feature comes from what moves. The rest is the backbone's own
@@ -92,8 +93,11 @@ class MotionPooling(Pooling):
         self.frame_interval = frame_interval
 
     def views(self, stills: Stills, decoder: str) -> dict[str, ClipSpec]:
-        spec = stills.as_clips(decoder)
-        spec = replace(spec, clip_len=3, frame_interval=self.frame_interval, squeeze=True)
+        spec = replace(stills.as_clips(decoder), squeeze=True)
+        if not stills.clip:
+            spec = replace(spec, clip_len=3, frame_interval=self.frame_interval)
+        elif spec.clip_len < 3:
+            raise InputError('MotionPooling needs model.stills.clip.clip_len of 3 or more.')
         return {'stills': spec.at_rate(self.fps)}
 
     def forward(self, features: FrameFeatures, views: Views) -> Tensor:
@@ -103,7 +107,9 @@ class MotionPooling(Pooling):
                 "learns, set model.pooling=dict(_delete_=True, type='MeanPooling')."
             )
         summary, maps = features
-        weights = motion_weights(views['stills'])
+        stills = views['stills']
+        starts = range(int(stills.shape[2]) - 2)
+        weights = torch.stack([motion_weights(stills[:, :, t : t + 3]) for t in starts]).mean(0)
         strength = weights.sum((2, 3))[:, :, None]
         weights = interpolate(weights, maps.shape[3:], mode='bilinear') + 1e-9
         weights = weights / weights.sum((2, 3), keepdim=True)
@@ -118,16 +124,19 @@ class MotionPooling(Pooling):
         return (summary + self.share * strength * (moving - summary)).mean(1)
 
 
-def frame_features(backbone: nn.Module, frames: Tensor, per_video: int) -> FrameFeatures:
-    """Runs the backbone on normalised frames of N × 3 × H × W, `per_video` from each video."""
+def frame_features(backbone: nn.Module, inputs: Tensor, per_video: int) -> FrameFeatures:
+    """Runs the backbone on N normalised frames or clips, `per_video` from each video."""
     if hasattr(backbone, 'pooled_and_maps'):
-        pooled, maps = backbone.pooled_and_maps(frames)  # type: ignore[operator]
+        pooled, maps = backbone.pooled_and_maps(inputs)  # type: ignore[operator]
     else:
-        output = backbone(frames)
-        pooled = pool(output)
-        maps = output if isinstance(output, Tensor) else output[-1]
-    if not isinstance(maps, Tensor) or maps.dim() != 4:  # it does not say where it saw what
+        maps = backbone(inputs)
+        pooled = pool(maps)
+        if inputs.dim() == 4 and not isinstance(maps, Tensor):  # MMPreTrain's stages
+            maps = maps[-1]
+    if not isinstance(maps, Tensor) or maps.dim() < 4:  # it does not say where it saw what
         maps = pooled[:, :, None, None]
+    elif maps.dim() == 5:
+        maps = maps.mean(2)
     return FrameFeatures(
         pooled.reshape(-1, per_video, *pooled.shape[1:]),
         maps.reshape(-1, per_video, *maps.shape[1:]),
@@ -135,23 +144,29 @@ def frame_features(backbone: nn.Module, frames: Tensor, per_video: int) -> Frame
 
 
 def encode_stills(
-    backbone: nn.Module, pooling: Pooling, normalize: Callable[[Tensor], Tensor], views: Views
+    backbone: nn.Module,
+    pooling: Pooling,
+    stills: Stills,
+    normalize: Callable[[Tensor], Tensor],
+    views: Views,
 ) -> Tensor:
     """B × D for the videos of `views`. `normalize` takes frames of N × 3 × H × W in 0..255."""
-    stills = views['stills']
-    middles = stills[:, :, stills.shape[2] // 2]
-    frames = normalize(middles.flatten(0, 1).permute(0, 3, 1, 2).float())
-    return pooling(frame_features(backbone, frames, stills.shape[1]), views)
+    pixels = views['stills']
+    if not stills.clip:
+        pixels = pixels[:, :, pixels.shape[2] // 2]
+    inputs = normalize(pixels.flatten(0, -4).permute(0, 3, 1, 2).float())
+    if stills.clip:
+        inputs = inputs.reshape(-1, pixels.shape[2], *inputs.shape[1:]).transpose(1, 2)
+    return pooling(frame_features(backbone, inputs, pixels.shape[1]), views)
 
 
-def pooled_width(backbone: nn.Module, pooling: Pooling, stills: Stills | None) -> int:
-    """The D of the image stream's features, found by running it on a blank video."""
+def pooled_width(backbone: nn.Module, pooling: Pooling, stills: Stills | None, size: int) -> int:
+    """The D of the image stream's features. Without `stills`, it sees frames of `size`."""
     if stills is None:
-        with trial_run(backbone, (64, 64), 'image_channels'):
-            return pooling(frame_features(backbone, torch.zeros(1, 3, 64, 64), 1), {}).shape[1]
-    views = {
-        name: torch.zeros(1, spec.num_clips, spec.clip_len, spec.size, spec.size, 3).byte()
-        for name, spec in pooling.views(stills, 'pyav').items()
-    }
-    with trial_run(backbone, (stills.size, stills.size), 'image_channels'):
-        return encode_stills(backbone, pooling, nn.Identity(), views).shape[1]
+        with trial_run(backbone, (size, size)):
+            return pooling(frame_features(backbone, torch.zeros(1, 3, size, size), 1), {}).shape[1]
+    specs = pooling.views(stills, 'pyav')
+    views = {name: torch.zeros(1, *spec.shape, dtype=torch.uint8) for name, spec in specs.items()}
+    frames = [specs['stills'].clip_len] if stills.clip else []
+    with trial_run(backbone, (*frames, stills.size, stills.size)):
+        return encode_stills(backbone, pooling, stills, nn.Identity(), views).shape[1]

@@ -30,9 +30,10 @@ class SingleEncoder(nn.Module):
         use_2d_convolutions(self.backbone)
         self.stills = None
         if spec.stream == 'image':
-            self.stills = Stills(spec.stills or STILLS['count'], spec.clip['size'])
+            clip = {name: value for name, value in spec.clip.items() if name != 'size'}
+            self.stills = Stills(spec.stills or STILLS['count'], spec.clip['size'], clip or None)
             self.pooling = MODELS.build(spec.pooling or DEFAULT_POOLING)
-            width = pooled_width(self.backbone, self.pooling, self.stills)
+            width = pooled_width(self.backbone, self.pooling, self.stills, self.stills.size)
         else:
             shape = (spec.clip['clip_len'], spec.clip['size'], spec.clip['size'])
             width = measure_width(self.backbone, shape)
@@ -51,7 +52,8 @@ class SingleEncoder(nn.Module):
         return self.std
 
     def encode_stills(self, views: Views) -> Tensor:
-        return encode_stills(self.backbone, self.pooling, self._normalize, views)
+        assert self.stills is not None
+        return encode_stills(self.backbone, self.pooling, self.stills, self._normalize, views)
 
     def _normalize(self, frames: Tensor) -> Tensor:
         return (frames - self.mean) / self.std

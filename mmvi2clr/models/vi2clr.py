@@ -1,4 +1,3 @@
-from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -13,7 +12,13 @@ from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.backbones import measure_width, pool
 from mmvi2clr.models.bank import STREAMS, Bank
-from mmvi2clr.models.building import build_losses, for_clips, freeze_early_layers, speed_up
+from mmvi2clr.models.building import (
+    build_losses,
+    frame_settings,
+    freeze_early_layers,
+    speed_up,
+    teacher_settings,
+)
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.hub import published_settings
 from mmvi2clr.models.losses import Step
@@ -41,7 +46,8 @@ class Vi2CLR(BaseModel):
         bank: Keeps every video's running embeddings: a `Bank`.
         data_preprocessor: Augments and normalises the clips: a `ClipPreprocessor`.
         video_weights: A file or `hf-hub:NAME` that the video encoder starts from.
-        image_weights: The same for the image encoder.
+        image_weights: The same for the image encoder. With `stills`, it may be a video model.
+        teacher_config: The config of `image_weights`, if they are a checkpoint of MMAction2.
         frozen_share: The share of the video encoder's layers, from its input on, that stay fixed.
         freeze_image_backbone: Keeps the image encoder as it starts.
         stills: The `count` and `size` of the frames from which a frozen image encoder's feature
@@ -79,6 +85,7 @@ class Vi2CLR(BaseModel):
         image_channels: Count | None = None,
         channels_last: bool = False,
         compile_backbones: bool | dict = False,
+        teacher_config: str | None = None,
         frozen_share: Share = 0.0,
         clip_shape: tuple[Count, Count, Count] = (8, 64, 64),
     ) -> None:
@@ -89,11 +96,12 @@ class Vi2CLR(BaseModel):
             'image_backbone': image_backbone,
             'data_preprocessor': data_preprocessor,
         }
-        # A checkpoint records what published weights filled in, and so opens without them.
-        self.completed_config = published_settings(parts, video_weights, image_weights)
-        if for_clips(backbone) != backbone:
-            self.completed_config['backbone'] = for_clips(backbone)
-        parts |= self.completed_config
+        # A checkpoint records what the weights filled in, and so opens without them.
+        completed = frame_settings(backbone)
+        completed |= teacher_settings(parts, image_weights, teacher_config, stills)
+        completed |= published_settings(parts | completed, video_weights, image_weights)
+        self.completed_config = completed
+        parts |= completed
         super().__init__(parts['data_preprocessor'])
         self.video_weights = video_weights
         self.image_weights = image_weights
@@ -105,13 +113,13 @@ class Vi2CLR(BaseModel):
         self.image_backbone = MODELS.build({'_scope_': 'mmpretrain', **parts['image_backbone']})
         fixed_size = getattr(self.image_backbone, 'fixed_size', None)
         if stills and fixed_size:
-            stills = replace(stills, size=fixed_size)
-            self.completed_config['stills'] = asdict(stills)
-        self.stills = stills
+            completed['stills'] = {'count': stills.count, 'size': fixed_size}
+        self.stills = Stills(**completed['stills']) if 'stills' in completed else stills
         self.pooling = MODELS.build(pooling)
         self.widths = {
             'video': video_channels or measure_width(self.backbone, clip_shape),
-            'image': image_channels or pooled_width(self.image_backbone, self.pooling, self.stills),
+            'image': image_channels
+            or pooled_width(self.image_backbone, self.pooling, self.stills, clip_shape[-1]),
         }
         self._stream_widths = self._build_heads(head, fusion)
         self.widths['joint'] = self.fusion.feature_width(self._stream_widths)
@@ -235,8 +243,9 @@ class Vi2CLR(BaseModel):
 
     def encode_stills(self, views: Views) -> Tensor:
         """The frozen stream's features, from the views that its pooling asks for."""
-        normalize_frames = self.data_preprocessor.for_image_encoder
-        features = encode_stills(self.image_backbone, self.pooling, normalize_frames, views)
+        assert self.stills is not None
+        normalized = self.data_preprocessor.for_image_encoder
+        features = encode_stills(self.image_backbone, self.pooling, self.stills, normalized, views)
         return self._check_width(features, 'image')
 
     def _check_width(self, features: Tensor, stream: str) -> Tensor:

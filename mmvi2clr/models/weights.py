@@ -54,13 +54,15 @@ def read_weights(source: str | Path, config: str | Path | None = None) -> dict[s
     return as_export(recognizer_spec(cfg, config), tensors_of(checkpoint, 'video'))
 
 
-def read_spec(source: str | Path, stream: str = 'video') -> EncoderSpec | None:
+def read_spec(
+    source: str | Path, stream: str = 'video', config: str | None = None
+) -> EncoderSpec | None:
     """The encoder of a config, or of whatever `read_weights` opens, if the file says."""
     if str(source).endswith('.py') or str(source) in shipped_configs():
         return EncoderSpec.from_config(load_config(source), stream)
     if is_published(str(source)):  # its weights need not be read
         return EncoderSpec.from_checkpoint(as_export(_published_spec(str(source)), {}), stream)
-    return EncoderSpec.from_checkpoint(read_weights(source), stream)
+    return EncoderSpec.from_checkpoint(read_weights(source, config), stream)
 
 
 def as_export(spec: EncoderSpec, tensors: Mapping[str, Tensor]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ must not follow today's defaults.
 """
 
 import copy
-import hashlib
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -85,13 +84,45 @@ def lift_embeddings(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {**implied, **arrays}
 
 
-def resume_options(checkpoint: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted keys with which a run of release 1 goes on as it began, under today's `model`.
+def lift_classifier(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The `classifier` of a file from `fit`, in today's format."""
+    if stored['format_version'] > 1:
+        return dict(stored)
+    probe = dict(stored['probe'])
+    probe['thresholds'] = probe.pop('cuts')
+    unknown = {'fps': None, 'seconds': None, 'detector': None, 'sequence': None}
+    return {**unknown, **stored, 'probe': probe, 'rest_is_nothing': 'nothing' in probe['classes']}
 
-    That release had only the joint head, and the shipped configs that its runs inherited from have
-    since changed these options.
+
+def resume_options(checkpoint: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys with which a run of an earlier release goes on as it began, under `today`.
+
+    The shipped configs that such a run inherited from have since changed these options.
     """
     config = checkpoint.get(_KEY, {}).get('config', {})
+    return _earlier_sampling(config, today) | _earlier_fusion(config, today.get('model', {}))
+
+
+def _earlier_sampling(config: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """Until format 4, clips counted a file's own frames, and decord was the default."""
+    options = {}
+    for key in ('train_dataloader.dataset.clip', 'val_dataloader.dataset.clip', 'model.pooling'):
+        old, new = (_under(each, key) for each in (config, today))
+        if old and 'fps' in new and 'fps' not in old:
+            options[f'{key}.fps'] = None
+        if new and 'decoder' in old and 'decoder' not in new:
+            options[f'{key}.decoder'] = old['decoder']
+    return options
+
+
+def _under(config: Mapping[str, Any], dotted_key: str) -> Mapping[str, Any]:
+    for name in dotted_key.split('.'):
+        config = config.get(name) or {}
+    return config
+
+
+def _earlier_fusion(config: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any]:
+    """Release 1 had only the joint head."""
     began_with = config.get('model', {}).get('fusion', {}).get('type')
     if began_with != 'JointHead' or model.get('fusion', {}).get('type') != 'ConcatFusion':
         return {}
@@ -265,9 +296,3 @@ def lift_benchmark_record(content: dict[str, Any], version: int) -> dict[str, An
     if version == 1 and 'model' in content:
         return {'config': lift_config(content), 'is_kept': True}
     return content
-
-
-def release_2_label_store(root: str, names: list[str]) -> str:
-    """The item of the browser's storage in which release 2's page of these videos kept labels."""
-    identity = '\0'.join([root, *names]).encode(errors='surrogateescape')
-    return f'mmvi2clr-labels-1-{hashlib.sha256(identity).hexdigest()[:16]}'

@@ -56,8 +56,8 @@ def test_a_classifier_without_a_preprocessor_does_not_normalise():
         ({'model_type': 'resnet'}, (224,)),
         ({'architecture': 'resnet18', 'pretrained_cfg': {'input_size': [3, 90, 96]}}, (96,)),
         ({'model_type': 'dinov2', 'image_size': 518}, (168,)),
-        ({'model_type': 'videomae', 'num_frames': 32, 'image_size': 224}, (32, 4, 224)),
-        ({'model_type': 'vjepa2', 'frames_per_clip': 64, 'crop_size': 256}, (16, 4, 256)),
+        ({'model_type': 'videomae', 'num_frames': 32, 'image_size': 224}, (32, 4, 224, 25)),
+        ({'model_type': 'vjepa2', 'frames_per_clip': 64, 'crop_size': 256}, (16, 4, 256, 25)),
     ],
 )
 def test_a_public_encoder_gets_the_frames_that_it_was_made_for(config, clip):

@@ -21,6 +21,7 @@ _LOADING_SETTINGS = re.compile(
 )
 # By `model_type` in transformers.
 _TAKES_ONE_SIZE = ('clip_vision_model', 'siglip_vision_model', 'ijepa', 'vit_mae')
+_TOKENS_FRAME_BY_FRAME = ('videomae', 'vjepa2')
 _CALL_OPTIONS: dict[str, dict[str, bool]] = {
     'vit': {'interpolate_pos_encoding': True},
     'deit': {'interpolate_pos_encoding': True},
@@ -100,17 +101,31 @@ class HubEncoder(nn.Module):
         }
 
     def forward(self, inputs: Tensor) -> Tensor:
+        return self.pooled_and_maps(inputs)[0]
+
+    def pooled_and_maps(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """For square frames, or clips: a summary B × C, and the patches or the last map.
+
+        Those are B × C' × h × w, where a clip's are averaged over time.
+        """
         if inputs.dim() == 4:
-            return self.pooled_and_maps(inputs)[0]
+            return self._of_frames(inputs)
         clips = inputs.transpose(1, 2)
         # X-CLIP takes a clip's frames as rows of the batch, as an image network does.
-        if self.takes_clips and self.model_type != 'xclip_vision_model':
-            return pool(self._last_hidden_state(clips))
-        per_frame = self(clips.flatten(0, 1))
-        return per_frame.reshape(-1, clips.shape[1], per_frame.shape[1]).mean(1)
+        if not self.takes_clips or self.model_type == 'xclip_vision_model':
+            pooled, maps = (
+                rows.reshape(-1, clips.shape[1], *rows.shape[1:]).mean(1)
+                for rows in self._of_frames(clips.flatten(0, 1))
+            )
+            return pooled, maps
+        tokens = self._last_hidden_state(clips)
+        if self.model_type not in _TOKENS_FRAME_BY_FRAME:
+            return pool(tokens), pool(tokens)[:, :, None, None]
+        height, width = (int(side) // self.network.config.patch_size for side in clips.shape[3:])
+        grid = tokens.reshape(tokens.shape[0], -1, height, width, tokens.shape[2]).mean(1)
+        return pool(tokens), grid.permute(0, 3, 1, 2)
 
-    def pooled_and_maps(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """For square frames: a summary B × C, and the patches or the last map, B × C' × h × w."""
+    def _of_frames(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         if self.fixed_size and frames.shape[-1] != self.fixed_size:
             frames = nn.functional.interpolate(frames, self.fixed_size, mode='bilinear')
         if self.model_type is None:
