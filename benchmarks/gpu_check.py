@@ -123,17 +123,20 @@ def whole_command(source: str | Path, options: dict, steps: int) -> list[Row]:
     cfg.merge_from_dict({**options, 'train_cfg.max_epochs': 1, 'default_hooks.checkpoint': None})
     with tempfile.TemporaryDirectory() as folder:
         listed = link_videos(source, Path(folder), steps * cfg.train_dataloader.batch_size)
-        cfg.work_dir = f'{folder}/ours'
         use_videos(cfg, listed)
-        ours = clips_a_second(run_training(cfg))
+        ours = {}
+        for place in ('device', 'workers'):
+            cfg.update(work_dir=f'{folder}/{place}', experiment_name=place)
+            cfg.model.data_preprocessor.resize = place == 'device'
+            ours[place] = clips_a_second(run_training(cfg))
         fit_to_machine(cfg)
         peer = mmaction2_runner(cfg, listed)
         peer.train()
         theirs = clips_a_second(peer)
-    workers = cfg.train_dataloader.num_workers
     return [
-        ("Training, clips/s, beside MMAction2's", ours[0], theirs[0]),
-        (f"The loader with {workers} workers, clips/s, beside MMAction2's", ours[1], theirs[1]),
+        (f"{what}, resizing on the {place}, clips/s, beside MMAction2's", rates[n], theirs[n])
+        for n, what in enumerate(['Training', f'{cfg.train_dataloader.num_workers} workers alone'])
+        for place, rates in ours.items()
     ]
 
 
@@ -162,7 +165,7 @@ def all_checks(source: str | Path, small: bool) -> dict[str, Callable[[], list[R
     names = BACKBONES[:1] if small else BACKBONES
     backend = 'eager' if small else 'inductor'
     return {
-        'The whole command': partial(whole_command, source, options, 4 if small else 64),
+        'The whole command': partial(whole_command, source, options, 4 if small else 96),
         'GPU tests': partial(gpu_tests, small),
         'FINCH': partial(clustering, 500 if small else 240_000),
         **{name: partial(backbone, name, options) for name in names},

@@ -12,12 +12,14 @@ import pytest
 import torch
 from mmengine.registry import MODELS, DefaultScope
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
+from torch.utils.data import default_collate
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.models import LossTerm
-from mmvi2clr.models.backbones import measure_width, pool
+from mmvi2clr.models.backbones import measure_width, pool, use_2d_convolutions
 
 VIDEOS = 20_000
 CUDA = torch.device('cuda', 0)
@@ -58,7 +60,7 @@ def on_fake_device(model, in_bf16):
             torch.clear_autocast_cache()
 
 
-def pretraining_step(cfg, spoil=lambda model: None, is_warm_up=False):
+def pretraining_step(cfg, spoil=lambda model: None, is_warm_up=False, batch=None):
     model, loader = MODELS.build(cfg.model), cfg.train_dataloader
     spoil(model)
     rows, everyone = model.new_bank(VIDEOS).rows, torch.arange(VIDEOS)
@@ -78,7 +80,7 @@ def pretraining_step(cfg, spoil=lambda model: None, is_warm_up=False):
         model.clustering = Clustering(*parts, 0.2, 1.5, _made=made)
         clip, count = loader.dataset.clip, loader.batch_size
         shape = (count, clip.get('num_clips', 1), clip.clip_len, clip.size, clip.size, 3)
-        batch = {
+        batch = batch or {
             'inputs': torch.zeros(shape, dtype=torch.uint8),
             'index': torch.arange(count),
             'readable': torch.ones(count, dtype=torch.bool),
@@ -106,6 +108,7 @@ def classifier_step(cfg):
                 MODELS.build(cfg.model.backbone), (8, 32, 32), ''
             )
         model = MODELS.build(cfg.model)
+    use_2d_convolutions(model.backbone)
     with on_fake_device(model, in_bf16=True) as (_, kept):
         inputs = torch.zeros(count, *shape, device=CUDA)
         scores = model.cls_head(model.extract_feat(inputs)[0]) if readers else model(inputs)
@@ -127,6 +130,14 @@ def test_a_step_stays_on_the_device(name, teacher):
         measured[key] = pretraining_step(cfg) if is_pretraining else classifier_step(cfg)
     print(f'{name}: {measured[key] / 2**30:.2f} GiB of activations')
     assert measured[key] > 0
+
+
+def test_a_step_on_planes_stays_on_the_device(videos):
+    cfg = load_config('vi2clr_tiny')
+    dataset = VideoClips(videos, cfg.train_dataloader.dataset.clip)
+    dataset.clips.sends_planes = True
+    batch = default_collate([dataset[index, 0] for index in range(4)])
+    assert 'planes' in batch and pretraining_step(cfg, batch=batch) > 0
 
 
 def test_the_warm_up_keeps_no_more_than_the_epochs_after_it():

@@ -1,3 +1,5 @@
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +7,9 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 
+from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
+from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import load, log_of, micro_config, train
@@ -137,9 +141,29 @@ class SlowReads(Hook):
         runner.message_hub.update_scalar('train/data_time', 1e3)
 
 
-def test_a_starved_run_says_what_to_do(videos, finished_run, tmp_path, monkeypatch):
+def test_a_starved_run_prints_a_prepare_command_that_works(videos, tmp_path, monkeypatch):
+    def starved(source, folder):
+        hook = SlowReads()
+        hook.priority = 'LOW'
+        train(micro_config(source, folder, {'train_cfg.max_epochs': 2}), [hook])
+        assert log_of(folder).count('The loader is the bottleneck') == 1
+        return log_of(folder)
+
     monkeypatch.setattr('mmvi2clr.engine.hooks.health._STEPS_TO_JUDGE', 2)
-    hook = SlowReads()
-    hook.priority = 'LOW'
-    train(micro_config(videos, tmp_path), [hook])
-    assert log_of(tmp_path).count('The loader is the bottleneck') == 1
+    monkeypatch.chdir(tmp_path)
+    listed = tmp_path / 'my list.txt'
+    listed.write_text(''.join(f'{path.relative_to(videos)}\n' for path in videos.glob('*/*.mp4')))
+    log = starved(Videos(listed, root=videos), 'first')
+    kilobytes, command = re.search(r'hours and ([\d.]+) kB.*\n +mmvi2clr (.*)', log).groups()
+    assert main(shlex.split(command)) == 0
+    written = sum(path.stat().st_size for path in tmp_path.glob('prepared/videos/*/*'))
+    assert float(kilobytes) * 1e3 == pytest.approx(written, rel=0.4)
+    assert 'mmvi2clr prepare' not in starved('prepared/my list.txt', 'second')
+
+
+def test_a_run_can_take_planes_from_its_workers(videos, finished_run, tmp_path):
+    options = {'model.data_preprocessor.resize': True, 'train_dataloader.num_workers': 1}
+    runner = train(micro_config(videos, tmp_path, options))
+    assert 'planes' in next(iter(runner.train_dataloader))
+    losses = [run.message_hub.get_scalar('train/loss').mean() for run in (runner, finished_run)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.1)

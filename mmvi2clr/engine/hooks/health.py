@@ -1,13 +1,20 @@
 """Noticing a run that has diverged, or that waits for its loader."""
 
 import math
+import os
+import shlex
 
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
+from rich.filesize import decimal
 
+from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.engine.run.checking import training_clip
 from mmvi2clr.utils.errors import TrainingError
+from mmvi2clr.utils.machine import cores_of_rank
+from mmvi2clr.video.identity import original_of
+from mmvi2clr.video.writing import preparation_cost
 
 _STEPS_TO_AVERAGE = 20
 _STEPS_TO_JUDGE = 100
@@ -23,16 +30,11 @@ class HealthHook(Hook):
 
     priority = 'BELOW_NORMAL'  # after the timer
 
-    def __init__(self) -> None:
-        self._waiting = 0.0
-        self._total = 0.0
-        self._steps = 0
-        self._warned = False
-
     def before_train(self, runner: Runner) -> None:
         clip = training_clip(runner.cfg)
         videos = runner.world_size * runner.train_dataloader.batch_sampler.batch_size
         self._clips = videos * clip.get('num_clips', 1) if clip else 0
+        self._has_warned = False
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: dict
@@ -55,8 +57,8 @@ class HealthHook(Hook):
         if self._clips:
             seconds = runner.message_hub.get_scalar('train/time').mean(_STEPS_TO_AVERAGE)
             runner.message_hub.update_scalar('train/clips_per_second', self._clips / seconds)
-        if batch_idx > 0:  # the first step of an epoch always waits for the workers
-            self._watch_loader(runner, latest('data_time'), latest('time'))
+        if self.every_n_train_iters(runner, _STEPS_TO_JUDGE) and not self._has_warned:
+            self._watch_loader(runner)
 
     def after_train_epoch(self, runner: Runner) -> None:
         """Logs each loss's mean. MMEngine's running means reach back into earlier epochs."""
@@ -67,25 +69,37 @@ class HealthHook(Hook):
         }
         runner.visualizer.add_scalars(means, step=runner.epoch + 1)
 
-    def _watch_loader(self, runner: Runner, waiting: float, total: float) -> None:
-        self._waiting += waiting
-        self._total += total
-        self._steps += 1
-        if self._steps < _STEPS_TO_JUDGE:
-            return
-        share = self._waiting / self._total
-        if share > _STARVED_SHARE and not self._warned:
-            self._warned = True
+    def _watch_loader(self, runner: Runner) -> None:
+        waiting = runner.message_hub.get_scalar('train/data_time').mean(_STEPS_TO_JUDGE)
+        total = runner.message_hub.get_scalar('train/time').mean(_STEPS_TO_JUDGE)
+        if waiting > _STARVED_SHARE * total:
+            self._has_warned = True
             runner.logger.warning(
-                f'The loader is the bottleneck: {share:.0%} of each step is spent waiting for '
-                f'clips. Raise train_dataloader.num_workers (now '
-                f'{runner.train_dataloader.num_workers}), re-encode the videos once with `mmvi2clr '
-                'prepare`, take several clips from each decoding (docs/loading.md), or hold a '
-                'small collection in memory with train_dataloader.dataset.cache_gb.'
+                f'The loader is the bottleneck: a step of {total:.2f} s waits {waiting:.2f} s for '
+                f'clips. train_dataloader.num_workers is {runner.train_dataloader.num_workers}, '
+                f'and a rank has {cores_of_rank()} cores. docs/loading.md lists what helps.'
+                + _advice_to_prepare(runner)
             )
-        self._waiting = 0.0
-        self._total = 0.0
-        self._steps = 0
+
+
+def _advice_to_prepare(runner: Runner) -> str:
+    """The command and its cost, unless the videos are prepared, or are not files that we list."""
+    settings = inner_datasets(runner.cfg.train_dataloader.dataset)[0]
+    if settings.get('type') not in ('VideoClips', 'LabelledVideos') or settings.get('cache_gb'):
+        return ''
+    videos = inner_datasets(runner.train_dataloader.dataset)[0].videos
+    if os.path.isfile(videos.path(0)) and original_of(videos.path(0)):
+        return ''
+    # Windows are cut from the copies, so each file is encoded once.
+    name_of = videos.path if settings.get('window') else videos.address
+    cost = preparation_cost(sorted(set(map(name_of, range(len(videos))))))
+    source = videos.origin if os.path.exists(videos.origin) else 'YOUR_LIST'
+    root = ['--video-root', videos.root] if os.path.isfile(source) else []
+    return (
+        f' Re-encode the videos once, in about {cost.cpu_seconds / 3600:.2f} core-hours and '
+        f'{decimal(int(cost.bytes))}, and give the new list as --videos:\n'
+        f'    {shlex.join(["mmvi2clr", "prepare", source, "prepared", *root])}'
+    )
 
 
 def _likely_cause(runner: Runner) -> str:

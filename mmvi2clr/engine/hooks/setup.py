@@ -25,6 +25,8 @@ class SetupHook(Hook):
     def before_train(self, runner: Runner) -> None:
         # Now, before any loader starts its workers, which take a copy of their data set.
         model = unwrap(runner.model)
+        takes_planes = getattr(model.data_preprocessor, 'takes_planes', False)
+        runner.train_dataloader.dataset.clips.sends_planes = takes_planes
         if not model.stills:
             return
         fit_image_head(model, runner.train_dataloader.dataset, runner.train_dataloader.num_workers)
