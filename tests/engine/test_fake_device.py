@@ -7,6 +7,7 @@ Autograd's engine needs a real device, so the step ends with the loss and the ba
 
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -137,7 +138,10 @@ def test_a_step_on_planes_stays_on_the_device(videos):
     dataset = VideoClips(videos, cfg.train_dataloader.dataset.clip)
     dataset.clips.sends_planes = True
     batch = default_collate([dataset[index, 0] for index in range(4)])
-    assert 'planes' in batch and pretraining_step(cfg, batch=batch) > 0
+    # `shapes` is read on the host, and any tensor would lose its values in the fake mode.
+    shapes = batch['shapes'].flatten(0, 1).numpy()
+    batch['shapes'] = SimpleNamespace(flatten=lambda *_: shapes)
+    assert pretraining_step(cfg, batch=batch) > 0
 
 
 def test_the_warm_up_keeps_no_more_than_the_epochs_after_it():

@@ -10,7 +10,6 @@ from mmengine.hooks import Hook
 from mmvi2clr.cli import main
 from mmvi2clr.clustering import finch
 from mmvi2clr.lists.videos import Videos
-from mmvi2clr.report.history import read_history
 from mmvi2clr.utils.errors import InputError, TrainingError
 from tests.runs import load, log_of, micro_config, train
 
@@ -132,7 +131,8 @@ def test_the_log_gives_clips_a_second_and_each_epochs_mean_loss(finished_run):
 
     assert history('clips_per_second')[-1] == pytest.approx(4 / history('time').mean())
     assert 'clips_per_second: ' in log_of(finished_run.work_dir)
-    means = list(read_history(Path(finished_run.work_dir))['epoch/loss'].values())
+    (scalars,) = Path(finished_run.work_dir).glob('*/*/scalars.json')
+    means = list(map(float, re.findall(r'"epoch/loss": ([\d.]+)', scalars.read_text())))
     assert means == pytest.approx(history('loss').reshape(3, -1).mean(1))
 
 
