@@ -186,8 +186,8 @@ class Columns:
         places = [at for at in self._titled(role) if self._is_time(at) or not any(self.cells[at])]
         stated = [at for at in places if self._unit_of(at) == unit]
         plain = [at for at in places if not self._unit_of(at) and (given or 's') == unit]
-        if len(plain) > 1 and not stated and role != 'duration':
-            raise self._doubt(role, plain, f'--{role}-column')
+        if len(stated or plain) > 1 and role != 'duration':
+            raise self._doubt(role, stated or plain, f'--{role}-column')
         return stated or plain
 
     def _unit_of(self, place: int) -> str | None:

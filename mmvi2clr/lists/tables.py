@@ -91,10 +91,10 @@ class Table:
             for name, value in self._options.items()
             if not (name.endswith('_column') and value in elsewhere)
         }
-        is_markup = (self._above + self.sample)[0][0].startswith('<')
-        has_no_known_title = self.titles and not any(map(is_title, self.titles))
-        names_videos = self.finds_videos or 'path_column' in options
-        if not names_videos and (is_markup or (has_no_known_title and not self.holds_files)):
+        names_videos = self.finds_videos or self.holds_files or any(map(is_title, self.titles))
+        # If there are videos and it names none of them, the root is not what is wrong.
+        is_unknown = not (names_videos or 'path_column' in options) and self.finder.videos
+        if is_unknown or (not self.finds_videos and self.sample and self.sample[0][0][:1] == '<'):
             raise InputError(f'{self.file}: {UNKNOWN_LAYOUT}.')
         try:
             self.columns = Columns(self.titles, self.sample, self.finder, options)

@@ -110,6 +110,12 @@ def test_every_export_gives_the_seconds_of_each_file(rows, style):
     assert labelled(save('ducks.csv', as_saved(rows(), style))) == EXPECTED
 
 
+def test_an_empty_last_column_changes_nothing():
+    assert (
+        labelled(save('ducks.csv', as_saved([[*row, ''] for row in tabular()], 'csv'))) == EXPECTED
+    )
+
+
 def test_boris_7_has_the_offset_above_its_tabular_export():
     rows = [['Observation id', 'day 1'], [''], ['Media file(s)'], [''], ['Player #1', 'lake.mp4']]
     rows += [[''], ['Observation date', DATE], ['Time offset (s)', '1.5'], ['']]

@@ -71,6 +71,8 @@ def test_something_somethings_class_is_its_template():
         [{'video': 'pen.mp4', 'events': [{'from': 1, 'to': 2, 'label': 'sit'}]}],
         {'settings': {'theme': 'dark'}, 'files': {'0': {'name': 'pen.mp4'}}},
         '<annotation>\n<filename>pen.mp4</filename>\n</annotation>\n',
+        '1.5\t3.0\tsit\n',
+        'WEBVTT\n\n00:01.000 --> 00:03.000\nsit\n',
         'track,x,y\nfirst,left,top\n',
     ],
 )

@@ -22,8 +22,9 @@ def read(file: ListFile) -> Iterator[Annotation]:
         yield Annotation(line, video, within=within)
         for note in [notes] if isinstance(notes, dict) else notes:  # Kinetics has one.
             start, end = map(number, note['segment'])
-            if note.get('label') != NO_CLASS:
-                yield Annotation(line, video, str(note.get('label', '')), start, end, within)
+            label = '' if note.get('label') is None else str(note['label'])
+            if label != NO_CLASS:
+                yield Annotation(line, video, label, start, end, within)
 
 
 def _database(file: ListFile) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def recognises(file: ListFile) -> bool:
 
 
 def read(file: ListFile) -> Iterator[Annotation]:
-    label_title = str(file.options.get('label_column', '')).casefold()
+    label_title = str(file.options.get('label_column', 'behavior')).casefold()
     for rows in _observations(file):
         files, lengths = _playlist(file, [row for _, row in rows])
         if _OFFSET not in rows[0][1]:

@@ -94,7 +94,7 @@ def _csv_records(file: ListFile) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, cells in file.rows_if(_is_header) or ():
         if _is_header(cells):
             titles = cells
-        elif titles and any(cells[1:]):
+        elif titles and any(map(_is_video, cells)):
             values = [json.loads(cell) if re.match(r'\[[{"]|\{"', cell) else cell for cell in cells]
             yield line, dict(zip(titles, values, strict=False))
 
