@@ -10,7 +10,7 @@ import torch
 from mmengine.hooks import Hook
 from yapf.yapflib import yapf_api
 
-from mmvi2clr.config.files import load_config
+from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.engine.run.training import run_training
 from mmvi2clr.engine.run.video_config import use_videos
 
@@ -34,6 +34,12 @@ MICRO = {
     'default_hooks.clustering.warmup': 0.34,
     'randomness.seed': 1,
 }
+
+
+def complete_configs():
+    """The shipped configs, less those whose backbone comes from a recogniser or from weights."""
+    shipped = shipped_configs().items()
+    return {name: path for name, path in shipped if 'zoo' not in name and 'continued' not in name}
 
 
 def micro_config(videos, work_dir, options=(), val_videos=None, name='vi2clr_tiny'):

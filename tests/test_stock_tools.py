@@ -19,7 +19,7 @@ from PIL import Image
 
 from mmvi2clr.apis import embed
 from mmvi2clr.cli import main
-from mmvi2clr.config.files import is_pretraining, shipped_configs
+from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.report.run_report import next_commands
 from mmvi2clr.report.work_dir import read_run
@@ -27,10 +27,12 @@ from mmvi2clr.utils.errors import InputError
 from tests.downstream.classifiers import assert_same_encoder
 from tests.manual import run_small
 from tests.report.pages import data_of
-from tests.runs import MICRO, ROOT, free_port, load, small_guided, train
+from tests.runs import MICRO, ROOT, complete_configs, free_port, load, small_guided, train
 
 SHRUNK = {key: value for key, value in MICRO.items() if '.dataset.' not in key}
-PRETRAINING = [name for name, path in shipped_configs().items() if path.parent.name != 'downstream']
+PRETRAINING = [
+    name for name, path in complete_configs().items() if path.parent.name != 'downstream'
+]
 needs_decord = pytest.mark.skipif(not find_spec('decord'), reason='the stock pipeline needs decord')
 
 
@@ -55,7 +57,7 @@ def documented_config(videos, folder, base='vi2clr_tiny'):
     text = next(code for block in text if "'PipelineClips'" in (code := block.split('```')[0]))
     names = sorted(path.relative_to(videos) for path in videos.glob('*/*.mp4'))
     (folder / 'train.txt').write_text(''.join(f'{name} 0\n' for name in names))
-    text = text.replace('configs/vi2clr_tiny.py', str(shipped_configs()[base]))
+    text = text.replace('configs/vi2clr_tiny.py', str(complete_configs()[base]))
     text = text.replace("'train.txt'", repr(str(folder / 'train.txt')))
     (folder / 'stock.py').write_text(text.replace("'videos'", repr(str(videos))))
     cfg = Config.fromfile(folder / 'stock.py')
@@ -124,7 +126,7 @@ def test_a_pipeline_that_would_mislead_is_refused(videos, tmp_path):
 @pytest.mark.filterwarnings('ignore:This DataLoader will create')
 def test_every_pretraining_config_builds_as_it_stands(videos):
     for name in PRETRAINING:
-        cfg = Config.fromfile(shipped_configs()[name])
+        cfg = Config.fromfile(complete_configs()[name])
         assert is_pretraining(cfg)
         cfg.train_dataloader.dataset.update(ann_file=str(videos), cache_gb=0)
         assert len(Runner.build_dataloader(cfg.train_dataloader).dataset) == 13

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--val-videos', action='append', metavar='SRC', help='labelled ones to validate on'
     )
     arguments.add_video_root(parser)
-    arguments.add_val_video_root(parser)
+    arguments.add_val_options(parser)
     arguments.add_list_options(parser)
     arguments.add_groups(parser)
     parser.add_argument('--work-dir', help='for logs and checkpoints (default: work_dirs/CONFIG)')
@@ -63,11 +63,11 @@ def run(args: argparse.Namespace) -> None:
     for flag, key in _SWITCHES.items():
         if getattr(args, flag):
             cfg_options[key] = True
-    val_root = args.val_video_root or args.video_root
+    val_args = arguments.for_validation(args)
     result = train(
         args.config,
         videos_or_none(args, args.videos, args.video_root),
-        val_videos=videos_or_none(args, args.val_videos, val_root),
+        val_videos=videos_or_none(val_args, args.val_videos, val_args.video_root),
         work_dir=args.work_dir,
         resume=True if args.resume == 'auto' else args.resume or False,
         seed=args.seed,
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
         validate=not args.no_validate,
         cfg_options=cfg_options,
         video_options=video_options(args, args.video_root),
-        val_video_options=video_options(args, val_root),
+        val_video_options=video_options(val_args, val_args.video_root),
         launcher=args.launcher,
         dry_run=args.dry_run,
     )

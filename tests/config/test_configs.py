@@ -18,7 +18,7 @@ from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.models.backbones import pool
 from tests.downstream.classifiers import assert_same_encoder, runner_of
-from tests.runs import ROOT, log_of, train
+from tests.runs import ROOT, complete_configs, log_of, train
 
 DOWNSTREAM = [name for name, path in shipped_configs().items() if path.parent.name == 'downstream']
 PUBLISHED = [name for name in DOWNSTREAM if re.search('_(r2plus1d|s3d)_', name)]
@@ -32,8 +32,8 @@ BACKBONES = {
     'vi2clr_tiny': 'finetune_tiny',
 }
 VIT = 'vi2clr_r2plus1d_vit_k400'
-GUIDED = [name for name in shipped_configs() if 'guided' in name]
-OTHERS = sorted(set(shipped_configs()) - {*DOWNSTREAM, *BACKBONES, *GUIDED, VIT})
+GUIDED = [name for name in complete_configs() if 'guided' in name]
+OTHERS = sorted(set(complete_configs()) - {*DOWNSTREAM, *BACKBONES, *GUIDED, VIT})
 NARROW = {
     'backbone': {'ResNet2Plus1d': {'base_channels': 4}},
     'image_backbone': {'ResNet': {'base_channels': 8, 'stem_channels': 8}},

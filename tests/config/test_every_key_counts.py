@@ -9,13 +9,13 @@ from fnmatch import fnmatch
 import pytest
 from mmengine.hooks import Hook
 
-from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.config.files import load_config
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.engine.run.cfg_options import apply_options
 from mmvi2clr.utils.errors import InputError
 from tests.drawn import write_collection
-from tests.runs import train
+from tests.runs import complete_configs, train
 
 ONLY_LOGS_AND_FILES = (
     'default_hooks.checkpoint.*',
@@ -234,7 +234,7 @@ def test_each_key_changes_the_run_or_is_refused(teacher, tmp_path_factory):
     few = sorted(map(str, videos.glob('*/*_000.mp4')))
     folder = tmp_path_factory.mktemp('runs')
     # What the full-sized configs share with the tiny ones is tried at the tiny size.
-    names = [name for name, path in shipped_configs().items() if path.parent.name != 'downstream']
+    names = [name for name, path in complete_configs().items() if path.parent.name != 'downstream']
     names.sort(key=lambda name: ('tiny' not in name, not name.startswith('vi2clr'), len(name)))
     tried = set()
     dead = []

@@ -49,6 +49,7 @@ def test_it_tries_a_fine_tune(videos, finished_run, tmp_path, capsys):
 
 def test_it_meets_the_faults_that_the_run_would(videos, finished_run, tmp_path):
     weights = {'model.video_weights': finished_run.work_dir, 'model.backbone.base_channels': 8}
+    weights['optim_wrapper.optimizer.lr'] = 1e-4
     with pytest.raises(InputError, match='does not fit'):
         estimate_run(micro_config(videos, tmp_path / 'run', weights))
     with pytest.raises(InputError, match='13 videos are too few for 8 × 4'):

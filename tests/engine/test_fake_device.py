@@ -17,10 +17,11 @@ from torch.utils.data import default_collate
 
 from mmvi2clr.clustering.clusters import Clustering, Clusters
 from mmvi2clr.config.dataset_configs import clip_readers
-from mmvi2clr.config.files import load_config, shipped_configs
+from mmvi2clr.config.files import load_config
 from mmvi2clr.datasets.dataset import VideoClips
 from mmvi2clr.models import LossTerm
 from mmvi2clr.models.backbones import measure_width, pool, use_2d_convolutions
+from tests.runs import complete_configs
 
 VIDEOS = 20_000
 CUDA = torch.device('cuda', 0)
@@ -106,7 +107,7 @@ def classifier_step(cfg):
             cfg.model.backbone = cfg.model.backbone or encoder.model.backbone
             head.num_classes = head.num_classes or 10
             head.in_channels = head.in_channels or measure_width(
-                MODELS.build(cfg.model.backbone), (8, 32, 32), ''
+                MODELS.build(cfg.model.backbone), (8, 32, 32)
             )
         model = MODELS.build(cfg.model)
     use_2d_convolutions(model.backbone)
@@ -117,7 +118,7 @@ def classifier_step(cfg):
     return sum(kept.values())
 
 
-@pytest.mark.parametrize('name', shipped_configs())
+@pytest.mark.parametrize('name', complete_configs())
 def test_a_step_stays_on_the_device(name, teacher):
     cfg = load_config(name)
     is_pretraining = 'image_backbone' in cfg.model

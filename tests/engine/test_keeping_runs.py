@@ -63,7 +63,7 @@ def test_a_second_run_moves_the_first_aside_whole(videos, used, start):
     [
         ({'train_dataloader.dataset.ann_file': 'vidoes'}, 'vidoes'),
         ({'train_dataloader.batch_size': 14}, 'too few'),
-        ({'model.video_weights': 'absent.pth'}, 'absent.pth'),
+        ({'model.video_weights': 'absent.pth', 'optim_wrapper.optimizer.lr': 1e-4}, 'absent.pth'),
         ({**RESUME, 'model.head.hidden_channels': 5}, 'in this config'),
     ],
 )

@@ -14,7 +14,7 @@ RESUME = {'resume': True, 'randomness.seed': None}
 
 def test_a_checkpoint_is_plain_data_and_holds_the_whole_state(finished_run):
     ours = load(f'{finished_run.work_dir}/epoch_3.pth')['mmvi2clr']
-    assert ours['format_version'] == 3
+    assert ours['format_version'] == 4
     assert ours['config']['model']['backbone']['base_channels'] == 4
     assert torch.equal(ours['bank']['joint'], finished_run.model.bank.rows['joint'])
     assert torch.equal(ours['clusters']['labels'], finished_run.model.clusters.labels)

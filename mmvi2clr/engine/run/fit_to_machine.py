@@ -10,6 +10,7 @@ from mmengine.runner import Runner
 
 from mmvi2clr.config.files import is_pretraining
 from mmvi2clr.engine.ranks import start_ranks
+from mmvi2clr.models.completion import complete_pretraining, require_safe_rate
 from mmvi2clr.utils.machine import default_workers, lacks_gpu
 
 _DATA_PARALLEL = ('PortableDataParallel', 'MMDistributedDataParallel')
@@ -69,6 +70,8 @@ def use_mixed_precision(cfg: Config) -> None:
 def fit_to_machine(cfg: Config) -> None:
     """Joins the other ranks, and sets the options of `cfg` that follow from its others."""
     start_ranks(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg'))
+    complete_pretraining(cfg)
+    require_safe_rate(cfg)
     for part in ('train', 'val', 'test'):
         if cfg.get(f'{part}_dataloader'):
             fit_loader(cfg[f'{part}_dataloader'])

@@ -57,7 +57,7 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
         checkpoint = read_checkpoint(start)
         epoch = checkpoint.get('meta', {}).get('epoch', 0)
         _require_same_weights(cfg, checkpoint, start)
-        if recipe := resume_options(checkpoint, cfg.model):
+        if recipe := resume_options(checkpoint, cfg):
             logger.info(f'{start}: goes on as it began, with {recipe}.')
             options |= recipe
     return options | move_aside(cfg, start, epoch) if make_room else options

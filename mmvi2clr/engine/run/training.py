@@ -18,6 +18,7 @@ from mmvi2clr.engine.run.fit_to_machine import fit_to_machine
 from mmvi2clr.engine.run.resuming import choose_start
 from mmvi2clr.engine.run.saving import save_last_epoch
 from mmvi2clr.engine.run.stopping import save_on_exit
+from mmvi2clr.models.completion import complete_pretraining
 from mmvi2clr.utils.machine import require_usable_gpu
 
 
@@ -58,6 +59,7 @@ def build_runner(cfg: Config, make_room: bool = False) -> Runner:
 
 def _check_and_join_ranks(cfg: Config) -> None:
     cfg.setdefault('launcher', 'none')
+    complete_pretraining(cfg)
     check_config(cfg)
     require_usable_gpu()
     start_ranks(cfg.launcher, cfg.get('env_cfg', {}).get('dist_cfg'))
