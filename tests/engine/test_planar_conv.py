@@ -65,6 +65,17 @@ def test_a_layer_keeps_its_strides_dilation_groups_and_bias(options):
     torch.testing.assert_close(layer(clips), expected)
 
 
+def test_a_convolution_with_a_function_of_its_own_is_left_alone():
+    class Doubling(nn.Conv3d):
+        def forward(self, clips):
+            return 2 * super().forward(clips)
+
+    mirroring = nn.Conv3d(8, 8, (1, 3, 3), padding=(0, 1, 1), padding_mode='reflect')
+    backbone = type('S3D', (nn.Sequential,), {})(Doubling(8, 8, 1), mirroring, nn.Conv3d(8, 8, 1))
+    use_2d_convolutions(backbone)
+    assert [type(layer) for layer in backbone] == [Doubling, nn.Conv3d, PlanarConv3d]
+
+
 def test_it_survives_copying_sync_batch_norm_and_compiling():
     stock, fast = stock_and_fast('slowonly')
     fast = copy.deepcopy(fast)

@@ -32,7 +32,7 @@ class HealthHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         clip = training_clip(runner.cfg)
-        videos = runner.world_size * runner.train_dataloader.batch_sampler.batch_size
+        videos = runner.world_size * runner.cfg.train_dataloader.get('batch_size', 1)
         self._clips = videos * clip.get('num_clips', 1) if clip else 0
         self._has_warned = False
 

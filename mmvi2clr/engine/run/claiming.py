@@ -125,7 +125,7 @@ def move_aside(cfg: Config, start: str | None, resumed_epoch: int | None) -> dic
             logger.warning(f'The checkpoints after epoch {resumed_epoch} have moved to {target}.')
         work_dir.point_to(folder, start)
         return {}
-    settings = dict(flattened(cfg.to_dict())) | {'load_from': start}
+    settings: dict[str, Any] = dict(flattened(cfg.to_dict())) | {'load_from': start}
     files = {key: settings[key] for key in _FILES_TO_LOAD if isinstance(settings.get(key), str)}
     for each in dict.fromkeys((folder, checkpoints)):
         files |= _move_earlier_run(cfg, each, files)

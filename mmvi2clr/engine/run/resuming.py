@@ -27,7 +27,7 @@ from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.migrate import resume_options
 
-_OF_THE_LAUNCH = ('resume', 'load_from', 'work_dir', 'launcher', 'experiment_name')
+_UNCOMPARED = ('resume', 'load_from', 'work_dir', 'launcher', 'experiment_name', 'model.clip_shape')
 _FIXED = ('classes', 'model.pooling', 'optim_wrapper.optimizer.type')
 _ONLY_AT_THE_START = ('randomness.seed', 'model.video_weights', 'model.image_weights')
 _OF_TRAINING = ('model.', 'optim_wrapper.optimizer', 'param_scheduler')
@@ -60,7 +60,9 @@ def _starting_options(cfg: Config, make_room: bool) -> dict[str, Any]:
         if recipe := resume_options(checkpoint, cfg):
             logger.info(f'{start}: goes on as it began, with {recipe}.')
             options |= recipe
-    return options | move_aside(cfg, start, epoch) if make_room else options
+    if make_room:
+        options |= move_aside(cfg, start, epoch)
+    return options
 
 
 def _find_start(cfg: Config, folder: Path) -> tuple[bool, Any]:
@@ -141,7 +143,7 @@ def _compare_settings(runner: Runner, checkpoint: dict, has_stock_scheduler: boo
             )
         has_parts = isinstance(old, dict | list) or isinstance(new, dict | list)
         seed_is_left_open = key == 'randomness.seed' and new is None
-        if old == new or has_parts or seed_is_left_open or key in _OF_THE_LAUNCH:
+        if old == new or has_parts or seed_is_left_open or key.startswith(_UNCOMPARED):
             continue
         is_of_training = key.startswith(_OF_TRAINING) and not key.startswith(_ONLY_AT_THE_START)
         if is_of_training and checkpoint['meta']['epoch'] >= runner.max_epochs:
@@ -154,8 +156,12 @@ def _compare_settings(runner: Runner, checkpoint: dict, has_stock_scheduler: boo
 
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
-    """Each dotted key's value. JSON makes a tuple equal to a list."""
-    return dict(flattened(json.loads(json.dumps(config, default=str))))
+    """Each dotted key's value, with lists for tuples, and without the keys that are None."""
+
+    def without_none(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in part.items() if value is not None}
+
+    return dict(flattened(json.loads(json.dumps(config, default=str), object_hook=without_none)))
 
 
 def _fit_optimizer(runner: Runner, saved: dict[str, Any], keep_scheduled: bool) -> None:

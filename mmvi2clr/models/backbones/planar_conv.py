@@ -29,8 +29,10 @@ class PlanarConv3d(nn.Conv3d):
 
     def _convolve(self, images: Tensor, weight: Tensor, axes: slice) -> Tensor:
         """From N × H × W × C to the same, with this layer's settings for two of its `axes`."""
-        settings = (self.stride[axes], self.padding[axes], self.dilation[axes], self.groups)
-        return conv2d(images.permute(0, 3, 1, 2), weight, self.bias, *settings).permute(0, 2, 3, 1)
+        stride, padding, dilation = self.stride[axes], self.padding[axes], self.dilation[axes]
+        images = images.permute(0, 3, 1, 2)
+        images = conv2d(images, weight, self.bias, stride, padding, dilation, self.groups)
+        return images.permute(0, 2, 3, 1)
 
 
 def use_2d_convolutions(backbone: nn.Module) -> None:
@@ -38,8 +40,8 @@ def use_2d_convolutions(backbone: nn.Module) -> None:
     if type(backbone).__name__ not in _BACKBONES:
         return
     for layer in backbone.modules():
-        if not isinstance(layer, nn.Conv3d):
-            continue
+        if not isinstance(layer, nn.Conv3d) or type(layer).__name__ != 'Conv3d':
+            continue  # other than torch's and MMCV's, a subclass has a function of its own
         # On AVX2, torch 2.14 crashes in the gradient of a strided 1 × 1 Conv2d that is so narrow.
         may_crash = layer.in_channels < 8 and layer.kernel_size == (1, 1, 1)
         if (_is_spatial(layer) or _is_temporal(layer)) and not may_crash:
@@ -56,4 +58,5 @@ def _is_temporal(layer: nn.Conv3d) -> bool:
 
 
 def _keeps_axis(layer: nn.Conv3d, axis: int) -> bool:
-    return (layer.kernel_size[axis], layer.stride[axis], layer.padding[axis]) == (1, 1, 0)
+    settings = (layer.kernel_size[axis], layer.stride[axis], layer.padding[axis])
+    return settings == (1, 1, 0) and layer.padding_mode == 'zeros'
