@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from mmvi2clr.apis.search import search
     from mmvi2clr.apis.split import split
     from mmvi2clr.apis.suggest import suggest
-    from mmvi2clr.apis.test import test
+    from mmvi2clr.apis.test import test, test_classifier, test_config
     from mmvi2clr.apis.timeline import Events, Timeline, timeline
     from mmvi2clr.apis.train import train
     from mmvi2clr.collection.classifier import Classifier, load_classifier
@@ -75,6 +75,8 @@ _MODULES = {
     'split': 'apis.split',
     'suggest': 'apis.suggest',
     'test': 'apis.test',
+    'test_classifier': 'apis.test',
+    'test_config': 'apis.test',
     'timeline': 'apis.timeline',
     'train': 'apis.train',
 }

@@ -62,7 +62,7 @@ def open_videos(videos: VideosLike | Frames | Embeddings) -> Videos | Frames | E
     if is_frames(videos) or isinstance(videos, Embeddings):
         return videos
     named = Videos.of(videos)
-    stored, others = _stored_and_others(named)
+    stored, others = stored_and_others(named)
     return named if others else Embeddings.joined(stored)
 
 
@@ -120,7 +120,7 @@ def open_collection(
         return Collection([], [videos])
     named = Videos.of(videos)
     files = [path for path, _ in named.named_paths()]
-    stored, others = _stored_and_others(named)
+    stored, others = stored_and_others(named)
     if not others:
         return Collection(files, stored)
     if model is None or _is_stored(model):
@@ -132,7 +132,7 @@ def open_collection(
     return Collection(files, stored, encoder, listed)
 
 
-def _stored_and_others(videos: Videos) -> tuple[list[Embeddings], list[str]]:
+def stored_and_others(videos: Videos) -> tuple[list[Embeddings], list[str]]:
     """The embeddings in the .npz files among `videos`, and the other paths."""
     paths = list(dict.fromkeys(path for path, _ in videos.named_paths()))
     others = [path for path in paths if not _is_stored(path)]

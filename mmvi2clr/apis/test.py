@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from mmvi2clr.apis.inputs import _stored_and_others, open_classifier
+from mmvi2clr.apis.inputs import open_classifier, stored_and_others
 from mmvi2clr.apis.outputs import Outputs
 from mmvi2clr.collection.test import score_classifier
 from mmvi2clr.config.dataset_configs import video_datasets
@@ -158,7 +158,7 @@ def test_config(
 
 
 def _labels_and_rows(videos: Videos) -> tuple[Videos, Embeddings | None]:
-    stored, others = _stored_and_others(videos)
+    stored, others = stored_and_others(videos)
     if not stored:
         return videos, None
     embeddings = Embeddings.joined(stored)

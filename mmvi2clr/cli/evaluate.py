@@ -64,9 +64,7 @@ def _print_table(result: dict[str, Any]) -> None:
     from rich.text import Text
 
     table = Table('encoder', 'weights', box=rich.box.SIMPLE_HEAD, collapse_padding=True)
-    table.caption = (
-        'Percent, over the 95% interval. A frozen encoder is never random.'
-    )
+    table.caption = 'Percent, over the 95% interval. A frozen encoder is never random.'
     for name in (result['video'] | result['image'])['pretrained']:
         table.add_column(name)
     for stream, by_weights in result.items():

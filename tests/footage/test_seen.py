@@ -102,9 +102,7 @@ def test_changed_copies_are_left_out_and_other_takes_are_not(is_stored, tmp_path
 
 
 @pytest.mark.parametrize('scene, is_told', [(1, True), (2, False)])
-def test_takes_of_a_training_scene_are_scored_with_a_warning(
-    scene, is_told, tmp_path, caplog
-):
+def test_takes_of_a_training_scene_are_scored_with_a_warning(scene, is_told, tmp_path, caplog):
     frames = take(scene, 1, 400)
     seen = SeenVideos.of(Videos(write(tmp_path / 'old.mp4', take(1, 0, 400))).read())
     assert seen.rows_to_score(Videos(write(tmp_path / 'new.mp4', frames)).read(), '') == [0]
