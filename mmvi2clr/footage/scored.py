@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mmvi2clr.footage.recordings import recordings_of
-from mmvi2clr.lists.sources import numbered
+from mmvi2clr.lists.sources import source_numbers
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
 
@@ -45,7 +45,7 @@ class ScoredVideos:
             self.addresses += [gallery.address(row) for row in searched]
             self.labels = np.concatenate([query_labels[asked], gallery_labels[searched]])
             sources += [gallery_sources[row] for row in searched]
-        self.sources = numbered(sources)
+        self.sources = source_numbers(sources)
 
 
 def shared_labels(train: VideoList, val: VideoList) -> tuple[np.ndarray, np.ndarray]:
