@@ -112,7 +112,7 @@ def report_growth(originals: list[str], counts: list[int]) -> None:
         shuffles = [random.permutation(SIDE * SIDE) for _ in range(count // len(real) + 1)]
         trained = [thumbnails[:, cells] for cells in shuffles for thumbnails in real][:count]
         planted = {}
-        for row in random.choice(count, count // 100, replace=False).tolist():
+        for row in random.choice(count, 500, replace=False).tolist():
             trimmed = trained[row][random.integers(5) :]
             noisy = (trimmed + random.normal(0, 1, trimmed.shape)).round().clip(0, 255)
             planted[row] = noisy.astype(np.uint8)
