@@ -24,6 +24,7 @@ from mmvi2clr.engine.run.training import run_training
 from mmvi2clr.engine.run.video_config import use_videos
 from mmvi2clr.evaluation import score
 from mmvi2clr.lists.videos import Videos
+from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.completion import complete_pretraining
 from mmvi2clr.utils.precision import fast_dtype
 
@@ -57,7 +58,7 @@ class Scorer(Hook):
         rows = []
         for batch in self.clips.split(16):
             pixels = batch.to(norm.device).flatten(0, 1).permute(0, 4, 1, 2, 3)
-            features = model.backbone((pixels - norm.mean) / norm.std)
+            features = pool(model.backbone((pixels - norm.mean) / norm.std))
             rows.append(features.unflatten(0, batch.shape[:2]).mean(1).cpu())
         model.train()
         sources = np.arange(len(self.labels))  # the two lists share none

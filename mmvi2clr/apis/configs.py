@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr configs`."""
+"""The Python API of `mmvi2clr configs`."""
 
 import shutil
 from pathlib import Path
@@ -11,15 +11,11 @@ def configs(name: str | None = None, *, copy: str | Path | None = None) -> dict[
     """Finds the shipped configs, or copies them.
 
     Args:
-        name: Finds this config alone.
+        name: Finds this config alone. It may also be one of MMAction2's recognisers.
         copy: A new folder. All configs are copied there, for yours to inherit from.
 
     Returns:
         Each config's path by its name. With `copy`, these are the paths of the copies.
-
-    Example:
-        >>> configs(copy='configs')['vi2clr_tiny']
-        PosixPath('configs/vi2clr_tiny.py')
     """
     if name is not None:
         return {name: find_config(name).resolve()}

@@ -1,4 +1,4 @@
-"""List the shipped configs, show where one is, or copy them all."""
+"""List the shipped configs and what each has run, show where one is, or copy them all."""
 
 import argparse
 
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmvi2clr.apis import configs
+    from mmvi2clr.config.files import what_has_run
 
     found = configs(args.name, copy=args.copy)
     if args.name:
@@ -19,7 +20,8 @@ def run(args: argparse.Namespace) -> None:
         print(f'Copied {len(found)} configs to {args.copy}.')
     else:
         width = max(map(len, found))
+        runs = what_has_run()
         for name, path in found.items():
             first_line = path.read_text(encoding='utf-8').partition('\n')[0]
             summary = first_line.removeprefix('# ') if first_line.startswith('# ') else ''
-            print(f'{name:{width}}  {summary}')
+            print(f'{name:{width}}  {runs[name]:20}  {summary}'.rstrip())

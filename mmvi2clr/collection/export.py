@@ -1,20 +1,24 @@
-"""Each encoder as a file that MMAction2, MMPreTrain or torchvision loads."""
+"""Each encoder as a file that MMAction2, MMPreTrain, torchvision or its own library loads."""
 
+import json
+import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from mmvi2clr.config.encoder_spec import EncoderSpec
-from mmvi2clr.models.backbones import pool
+from mmvi2clr.models.backbones import HubEncoder, pool
 from mmvi2clr.models.pretrained import Pretrained
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import as_export, describe_mismatch
 from mmvi2clr.utils.errors import InputError
 
 _TORCHVISION_DEPTHS = (18, 34, 50, 101, 152)
+HUB_FILES = ('config.json', 'model.safetensors', 'preprocessor_config.json')
 
 
 def exported(
@@ -33,6 +37,30 @@ def exported(
     if kind == 'torchvision':
         return tensors, {**facts, 'model': _torchvision_model(backbone, tensors, origin)}
     return as_export(spec, tensors), facts
+
+
+def hub_files(pretrained: Pretrained, origin: str | Path) -> dict[str, bytes]:
+    """The content of each of `HUB_FILES`, for a `HubEncoder`. The video encoder goes first."""
+    model = pretrained.model.cpu()
+    for stream, backbone in (('video', model.backbone), ('image', model.image_backbone)):
+        if isinstance(backbone, HubEncoder) and stream in pretrained.specs:
+            spec = pretrained.specs[stream]
+            break
+    else:
+        raise InputError(f'{origin}: has no network of timm or transformers. Use --video.')
+    mean, std = ([value / 255 for value in values] for values in (spec.mean, spec.std))
+    if backbone.model_type is None:
+        config = json.loads(spec.backbone['architecture']) | {'num_classes': 0}
+        config['pretrained_cfg'] = {**config.get('pretrained_cfg', {}), 'mean': mean, 'std': std}
+        tensors = {name: each.contiguous() for name, each in backbone.network.state_dict().items()}
+        contents = [json.dumps(config).encode(), save(tensors)]
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            network = backbone.network.to(memory_format=torch.contiguous_format)
+            network.save_pretrained(folder, max_shard_size='1000GB')
+            contents = [Path(folder, name).read_bytes() for name in HUB_FILES[:2]]
+    contents.append(json.dumps({'image_mean': mean, 'image_std': std}).encode())
+    return dict(zip(HUB_FILES, contents, strict=True))
 
 
 @torch.no_grad()

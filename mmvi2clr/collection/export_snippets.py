@@ -11,10 +11,10 @@ custom_imports = dict(imports=[{module!r}])
 load_from = {path!r}
 """
 _VIDEO = """\
-# For an MMAction2 config: RGB clips of {clip[clip_len]} frames, {clip[frame_interval]} apart, \
+# For an MMAction2 config: RGB clips of {clip[clip_len]} frames, {spacing}, \
 at {clip[size]} x {clip[size]}.
 model = dict(
-    backbone={backbone},
+    backbone={backbone},{neck}
     cls_head=dict(in_channels={channels}),
     data_preprocessor=dict(mean={mean}, std={std}),
 )
@@ -41,14 +41,27 @@ def snippet(kind: str, facts: dict, path: str | Path) -> str:
     """For one entry of what `export` returns."""
     if kind == 'onnx':
         return f'# {path} takes {facts["input"]}, and gives {facts["output"]}.\n# {facts["clip"]}'
+    if kind == 'hub':
+        return f'# timm or transformers opens {path} as it does the model that this began as.'
     if kind == 'torchvision':
         template = _TORCHVISION if facts['model'] else _NO_TORCHVISION_MODEL
     else:
         template = (_VIDEO if kind == 'video' else _IMAGE) + _IMPORTS
-    backbone = _as_config({'_delete_': True, **facts['backbone']})
-    is_ours = facts['backbone']['type'] in models.__all__
+    backbone = facts['backbone']
+    is_ours = backbone['type'] in models.__all__
+    neck = f'\n    neck={_as_config(backbone["neck"])},' if backbone.get('neck') else ''
+    if backbone['type'] == 'RecognizerBackbone':  # a stock recogniser does its work
+        backbone = dict(backbone['backbone'])
+        if backbone['type'].endswith(('TSM', 'TIN')):  # or it looks for image weights
+            backbone['pretrained2d'] = False
+    clip = facts['clip']
+    spacing = (
+        'spread over the video' if clip.get('spread') else f'{clip.get("frame_interval")} apart'
+    )
     return template.format(
-        **{**facts, 'backbone': backbone},
+        **{**facts, 'backbone': _as_config({'_delete_': True, **backbone})},
+        neck=neck,
+        spacing=spacing,
         path=os.path.abspath(path),
         module='mmvi2clr.plugin' if is_ours else 'mmvi2clr',
     )

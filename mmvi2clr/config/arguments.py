@@ -35,11 +35,12 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         function: An `__init__`, or any other function with annotations.
 
     Example:
-        >>> class Smoothing:
-        ...     @checked
-        ...     def __init__(self, momentum: Share = 0.5): ...
-        >>> Smoothing(momentum=5)
-        InputError: Smoothing: momentum is 5; it should be less than or equal to 1.
+        >>> from mmvi2clr.config.kinds import Share
+        >>> @checked
+        ... def smooth(momentum: Share = 0.5): ...
+        >>> smooth(momentum=5)
+        Traceback (most recent call last):
+        mmvi2clr.utils.errors.InputError: smooth: momentum is 5; it should be less than or equal...
     """
 
     @wraps(function)

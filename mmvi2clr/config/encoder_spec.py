@@ -36,10 +36,6 @@ class EncoderSpec:
         decoder: 'decord' or 'pyav'.
         stills: How many frames of a video a frozen image encoder sees. None for other encoders.
         pooling: The config of the component that makes one feature of those frames.
-
-    Example:
-        >>> EncoderSpec.from_config(load_config('vi2clr_tiny'), 'video').clip
-        {'clip_len': 8, 'frame_interval': 4, 'size': 48}
     """
 
     backbone: dict[str, Any]

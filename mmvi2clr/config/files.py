@@ -23,6 +23,15 @@ def shipped_configs() -> dict[str, Path]:
     return {path.stem: path for path in paths if path.parent.name != '_base_'}
 
 
+def what_has_run() -> dict[str, str]:
+    """For each shipped config, what the model index says has been done with it."""
+    import yaml
+
+    models = yaml.safe_load((SHIPPED / 'metafile.yml').read_bytes())['Models']
+    listed = {model['Name']: model['Run'] for model in models}
+    return {name: listed.get(name, 'only built in tests') for name in shipped_configs()}
+
+
 def zoo_configs() -> dict[str, Path]:
     """The recognisers that the installed MMAction2 ships."""
     mmaction = find_spec('mmaction')

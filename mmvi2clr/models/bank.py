@@ -25,9 +25,6 @@ class Bank:
 
     Args:
         momentum: The share of a row that a training step keeps.
-
-    Example:
-        >>> bank = dict(type='Bank', momentum=0.5)
     """
 
     @checked
@@ -92,9 +89,6 @@ class SceneFreeBank(Bank):
 
     Args:
         momentum: The share of a row that a training step keeps.
-
-    Example:
-        >>> bank = dict(type='SceneFreeBank', momentum=0.5)
     """
 
     def embeddings(self, model: BaseModel, step: Step) -> dict[str, Tensor]:

@@ -20,14 +20,6 @@ class Fusion(nn.Module):
 
     Attributes:
         video_share: How much the video encoder counts when videos are compared, if that is fixed.
-
-    Example:
-        >>> class SumFusion(Fusion):
-        ...     def setup(self, widths, build_head):
-        ...         return {'joint': widths['video']}
-        ...
-        ...     def forward(self, outputs):
-        ...         return {'joint': normalize(outputs['video'] + outputs['image'])}
     """
 
     video_share: float | None = None
@@ -54,9 +46,6 @@ class JointHead(Fusion):
     """The paper's fusion: a third head, on the two streams' embeddings side by side.
 
     It is built like `model.head`, and has no options.
-
-    Example:
-        >>> fusion = dict(_delete_=True, type='JointHead')
     """
 
     def setup(self, widths: Mapping[str, int], build_head: BuildHead) -> dict[str, int]:
@@ -76,9 +65,6 @@ class ConcatFusion(Fusion):
 
     Args:
         video_share: The weight of the video stream's similarity. The image stream has the rest.
-
-    Example:
-        >>> fusion = dict(type='ConcatFusion', video_share=0.4)
     """
 
     video_share: float

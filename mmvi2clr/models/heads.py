@@ -18,9 +18,6 @@ class ProjectionHead(nn.Module):
         in_channels: The encoder's width, which `Vi2CLR` fills in.
         hidden_channels: The width between the layers.
         out_channels: The width of the embedding.
-
-    Example:
-        >>> head = dict(type='ProjectionHead', hidden_channels=1024, out_channels=128)
     """
 
     @checked

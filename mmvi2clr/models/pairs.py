@@ -27,9 +27,6 @@ class ClusterMates:
             finest clusters stand in for them.
         agreeing: With `across_sources`, streams of the bank that must agree. A mate's chance is
             then the product of its similarities to the video in each.
-
-    Example:
-        >>> positives = dict(type='ClusterMates', count=1, own=True)
     """
 
     @checked
@@ -92,9 +89,6 @@ class OtherClusters:
     Args:
         count: M. A collection that has no more videos gives all of them.
         level: FINCH's level, from 0 for the finest. None is the clustering hook's.
-
-    Example:
-        >>> negatives = dict(type='OtherClusters', count=4096)
     """
 
     @checked

@@ -40,11 +40,6 @@ class Pooling(nn.Module):
 
     Args:
         fps: The rate at which its views count frames. None counts the file's own.
-
-    Example:
-        >>> class MaxPooling(Pooling):
-        ...     def forward(self, features, views):
-        ...         return features.maps.amax((1, 3, 4))
     """
 
     @checked

@@ -131,7 +131,7 @@ class Pretrained:
             encoder = _ready(SingleEncoder(spec))
             tensors = without_other_necks(tensors_of(checkpoint, spec.stream), encoder.backbone)
             load_state(encoder.backbone, tensors, origin)
-            return cls(encoder, {spec.stream: spec})
+            return cls(encoder, {spec.stream: spec}, None, ours.get('trained_on', {}))
         config = ours.get('config', {})
         if not is_pretraining(config):
             raise InputError(
@@ -156,10 +156,6 @@ def load_pretrained(model: Model, config: str | Path | None = None) -> Pretraine
             `hf-hub:NAME`. One that is loaded already is returned as it is.
         config: A config that imports your own components, if the network has any. For a
             checkpoint of MMAction2, its own config, as a file or by its name in MMAction2's zoo.
-
-    Example:
-        >>> pretrained = load_pretrained('work_dirs/vi2clr_tiny')
-        >>> embeddings = embed(pretrained, 'videos')
     """
     if isinstance(model, Pretrained):
         return model

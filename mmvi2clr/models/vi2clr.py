@@ -58,10 +58,6 @@ class Vi2CLR(BaseModel):
         image_channels: The same for the image encoder.
         channels_last: A faster layout in memory, with the same results.
         compile_backbones: True, or the options of `torch.compile`.
-
-    Example:
-        >>> _base_ = ['configs/vi2clr_tiny.py']
-        >>> model = dict(losses=dict(center=dict(weight=0.5)), fusion=dict(video_share=0.6))
     """
 
     @checked

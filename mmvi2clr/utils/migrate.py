@@ -290,9 +290,9 @@ def _schedule_of_format_1(config: Mapping[str, Any]) -> dict[str, Any]:
 def lift_benchmark_record(content: dict[str, Any], version: int) -> dict[str, Any]:
     """A benchmark's settings.json or result.json.
 
-    In format 1 the settings were the config itself, which `is_kept` tells the run to go on with.
-    A result of that format names no `data`, so its run is scored again from its checkpoint.
+    In format 1 the settings were the config itself. A result of that format names no `data`, so
+    its run is scored again from its checkpoint.
     """
     if version == 1 and 'model' in content:
-        return {'config': lift_config(content), 'is_kept': True}
+        return {'config': lift_config(content)}
     return content

@@ -42,10 +42,6 @@ class HubEncoder(nn.Module):
         architecture: Its config.json as text, which `Vi2CLR` fills in and checkpoints keep.
         class_token: Whether a network of transformers gives its first token apart. By default it
             does if that is a class token.
-
-    Example:
-        >>> image_backbone = dict(_delete_=True, type='HubEncoder')
-        >>> image_weights = 'hf-hub:facebook/dinov2-small'
     """
 
     @checked

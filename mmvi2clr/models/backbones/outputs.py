@@ -17,10 +17,6 @@ def pool(output: Tensor | Sequence) -> Tensor:
 
     Returns:
         B × C. The parts of a sequence are concatenated.
-
-    Example:
-        >>> pool(torch.ones(2, 64, 4, 7, 7)).shape
-        torch.Size([2, 64])
     """
     if not isinstance(output, Tensor):
         return torch.cat([pool(part) for part in output], 1)

@@ -24,10 +24,6 @@ class Step:
         negatives: M videos, from `model.negatives`.
         is_negative: B × M, which of those count for which clip.
         clips_per_video: The clips of one video lie side by side in the batch.
-
-    Example:
-        >>> def similarity_to_own_row(step):
-        ...     return (step.outputs['video'] * step.rows['video'][step.videos]).sum(1)
     """
 
     clips: Tensor
@@ -51,12 +47,6 @@ class LossTerm(nn.Module):
 
     Attributes:
         streams: Those that the term reads from the bank, which then keeps them.
-
-    Example:
-        >>> class AgreementTerm(LossTerm):
-        ...     def forward(self, step):
-        ...         similarity = (step.outputs['video'] * step.outputs['image']).sum(1)
-        ...         return ((1 - similarity) * step.valid).mean()
     """
 
     streams: tuple[str, ...] = ()

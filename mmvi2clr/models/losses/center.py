@@ -19,9 +19,6 @@ class CenterNCE(LossTerm):
         max_centers: Samples this many of the other centres. By default all count, except in the
             warm-up, when every video is a centre and 4,096 are sampled.
         weight: Of this term in the loss.
-
-    Example:
-        >>> losses = dict(center=dict(type='CenterNCE', weight=0.2))
     """
 
     @checked

@@ -20,9 +20,6 @@ class DistillTerm(LossTerm):
     Args:
         temperature: τ.
         weight: Of this term in the loss.
-
-    Example:
-        >>> losses = dict(distill=dict(type='DistillTerm'))
     """
 
     streams = ('image',)

@@ -24,9 +24,6 @@ class MILNCE(LossTerm):
         each_positive: Takes the positives one at a time, so that an easy one cannot stand in for
             the rest. The paper sums them inside the logarithm.
         weight: Of this term in the loss.
-
-    Example:
-        >>> losses = dict(cross=dict(type='MILNCE', stream='image', target='video'))
     """
 
     @checked
@@ -71,9 +68,6 @@ class MateTerm(LossTerm):
         agreed: Prefers mates that are near the video both in `stream` and in the image stream.
         temperature: τ.
         weight: Of this term in the loss.
-
-    Example:
-        >>> losses = dict(mate=dict(type='MateTerm', level=2, agreed=True, weight=2.0))
     """
 
     @checked
@@ -123,9 +117,6 @@ class SiblingTerm(LossTerm):
         stream: The embedding that is drawn.
         temperature: τ.
         weight: Of this term in the loss.
-
-    Example:
-        >>> losses = dict(sibling=dict(type='SiblingTerm', weight=0.5))
     """
 
     @checked
