@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('--keep-seen', action='store_true', help='score training videos too')
     arguments.add_groups(parser)
-    arguments.add_val_video_root(parser)
+    arguments.add_val_options(parser)
     arguments.add_embedding_options(parser)
 
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         result = evaluate(
             args.checkpoint,
             arguments.videos_from(args, args.videos),
-            arguments.videos_from(args, args.val_videos, args.val_video_root),
+            arguments.videos_from(arguments.for_validation(args), args.val_videos),
             baselines=args.baseline,
             max_gallery=args.max_gallery,
             keep_seen=args.keep_seen,

@@ -93,14 +93,14 @@ def _use_encoder(cfg: Config, encoder: EncoderSpec, origin: str) -> None:
     # Scoring follows training, unless it is given a shape of its own.
     readers = clip_readers(cfg)
     training = readers[0] if readers else {}
-    stored = {**encoder.clip, 'decoder': encoder.decoder}
-    clip = {name: training.get(name) or value for name, value in stored.items()}
+    given = {name: training.get(name) for name in (*encoder.clip, 'decoder')}
+    clip = {'decoder': encoder.decoder, **encoder.clip_with(given)}
     for reader in readers:
         reader.update({name: value for name, value in clip.items() if reader.get(name) is None})
     if model.cls_head.in_channels is None:
         backbone = MODELS.build({'_scope_': 'mmaction', **model.backbone})
         shape = (clip['clip_len'], clip['size'], clip['size'])
-        model.cls_head.in_channels = measure_width(backbone, shape, 'cls_head.in_channels')
+        model.cls_head.in_channels = measure_width(backbone, shape)
 
 
 def _keep_both_streams(cfg: Config, frozen: dict[str, Any]) -> None:
