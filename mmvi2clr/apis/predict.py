@@ -5,14 +5,14 @@ from typing import Any
 
 from mmvi2clr.apis.inputs import open_classifier, open_features, open_videos
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.few_labels import labelled_addresses, labelled_at
-from mmvi2clr.collection.fit import fit_embeddings, label_the_rest
+from mmvi2clr.collection.classifier import no_classifier
+from mmvi2clr.collection.fit import fit_videos
 from mmvi2clr.collection.predictions import Predictions, page_beside
 from mmvi2clr.datasets.in_memory import Frames, is_frames
 from mmvi2clr.features.embeddings import Embeddings
-from mmvi2clr.features.stored import FeatureSource, StoredRows
+from mmvi2clr.features.stored import StoredRows
 from mmvi2clr.lists.videos import Videos, VideosLike
-from mmvi2clr.probe.cuts import Cut
+from mmvi2clr.probe.thresholds import Target
 from mmvi2clr.utils.errors import InputError
 
 
@@ -26,6 +26,7 @@ def predict(
     recall: float | None = None,
     false_alarms: float | None = None,
     event: str | None = None,
+    video_share: float | None = None,
     num_clips: int = 4,
     num_workers: int | None = None,
     config: str | Path | None = None,
@@ -42,55 +43,41 @@ def predict(
         recall: With `labels`, as in `fit`.
         false_alarms: Likewise.
         event: Likewise.
+        video_share: Likewise.
         num_clips: With `labels`, as in `embed`.
         num_workers: As in `embed`.
         config: As in `embed`.
-
-    Example:
-        >>> predict('classifier.pth', 'videos/a.mp4').rows[0].label
-        'fight'
     """
-    cut = Cut(recall, false_alarms, event)
+    target = Target(recall, false_alarms, event)
     wanted = None if videos is None else open_videos(videos)
     labels = None if labels is None else Videos.of(labels)
     page = page_beside(output)
     outputs = Outputs([output, page], inputs=[model, config, labels, videos])
     if labels is None:
-        predictions = _classify(open_classifier(model, config), model, wanted, cut, num_workers)
+        classifier = open_classifier(model, config)
+        if classifier is None:
+            raise no_classifier(model if isinstance(model, str | Path) else 'The model')
+        if target or video_share is not None:
+            raise InputError(
+                'A classifier keeps the threshold and the video share that it was fitted with. '
+                'Give it to `fit`.'
+            )
+        if wanted is None:
+            raise InputError('Name the videos to label.')
+        lists = []
+        predictions = classifier.predict(wanted, num_workers)
     else:
         source = open_features(model, config, num_clips, num_workers, labels.root)
-        predictions = _fit_and_classify(source, labels, wanted, cut)
+        if wanted is None and not isinstance(source, StoredRows):
+            raise InputError('Name the videos to label.')
+        lists = [labels.read()]
+        fitted, rows = fit_videos(source, labels, lists[0], target, video_share)
+        if wanted is not None:
+            rows = fitted.classifier.embed(wanted, num_workers)
+        predictions = fitted.label_the_rest(rows)
     if output and page:
         with outputs:
             predictions.save(outputs.draft(output), all_scores)
             if not is_frames(wanted):
-                predictions.save_page(outputs.draft(page), labelled_at(labels))
+                predictions.save_page(outputs.draft(page), lists)
     return predictions
-
-
-def _classify(
-    classifier: Any, name: Any, videos: Any, cut: Cut, num_workers: int | None
-) -> Predictions:
-    if classifier is None:
-        name = name if isinstance(name, str | Path) else 'The model'
-        raise InputError(
-            f'{name}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
-            'with --labels.'
-        )
-    if cut:
-        raise InputError('A classifier keeps the cut that it was fitted with. Give it to `fit`.')
-    if videos is None:
-        raise InputError('Name the videos to label.')
-    return classifier.predict(videos, num_workers)
-
-
-def _fit_and_classify(source: FeatureSource, labels: Videos, videos: Any, cut: Cut) -> Predictions:
-    if videos is None and not isinstance(source, StoredRows):
-        raise InputError('Name the videos to label.')
-    if not isinstance(videos, Videos | None):
-        raise InputError('For frames or other embeddings, `fit` a classifier and give that.')
-    labelled = labels.read()
-    wanted = videos.read() if videos else None
-    at_hand = source.covering(labelled_addresses(labelled), labelled.origin)
-    fitted = fit_embeddings(source, at_hand, labelled, cut)
-    return label_the_rest(fitted, source.embed(wanted) if wanted else at_hand)

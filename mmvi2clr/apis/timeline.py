@@ -1,7 +1,9 @@
 """The twin of `mmvi2clr timeline`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import csv
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from mmvi2clr.apis.inputs import open_classifier, open_collection, open_videos
 from mmvi2clr.apis.outputs import Outputs, written_earlier
 from mmvi2clr.collection.classifier import Classifier
 from mmvi2clr.collection.events import DEFAULT_WINDOW, name_stored, name_windows, windows_for
+from mmvi2clr.collection.predictions import novelty_columns
 from mmvi2clr.collection.timeline import Activity, find_activities
 from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.lists.csv_files import write_table
@@ -29,9 +32,6 @@ class Timeline:
         embeddings: The N windows.
         clusters: (N,) the cluster of each window.
         activities: Each stretch's `video`, `start`, `end` and `cluster`, by recording and in time.
-
-    Example:
-        >>> timeline('windows.npz', k=4).save('timeline')
     """
 
     embeddings: Embeddings
@@ -43,7 +43,7 @@ class Timeline:
         stale = written_earlier(folder, 'embeddings.npz')
         files = _Files(folder, self.embeddings.paths.tolist())
         with Outputs([*files.paths, *stale]) as outputs:
-            files.write(outputs, Activity._fields, self.activities, self.embeddings.skipped)
+            files.write_activities(outputs, self)
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
 
@@ -54,24 +54,27 @@ class Events:
 
     Args:
         events: Each one's `video`, `start`, `end`, `label` and `confidence`, by recording and in
-            time. The class 'nothing' is left out.
+            time. The class 'nothing' is left out, unless it is `unlike`: its label is then ''.
         durations: The seconds of each recording.
         skipped: The reason for each unreadable window or file, by its address.
-
-    Example:
-        >>> timeline('classifier.pth', 'recordings').events[0].label
-        'falling'
+        novelty: How far each event lies from the labelled videos. Above 1, it is unlike them.
     """
 
     events: list[Event]
     durations: dict[str, float]
     skipped: dict[str, str]
+    novelty: list[float] = field(default_factory=list)
+
+    @property
+    def unlike(self) -> list[int]:
+        """The numbers of the events that are unlike the labelled videos, and so only guesses."""
+        return [number for number, each in enumerate(self.novelty) if each > 1]
 
     def save(self, folder: str | Path) -> None:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
         files = _Files(folder, self.durations)
         with Outputs(files.paths) as outputs:
-            files.write(outputs, Event._fields, self.events, self.skipped, self.durations)
+            files.write_events(outputs, self)
 
 
 def timeline(
@@ -96,10 +99,6 @@ def timeline(
         k: The number of activities in all recordings. By default it is estimated.
         as_paper: Splits each recording by temporally weighted FINCH (Sarfraz et al., CVPR 2021).
         num_clips, num_workers, config: As for `embed`.
-
-    Example:
-        >>> timeline('run', 'recordings', output='timeline', k=4).activities[0]
-        Activity(video='/data/recordings/monday.mp4', start=0.0, end=4.0, cluster=0)
     """
     if videos is not None and not isinstance(videos, Embeddings):
         videos = Videos.of(videos)
@@ -124,7 +123,7 @@ def timeline(
         embeddings = rows.embeddings()
         result = Timeline(embeddings, *find_activities(embeddings, k, as_paper))
         if files:
-            files.write(outputs, Activity._fields, result.activities, embeddings.skipped)
+            files.write_activities(outputs, result)
         if stored:
             embeddings.save(outputs.draft(stored))
     return result
@@ -146,38 +145,69 @@ def _name_events(
         name = partial(name_windows, classifier, windows, videos.hop or 0, num_workers)
     files = None if output is None else _Files(output, recordings)
     with Outputs(files.paths if files else [], inputs=[classifier.origin, videos]) as outputs:
-        stretches, durations, skipped = name()
-        events = [each for each in stretches if each.label != NOTHING]
+        named = name()
+        result = Events([], named.durations, named.skipped)
+        for event, novelty in zip(named.stretches, named.novelty, strict=True):
+            if event.label != NOTHING or novelty > 1:
+                result.events.append(event._replace(label='') if event.label == NOTHING else event)
+                if classifier.detector:
+                    result.novelty.append(novelty)
         if files:
-            files.write(outputs, Event._fields, events, skipped, durations)
-    return Events(events, durations, skipped)
+            files.write_events(outputs, result)
+    return result
 
 
 class _Files:
-    """The table, the page and the chapters in a folder. An earlier run's chapters are removed."""
+    """The table, the page and the chapters in a folder that has no other recording's results."""
 
     def __init__(self, folder: str | Path, recordings: Iterable[str]) -> None:
         names = chapter_files(sorted(set(recordings)))
         self.chapters = {video: Path(folder, name) for video, name in names.items()}
         self.table = Path(folder, 'timeline.csv')
         self.page = Path(folder, 'timeline.html')
-        earlier = written_earlier(folder, '*.vtt')
-        self.paths = [self.table, self.page, *self.chapters.values(), *earlier]
+        self.paths = [self.table, self.page, *self.chapters.values()]
+        others = [path.name for path in written_earlier(folder, '*.vtt') if path not in self.paths]
+        if written_earlier(folder, self.table.name):  # Two folders may each have a cam.mp4.
+            with self.table.open(encoding='utf-8-sig', errors='surrogateescape') as file:
+                listed = {
+                    os.path.realpath(Path(folder, row['video'])) for row in csv.DictReader(file)
+                }
+            others += sorted(filter(os.path.exists, listed - set(map(os.path.realpath, names))))
+        if others:
+            raise InputError(
+                f'{folder} holds results for other recordings, such as {others[0]}. Name those '
+                'too, or write to another folder.'
+            )
 
-    def write(
+    def write_activities(self, outputs: Outputs, result: Timeline) -> None:
+        spans: dict[str, list[Stretch]] = {}
+        for video, start, end, cluster in result.activities:
+            spans.setdefault(video, []).append(Stretch(start, end, cluster))
+        write_table(outputs.draft(self.table), _columns(result.activities, Activity._fields))
+        self._write_spans(outputs, spans, result.embeddings.skipped, None)
+
+    def write_events(self, outputs: Outputs, result: Events) -> None:
+        spans: dict[str, list[Stretch]] = {video: [] for video in result.durations}
+        unlike = set(result.unlike)
+        for number, (video, start, end, label, confidence) in enumerate(result.events):
+            spans[video].append(Stretch(start, end, None, label, confidence, number in unlike))
+        columns = _columns(result.events, Event._fields) | {'confirmed': [''] * len(result.events)}
+        if result.novelty:
+            columns |= novelty_columns(result.novelty, unlike)
+        write_table(outputs.draft(self.table), columns)
+        self._write_spans(outputs, spans, result.skipped, result.durations)
+
+    def _write_spans(
         self,
         outputs: Outputs,
-        titles: Sequence[str],
-        rows: Sequence[Activity | Event],
+        spans: dict[str, list[Stretch]],
         skipped: dict[str, str],
-        durations: dict[str, float] | None = None,
+        durations: dict[str, float] | None,
     ) -> None:
-        spans: dict[str, list[Stretch]] = {video: [] for video in durations or {}}
-        for row in rows:
-            fields = row._asdict()
-            spans.setdefault(fields.pop('video'), []).append(Stretch(**fields))
-        columns = {title: [getattr(row, title) for row in rows] for title in titles}
-        write_table(outputs.draft(self.table), columns)
         for video, stretches in spans.items():
             write_chapter_file(stretches, outputs.draft(self.chapters[video]))
         write_timeline(spans, outputs.draft(self.page), skipped, durations=durations)
+
+
+def _columns(rows: list[Any], titles: Iterable[str]) -> dict[str, list]:
+    return {title: [getattr(row, title) for row in rows] for title in titles}

@@ -39,13 +39,19 @@ def add_fitting_options(parser: argparse.ArgumentParser) -> None:
         help='take at most this share of the other videos for the event, such as 0.05',
     )
     parser.add_argument('--event', metavar='CLASS', help='for those two (default: the rarest)')
+    parser.add_argument(
+        '--video-share',
+        type=float,
+        metavar='S',
+        help='how much the video encoder counts, from 0 to 1 (default: chosen on unlike scenes)',
+    )
     arguments.add_groups(parser)
     arguments.add_embedding_options(parser)
 
 
 def fitting_options(args: argparse.Namespace) -> dict[str, Any]:
-    cut = {'recall': args.recall, 'false_alarms': args.false_alarms, 'event': args.event}
-    return cut | arguments.encoder_options(args)
+    names = ('recall', 'false_alarms', 'event', 'video_share')
+    return {name: getattr(args, name) for name in names} | arguments.encoder_options(args)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -69,6 +75,12 @@ def run(args: argparse.Namespace) -> None:
         f'{len(fitted.held_out.rows)} labelled videos of {len(fitted.classifier.classes)} classes'
     )
     lines = [f'Fitted on {counts}{saved}.', str(fitted.quality)]
+    if len(fitted.shares) > 1:
+        tried = (f'{share:g}: {each:.0%}' for share, each in sorted(fitted.shares.items()))
+        lines.append(
+            f'The video share is {fitted.video_share:g}. On unlike scenes, from the image encoder '
+            f'alone (0) to the video encoder alone (1): {", ".join(tried)}.'
+        )
     print_lines(lines, fitted.held_out.doubts, args.output)
 
 
@@ -81,5 +93,5 @@ def print_lines(lines: list[str], doubts: Sequence[Any], output: str | None) -> 
     for video, given, label, confidence in doubts[:_DOUBTS_SHOWN]:
         lines.append(f'  {video}: {given}, but like {label} ({confidence:.0%})')
     if output:
-        lines.append(f'Confirm or correct the predictions in {page_beside(output)}.')
+        lines.append(f'Confirm or correct the labels in {page_beside(output)}.')
     print(os.fsencode('\n'.join(lines)).decode(errors='replace'))

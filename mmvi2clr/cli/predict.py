@@ -43,4 +43,9 @@ def run(args: argparse.Namespace) -> None:
         f'Labelled {len(result.rows)} videos in {args.output}, and skipped {len(result.skipped)}.',
         f'Most common: {", ".join(f"{label} ({count})" for label, count in counts)}.',
     ]
+    if unlike := len(result.unlike):
+        lines.append(
+            f'{unlike} videos are unlike the labelled videos, so their labels are only guesses. '
+            'Label some of them, and fit again.'
+        )
     print_lines(lines, result.doubts, args.output)

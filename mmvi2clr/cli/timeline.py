@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
     if isinstance(result, Events):
         count = len(result.durations)
         found = f'{len(result.events)} events'
+        if unlike := len(result.unlike):
+            found += f', {unlike} of them unlike the labelled videos'
         skipped = result.skipped
     else:
         count = len(set(result.embeddings.paths))

@@ -1,10 +1,10 @@
 """The classifier that `fit` makes, and its file. Torch is imported only for a file or a network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -14,19 +14,37 @@ from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.features.encoder import Encoder
 from mmvi2clr.features.model_files import ModelFiles
 from mmvi2clr.features.record import Record, what_differs
-from mmvi2clr.features.stored import FeatureSource
+from mmvi2clr.features.stored import FeatureSource, StoredRows
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.linear import Probe
+from mmvi2clr.probe.novelty import NoveltyDetector
 from mmvi2clr.probe.sequence import SequenceModel
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.migrate import lift_classifier
+from mmvi2clr.video.durations import durations
+from mmvi2clr.video.segments import Segment
 
 if TYPE_CHECKING:
     from mmvi2clr.collection.finetuned import FineTuned
     from mmvi2clr.models.pretrained import Pretrained
 
-FORMAT_VERSION = 1
-_SETTINGS = ('video_width', 'made_by', 'num_clips', 'window', 'hop')
+Source = TypeVar('Source', Encoder, FeatureSource)
+
+FORMAT_VERSION = 2
+# A video is cut if it is this many times as long as the labelled ones, and over this many seconds.
+_LONG_FACTOR = 4
+_LONG_SECONDS = 10.0
+_SETTINGS = [
+    'video_width',
+    'made_by',
+    'num_clips',
+    'window',
+    'hop',
+    'fps',
+    'seconds',
+    'rest_is_nothing',
+]
 
 
 @dataclass(frozen=True)
@@ -44,11 +62,10 @@ class Classifier:
         trained_on: The videos and sources that it was fitted on, as plain data.
         origin: Its name in messages.
         sequence: How its windows' scores make events, if it was fitted on labelled stretches.
-
-    Example:
-        >>> classifier = load_classifier('classifier.pth')
-        >>> predict(classifier, frames).rows[0].label
-        'fight'
+        rest_is_nothing: Whether the time between those stretches was the class 'nothing'.
+        detector: Says how far a video lies from the labelled ones.
+        fps: The labelled videos' frame rate, at which an encoder that counts frames reads all.
+        seconds: The labelled videos' length. A much longer one is cut into such windows.
     """
 
     probe: Probe
@@ -61,30 +78,44 @@ class Classifier:
     trained_on: dict[str, Any] = field(default_factory=dict)
     origin: str = 'The classifier'
     sequence: SequenceModel | None = None
+    rest_is_nothing: bool = False
+    detector: NoveltyDetector | None = None
+    fps: float | None = None
+    seconds: float | None = None
 
     @property
     def classes(self) -> list[str]:
         return self.probe.classes
+
+    @property
+    def longest(self) -> float | None:
+        """The seconds above which it cuts a video, if it has no `window`."""
+        return max(_LONG_FACTOR * self.seconds, _LONG_SECONDS) if self.seconds else None
 
     @cached_property
     def encoder(self) -> Encoder:
         """The one that it was fitted on."""
         if not isinstance(self.source, Encoder):
             raise InputError(
-                f'{self.origin}: was fitted on stored embeddings, so it has no encoder and takes '
-                'only a .npz. For videos, give `fit` the model that made the embeddings.'
+                f'{self.origin}: was fitted on stored embeddings, so it has no encoder. Give it a '
+                '.npz, which `test` takes beside the labels: --videos LIST --videos FILE.npz. Or '
+                'give `fit` the model that made the embeddings.'
             )
         if what_differs({'source': self.source.description.made_by['source']}, self.made_by):
             raise InputError(
                 f"{self.origin}: the source of its encoders' components has changed since it was "
                 'fitted. Restore that code, or run `fit` again with this file as the model.'
             )
-        return self.source
+        return at_rate(self.source, self.fps)
 
     @property
     def pretrained(self) -> 'Pretrained':
         """Its encoders, built at the first use."""
         return self.encoder.load()
+
+    def on_rows(self, embeddings: Embeddings) -> 'Classifier':
+        """The same classifier, looking up the features of videos in these stored ones."""
+        return replace(self, source=StoredRows(self.embed(embeddings)))
 
     def embed(
         self, videos: Videos | Frames | Embeddings, num_workers: int | None = None
@@ -93,17 +124,36 @@ class Classifier:
         if isinstance(videos, Embeddings):
             self._check_stored(videos)
             return videos
-        encoder = self.encoder.using(self.num_clips, num_workers)
         if not isinstance(videos, Videos):
-            return encoder.embed_frames(videos)
+            return self.encoder.embed_frames(videos)
         if self.window and not videos.window:
             videos = videos.replace(window=self.window, hop=self.hop)
-        return encoder.embed(videos.read())
+        listed = videos.read()
+        if isinstance(self.source, StoredRows):
+            return self.source.embed(listed)
+        encoder = self.encoder.using(self.num_clips, num_workers)
+        if videos.window or not self.seconds or not self.longest:
+            return encoder.embed(listed)
+        segments = list(map(Segment.at, listed.addresses()))
+        lengths = durations(each.path for each in segments)
+        parts = []
+        for each in segments:
+            length = lengths.get(each.path, 0)
+            is_long = min(each.end, length) - each.start > self.longest
+            parts += each.windows(length, self.seconds, self.seconds) if is_long else [each]
+        return encoder.covering([each.address for each in parts], listed.origin)
 
     def _check_stored(self, embeddings: Embeddings) -> None:
-        widths = (self.video_width, len(self.probe.weight) - self.video_width)
         part = what_differs(self.made_by, embeddings.made_by)
-        if widths != (embeddings.video.shape[1], embeddings.image.shape[1]):
+        if part and isinstance(self.source, Encoder):  # They may be from this very classifier.
+            own = (self.source.description.made_by, self.encoder.description.made_by)
+            part = part if all(what_differs(each, embeddings.made_by) for each in own) else ''
+        share = self.probe.standardizer.video_share
+        video_fits = share == 0 or embeddings.video.shape[1] == self.video_width
+        image_fits = (
+            share == 1 or embeddings.image.shape[1] == len(self.probe.weight) - self.video_width
+        )
+        if not (video_fits and image_fits):
             part = 'widths'
         if part:
             raise InputError(
@@ -114,10 +164,14 @@ class Classifier:
     def predict(
         self, videos: Videos | Frames | Embeddings, num_workers: int | None = None
     ) -> Predictions:
-        embeddings = self.embed(videos, num_workers)
-        scores = self.probe.scores(embeddings.video, embeddings.image)
+        return self.label_rows(self.embed(videos, num_workers))
+
+    def label_rows(self, rows: Embeddings) -> Predictions:
+        """`predict`, for what `embed` gave."""
+        scores = self.probe.scores(rows.video, rows.image)
         chosen = self.probe.choose(scores)
-        return Predictions.of(embeddings.segments, self.classes, scores, chosen, embeddings.skipped)
+        novelty = self.detector(rows.video, rows.image) if self.detector else None
+        return Predictions.of(rows.segments, self.classes, scores, chosen, rows.skipped, novelty)
 
     def save(self, path: str | Path) -> None:
         """Writes the encoders' checkpoint, with the rest beside its config."""
@@ -125,24 +179,37 @@ class Classifier:
 
         from mmvi2clr.utils import checkpoint
 
+        def with_tensors(values: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: torch.tensor(value) if isinstance(value, np.ndarray) else value
+                for name, value in values.items()
+            }
+
         network = self.source.checkpoint() if self.source else None
         content = network or {'state_dict': {}, checkpoint.KEY: {}}
-        probe = {
-            name: torch.tensor(value) if isinstance(value, np.ndarray) else value
-            for name, value in self.probe.as_dict().items()
+        stored = {
+            'format_version': FORMAT_VERSION,
+            'probe': with_tensors(self.probe.as_dict()),
+            'detector': self.detector and with_tensors(asdict(self.detector)),
+            'sequence': self.sequence and self.sequence.as_dict(),
+            **{name: getattr(self, name) for name in _SETTINGS},
         }
-        settings = {name: getattr(self, name) for name in _SETTINGS}
-        if self.sequence:
-            settings['sequence'] = self.sequence.as_dict()
         ours = {
             **content[checkpoint.KEY],
             'format_version': checkpoint.FORMAT_VERSION,
-            'classifier': {'format_version': FORMAT_VERSION, 'probe': probe, **settings},
+            'classifier': stored,
             'trained_on': self.trained_on,
         }
         ours = checkpoint.as_plain_data(ours)
         with atomic_write(path) as file:
             torch.save({'state_dict': content['state_dict'], checkpoint.KEY: ours}, file)
+
+
+def at_rate(source: Source, fps: float | None) -> Source:
+    """An encoder that counts frames then counts them at this rate, whatever a file's own is."""
+    if fps and isinstance(source, Encoder):
+        return source.changed(f'{fps} fps', lambda pretrained: replace(pretrained, fps=fps))
+    return source
 
 
 def classifier_in(
@@ -154,26 +221,33 @@ def classifier_in(
     ours = checkpoint.get(KEY, {})
     if fault := ours.get('fault'):
         raise InputError(f'{origin}: {fault}')
-    if stored := ours.get('classifier'):
-        require_known_format(origin, stored['format_version'], FORMAT_VERSION)
-        probe = {
-            name: value.numpy() if hasattr(value, 'numpy') else value
-            for name, value in stored['probe'].items()
-        }
-        encoder = None
-        if 'config' in ours or 'encoder' in ours:
-            files = ModelFiles(origin, config, checkpoint)
-            encoder = Encoder.in_files(files).using(stored['num_clips'], None)
-            if 'sequence' in stored:
-                encoder = encoder.with_one_still()
-        return Classifier(
-            probe=Probe.from_dict(probe),
-            source=encoder,
-            trained_on=ours.get('trained_on', {}),
-            origin=str(origin),
-            sequence=SequenceModel.from_dict(stored['sequence']) if 'sequence' in stored else None,
-            **{name: stored[name] for name in _SETTINGS},
-        )
+    if 'classifier' not in ours:
+        return _fine_tuned_in(checkpoint, origin)
+    require_known_format(origin, ours['classifier']['format_version'], FORMAT_VERSION)
+    stored = lift_classifier(ours['classifier'])
+    encoder = None
+    if 'config' in ours or 'encoder' in ours:
+        encoder = Encoder.in_files(ModelFiles(origin, config, checkpoint))
+        encoder = encoder.with_one_still() if stored['sequence'] else encoder
+        encoder = encoder.using(stored['num_clips'], None)
+    return Classifier(
+        probe=Probe.from_dict(_with_arrays(stored['probe'])),
+        source=encoder,
+        trained_on=ours.get('trained_on', {}),
+        origin=str(origin),
+        sequence=stored['sequence'] and SequenceModel.from_dict(stored['sequence']),
+        detector=stored['detector'] and NoveltyDetector(**_with_arrays(stored['detector'])),
+        **{name: stored[name] for name in _SETTINGS},
+    )
+
+
+def _fine_tuned_in(
+    checkpoint: Mapping[str, Any], origin: str | Path
+) -> 'Classifier | FineTuned | None':
+    """A recogniser of two streams is a probe on their features, as `fit` makes one."""
+    from mmvi2clr.utils.checkpoint import KEY
+
+    ours = checkpoint.get(KEY, {})
     model = ours.get('config', {}).get('model', {})
     if 'cls_head' not in model:
         return None
@@ -200,24 +274,28 @@ def classifier_in(
     )
 
 
+def _with_arrays(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: each.numpy() if hasattr(each, 'numpy') else each for name, each in values.items()}
+
+
 def load_classifier(path: str | Path, config: str | Path | None = None) -> 'Classifier | FineTuned':
     """Opens a classifier once, for many calls of `predict`.
 
     Args:
         path: A file from `fit`, or a checkpoint or work directory of fine-tuning.
         config: A config that imports your own components.
-
-    Example:
-        >>> load_classifier('classifier.pth').classes
-        ['calm', 'fight']
     """
     classifier = classifier_at(path, config)
     if classifier is None:
-        raise InputError(
-            f'{path}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
-            'with --labels.'
-        )
+        raise no_classifier(path)
     return classifier
+
+
+def no_classifier(name: str | Path) -> InputError:
+    return InputError(
+        f'{name}: is no classifier. Make one with `mmvi2clr fit`, or give some labelled videos '
+        'with --labels.'
+    )
 
 
 def classifier_at(path: str | Path, config: str | Path | None) -> 'Classifier | FineTuned | None':

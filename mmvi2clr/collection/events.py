@@ -2,18 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mmvi2clr.collection.classifier import Classifier
 from mmvi2clr.features.embeddings import Embeddings
-from mmvi2clr.features.stored import hop_of
+from mmvi2clr.features.stored import StoredRows, hop_of
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.event_quality import EventQuality
-from mmvi2clr.probe.sequence import NOTHING, Event, SequenceModel, runs_of
+from mmvi2clr.probe.novelty import capped
+from mmvi2clr.probe.sequence import NOTHING, Event, SequenceModel, WindowRun, runs_of
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment, columns_of
 
@@ -24,9 +25,11 @@ logger = logging.getLogger('mmvi2clr')
 
 
 class Named(NamedTuple):
-    """All stretches, with those of `NOTHING`; each recording's seconds; and what is unreadable."""
+    """All stretches, with those of `NOTHING`, and their mean novelties. Each recording's seconds,
+    and what is unreadable."""
 
     stretches: list[Event]
+    novelty: list[float]
     durations: dict[str, float]
     skipped: dict[str, str]
 
@@ -56,63 +59,62 @@ def name_stored(classifier: Classifier, embeddings: Embeddings) -> Named:
             f'{classifier.origin}: takes a window every {classifier.hop:g} s, and these features '
             f'have one every {hop:g} s. Embed the recordings with that --hop.'
         )
-    scores = classifier.probe.scores(embeddings.video, embeddings.image)
+    answers = _answers(classifier, embeddings.video, embeddings.image)
     columns = {name: getattr(embeddings, name) for name in ('paths', 'starts', 'ends')}
-    return _named(classifier, columns, scores, hop, embeddings.skipped)
+    return _named(classifier, runs_of(**columns, hop=hop), answers, embeddings.skipped)
 
 
 def name_windows(
     classifier: Classifier, windows: VideoList, hop: float, num_workers: int | None = None
 ) -> Named:
-    """Of each window, only its times and its scores stay in memory."""
-    addresses = windows.addresses()
-    scores = np.zeros((len(addresses), len(classifier.classes)))
-    skipped = {}
-    for row, result in enumerate(_scores_of(classifier, addresses, num_workers)):
-        if isinstance(result, str):
-            logger.warning(f'Skipping {addresses[row]}: {result}')
-            skipped[addresses[row]] = result
-        else:
-            scores[row] = result
-    rows = [row for row, address in enumerate(addresses) if address not in skipped]
-    if not rows:
-        raise InputError(f'{windows.origin}: no recording can be read.')
-    columns = columns_of(addresses[row] for row in rows)
-    return _named(classifier, columns, scores[rows], hop, skipped)
-
-
-def _scores_of(
-    classifier: Classifier, addresses: Sequence[str], num_workers: int | None
-) -> Iterator[np.ndarray | str]:
-    """Each window's scores, or why it is unreadable. The cache lets a stopped run go on."""
+    """Only a window's times and answers stay in memory. The cache lets a stopped run go on."""
     encoder = classifier.encoder.using(classifier.num_clips, num_workers)
+    addresses = windows.addresses()
+    answers = []
+    skipped = {}
     for first in range(0, len(addresses), _WINDOWS_AT_ONCE):
         some = addresses[first : first + _WINDOWS_AT_ONCE]
         features, errors = encoder.features(some)
-        scores = classifier.probe.scores(features['video'], features['image'])
+        found = _answers(classifier, features['video'], features['image'])
         del features
-        for row in range(len(some)):
-            yield errors.get(row, scores[row])
+        answers.append(np.delete(found, list(errors), axis=0))
+        for row, reason in errors.items():
+            logger.warning(f'Skipping {some[row]}: {reason}')
+            skipped[some[row]] = reason
+    if len(skipped) == len(addresses):
+        raise InputError(f'{windows.origin}: no recording can be read.')
+    runs = runs_of(**columns_of(each for each in addresses if each not in skipped), hop=hop)
+    return _named(classifier, runs, np.concatenate(answers), skipped)
+
+
+def _answers(classifier: Classifier, video: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """N × (K + 1): each window's scores, and then its novelty, which is 0 if unknown."""
+    novelty = classifier.detector(video, image) if classifier.detector else np.zeros(len(video))
+    return np.column_stack([classifier.probe.scores(video, image), novelty])
 
 
 def _named(
-    classifier: Classifier,
-    columns: Mapping[str, np.ndarray],
-    scores: np.ndarray,
-    hop: float,
-    skipped: dict[str, str],
+    classifier: Classifier, runs: list[WindowRun], answers: np.ndarray, skipped: dict[str, str]
 ) -> Named:
-    model = classifier.sequence or SequenceModel.for_clips(classifier.probe.cuts)
-    stretches = []
-    durations = {}
-    for run in runs_of(columns['paths'], columns['starts'], columns['ends'], hop):
-        stretches += model.events(run, model.logits(scores[run.rows]), classifier.classes)
-        durations[run.video] = float(run.borders[-1])
-    return Named(stretches, durations, skipped)
+    model = classifier.sequence or SequenceModel.for_clips(classifier.probe.thresholds)
+    named = Named([], [], {}, skipped)
+    for run in runs:
+        for event in model.events(run, model.logits(answers[run.rows, :-1]), classifier.classes):
+            first, stop = run.borders.searchsorted([event.start, event.end])
+            novelty = float(answers[run.rows[first:stop], -1].mean())
+            confidence = round(capped(event.confidence, novelty, len(classifier.classes)), 4)
+            named.stretches.append(event._replace(confidence=confidence))
+            named.novelty.append(novelty)
+        named.durations[run.video] = float(run.borders[-1])
+    return named
 
 
 def labelled_stretches(labels: VideoList, rows: Iterable[int] | None = None) -> list[Event]:
-    """A recording that the list names in two ways keeps the first name."""
+    """A recording that the list names in two ways keeps the first name.
+
+    A stretch that nobody has decided on, such as an unconfirmed prediction, has the label ''. It
+    is neither an event nor the time between events.
+    """
     names = labels.label_names()
     first_names: dict[str, str] = {}
     stretches = []
@@ -123,6 +125,11 @@ def labelled_stretches(labels: VideoList, rows: Iterable[int] | None = None) -> 
             stretches.append(Event(video, start, end, names[row]))
     if not stretches:
         raise InputError(f'{labels.origin}: has no labels. Give a table of labelled stretches.')
+    for row, name in enumerate(names):
+        segment = Segment.at(labels.address(row))
+        is_undecided = not (name or segment.is_whole or labels.is_confirmed(row))
+        if is_undecided and (named_as := first_names.get(os.path.realpath(segment.path))):
+            stretches.append(Event(named_as, segment.start, segment.end, ''))
     return stretches
 
 
@@ -142,11 +149,15 @@ def within(
 def score_events(classifier: Classifier, labels: VideoList, rows: Iterable[int]) -> EventQuality:
     """Names the whole recordings of those rows. The events of an unreadable one are missed."""
     truth = labelled_stretches(labels, rows)
-    videos = windows_for(classifier, whole_recordings(each.video for each in truth))
-    named = name_windows(classifier, videos.read(), classifier.hop or 0)
+    recordings = whole_recordings(each.video for each in truth)
+    if isinstance(classifier.source, StoredRows):
+        named = name_stored(classifier, classifier.source.embed(recordings.read()))
+    else:
+        windows = windows_for(classifier, recordings).read()
+        named = name_windows(classifier, windows, classifier.hop or 0)
     durations = dict(named.durations)
     for each in truth:
         if np.isfinite(each.end):
             durations[each.video] = max(durations.get(each.video, 0), each.end)
-    truth = within(truth, durations, NOTHING in classifier.classes)
+    truth = within(truth, durations, classifier.rest_is_nothing)
     return EventQuality.of(truth, named.stretches, durations)

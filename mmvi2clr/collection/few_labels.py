@@ -1,20 +1,12 @@
-"""Laying a list of labels over embeddings, and fitting a probe to them."""
+"""Laying a list of labels over embeddings."""
 
 import logging
-import os
-from typing import Any
 
 import numpy as np
 
 from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.features.stored import RowFinder
-from mmvi2clr.footage.seen import SeenVideos
 from mmvi2clr.lists.video_list import VideoList
-from mmvi2clr.lists.videos import Videos
-from mmvi2clr.probe.cuts import Cut
-from mmvi2clr.probe.fitting import HeldOut, fit_probe
-from mmvi2clr.probe.linear import Probe
-from mmvi2clr.probe.lookalikes import guess_sources
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
@@ -53,30 +45,6 @@ def labelling_entries(embeddings: Embeddings, labels: VideoList | None) -> np.nd
     return entries
 
 
-def probe_for(
-    embeddings: Embeddings, labels: VideoList, cut: Cut | None = None
-) -> tuple[Probe, HeldOut, np.ndarray]:
-    """A probe fitted on the labelled rows, its held-out scores, and the numbers of those rows."""
-    entries = labelling_entries(embeddings, labels)
-    rows = np.flatnonzero(entries >= 0)
-    # In the list's order, so that the other videos in `embeddings` change nothing.
-    rows = rows[np.lexsort((embeddings.starts[rows], entries[rows]))]
-    names = np.array(labels.label_names())[entries[rows]].tolist()
-    sources = np.array(labels.source_names())[entries[rows]]
-    is_unnamed = np.array([not labels.source(entry) for entry in entries[rows].tolist()])
-    is_unknown = is_unnamed & np.isinf(embeddings.ends[rows])
-    video, image, share = embeddings.video[rows], embeddings.image[rows], embeddings.video_share
-    sources = guess_sources(video, image, names, sources, is_unknown, share)
-    probe, held_out = fit_probe(video, image, names, sources, share)
-    return cut.applied(probe, held_out) if cut else probe, held_out, rows
-
-
-def seen_in(labels: VideoList) -> dict[str, Any]:
-    """The record of the labelled videos, by which no score is taken on them."""
-    rows = [row for row, name in enumerate(labels.label_names()) if name]
-    return SeenVideos.of(labels, rows).as_plain_data()
-
-
 def labelled_addresses(labels: VideoList) -> list[str]:
     """Those of the list's videos that have a label. Too few classes are refused before any work."""
     names = labels.label_names()
@@ -86,9 +54,3 @@ def labelled_addresses(labels: VideoList) -> list[str]:
         raise InputError(f'{labels.origin}: has {found}. Label videos of two or more classes.')
     addresses = (address for address, name in zip(labels.addresses(), names, strict=True) if name)
     return list(dict.fromkeys(addresses))
-
-
-def labelled_at(labels: Videos | None) -> float | None:
-    """When the lists were last changed. A page goes by it to choose between them and its own."""
-    paths = [path for path, _ in labels.named_paths()] if labels else []
-    return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=None)

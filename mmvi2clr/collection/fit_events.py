@@ -2,14 +2,15 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmvi2clr.collection.classifier import Classifier
+from mmvi2clr.collection.classifier import Classifier, at_rate
 from mmvi2clr.collection.events import labelled_stretches, whole_recordings, within
-from mmvi2clr.collection.few_labels import seen_in
+from mmvi2clr.collection.fit import LEAK, checked_share, classifier_of, rate_to_keep
 from mmvi2clr.features.stored import FeatureSource
+from mmvi2clr.footage.recordings import recordings_of
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.probe.event_quality import EventQuality
 from mmvi2clr.probe.sequence import NOTHING, Event, runs_of
@@ -31,10 +32,6 @@ class EventFit:
         quality: How well the events of each recording are named from the others' labels.
         held_out: The events that `quality` is about.
         notes: What the user should know of how the labels were read and scored.
-
-    Example:
-        >>> fit('run', Videos('stretches.csv', window=2)).quality.accuracy
-        0.6
     """
 
     classifier: Classifier
@@ -50,27 +47,33 @@ def has_stretches(labels: VideoList) -> bool:
 
 
 def fit_events(
-    source: FeatureSource, labels: VideoList, window: float, hop: float | None, only_events: bool
+    source: FeatureSource,
+    labels: VideoList,
+    window: float,
+    hop: float | None,
+    only_events: bool,
+    video_share: float | None,
 ) -> EventFit:
     """A classifier of the windows of the labelled recordings."""
     stretches = labelled_stretches(labels)
-    classes = {each.label for each in stretches}
+    classes = {each.label for each in stretches} - {''}
     if classes == {NOTHING}:
         raise InputError(f'{labels.origin}: has only the class {NOTHING}. Label some events.')
     notes = []
     rest_is_nothing = only_events or len(classes - {NOTHING}) == 1
     if rest_is_nothing:
         notes.append(f'The unlabelled time of these recordings counts as "{NOTHING}".')
-    elif NOTHING not in classes:
+    else:
         notes.append(
-            'Unlabelled time taught nothing, so all time will get one of these classes. If you '
-            'labelled only the events, give --only-events.'
+            'Unlabelled time taught nothing, and is not scored. All time will get one of these '
+            'classes. If you labelled only the events, give --only-events.'
         )
 
     source = source.with_one_still()  # windows overlap, and so no still is encoded twice
     recordings = whole_recordings(each.video for each in stretches)
+    fps = rate_to_keep(source, [path for path, _ in recordings.named_paths()])
     recordings = recordings.replace(window=window, hop=hop or window / HOPS_PER_WINDOW)
-    embeddings, window, hop = source.windows_of(recordings)
+    embeddings, window, hop = at_rate(source, fps).windows_of(recordings)
     names = {os.path.realpath(each.video): each.video for each in stretches}
     name_of = {path: names.get(os.path.realpath(path), '') for path in set(embeddings.paths)}
     paths = np.array([name_of[path] for path in embeddings.paths])
@@ -82,31 +85,34 @@ def fit_events(
         logger.warning(message)
     runs = runs_of(paths[rows], embeddings.starts[rows], embeddings.ends[rows], hop)
     durations = {run.video: float(run.borders[-1]) for run in runs}
-    sources = {labels.path(row): name for row, name in enumerate(labels.source_names())}
+    sources = dict(
+        zip(map(labels.path, range(len(labels))), recordings_of(labels).known, strict=True)
+    )
     if len({sources[video] for video in durations}) == 1:
         notes.append(
             f'With one source, each of {PARTS_OF_ONE_RECORDING} parts of it was named from the '
             'others. Other recordings will score lower.'
         )
 
-    fitted = fit_sequence(
+    fitted, detector = fit_sequence(
         embeddings.video[rows],
         embeddings.image[rows],
-        embeddings.video_share,
+        checked_share(video_share, embeddings),
         runs,
         within(stretches, durations, rest_is_nothing),
         sources,
     )
-    classifier = Classifier(
-        fitted.probe,
-        source,
-        embeddings.video.shape[1],
-        embeddings.made_by,
+    classifier, has_leak = classifier_of(fitted.probe, source, embeddings, labels, fps)
+    if has_leak:
+        notes.append(LEAK)
+    classifier = replace(
+        classifier,
         num_clips=1,
         window=window,
         hop=hop,
-        trained_on=seen_in(labels),
         sequence=fitted.model,
+        rest_is_nothing=rest_is_nothing,
+        detector=detector,
     )
     held_out = [each for each in fitted.held_out if each.label != NOTHING]
     return EventFit(classifier, fitted.quality, held_out, notes)

@@ -1,1 +1,1 @@
-"""A linear classifier on frozen features: fitting it, its cuts, and how good it is. No torch."""
+"""A linear classifier on frozen features: fitting it, and how good it is. No torch."""

@@ -33,10 +33,6 @@ class EventQuality:
         commonest: The class with the most time.
         classes: Each class's events `found`, `missed` and `false`.
         hours: The length of the recordings.
-
-    Example:
-        >>> fit('run', Videos('stretches.csv', window=2)).quality.classes['falling']
-        EventCounts(found=9, missed=7, false=3)
     """
 
     accuracy: float
@@ -67,7 +63,7 @@ class EventQuality:
                     labelled[label] += seconds
                 if label and label == answer:
                     right += seconds
-            for label in {each.label for each in given + named} - {NOTHING}:
+            for label in {each.label for each in given + named} - {NOTHING, ''}:
                 overlaps = _overlaps(_times_of(given, label), _times_of(named, label))
                 counts[label]['found'] += int(overlaps.any(axis=1).sum())
                 counts[label]['missed'] += int((~overlaps.any(axis=1)).sum())

@@ -49,12 +49,11 @@ class Probe:
         """Arrays, numbers and the classes' names, in one flat dict."""
         values = vars(self.standardizer) | vars(self)
         del values['standardizer']
-        values['cuts'] = values.pop('thresholds')
         return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> 'Probe':
         standardizer = Standardizer(*(values[field.name] for field in fields(Standardizer)))
         return cls(
-            values['classes'], standardizer, values['weight'], values['bias'], values['cuts']
+            values['classes'], standardizer, values['weight'], values['bias'], values['thresholds']
         )

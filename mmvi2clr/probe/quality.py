@@ -1,13 +1,12 @@
-"""How good a probe is, and which labels look wrong, going by its held-out scores."""
+"""How good a probe is, going by its held-out scores."""
 
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from mmvi2clr.probe.fitting import HeldOut
+from mmvi2clr.probe.hard_folds import ShareTrial
 from mmvi2clr.probe.interval import interval
 from mmvi2clr.probe.linear import Probe
 
@@ -16,14 +15,12 @@ from mmvi2clr.probe.linear import Probe
 _VARIANCE_OF_FOLDS = 2
 _FEWEST_SOURCES = 10
 _FEWEST_SOURCES_OF_A_CLASS = 3
-_CONFUSIONS_SHOWN = 5
-_WRONG_SHARES = (0.01, 0.02, 0.05, 0.1)
-_SHARPENINGS = (1, 1.4, 2, 3)
-_SURE = 0.75
+_FAR_APART = 0.15
+_SHOWN = 5
 
 
 class ClassQuality(NamedTuple):
-    """Recall and precision are from 0 to 1. They are NaN if it is never given, or never chosen."""
+    """Recall and precision are from 0 to 1. Precision is NaN if the class is never chosen."""
 
     labels: int
     sources: int
@@ -37,9 +34,21 @@ class Confusion(NamedTuple):
     videos: int
 
 
+class UnlikeScenes(NamedTuple):
+    """The accuracy on the hard folds with its interval, and the classes that lose most there."""
+
+    accuracy: float
+    low: float
+    high: float
+    weakest: list[str]
+
+
 @dataclass(frozen=True)
 class Quality:
     """How well each source's labels are predicted from those of the other sources.
+
+    Where no sources are named they are guessed, and `accuracy` holds only for footage like the
+    labelled videos. The accuracy on new footage usually lies between it and `unlike_scenes`.
 
     Args:
         accuracy: The share of labels that are predicted rightly, from 0 to 1.
@@ -50,11 +59,9 @@ class Quality:
         classes: Each class's numbers of labels and sources, recall and precision.
         confusions: The mistakes, the commonest first.
         too_few: Why there are too few labels to tell, or '' if there are enough.
-
-    Example:
-        >>> quality = fit('run', 'labels.csv').quality
-        >>> print(f'{quality.accuracy:.0%}, against {quality.baseline:.0%}')
-        78%, against 52%
+        unlike_scenes: The `accuracy`, `low` and `high` when half of each class's scenes are held
+            out, and the `weakest` classes there. None if the sources are named.
+        fault: Why the folds say nothing, or ''. If they do not, the figures are NaN.
     """
 
     accuracy: float
@@ -65,10 +72,12 @@ class Quality:
     classes: dict[str, ClassQuality]
     confusions: list[Confusion]
     too_few: str = ''
+    unlike_scenes: UnlikeScenes | None = None
+    fault: str = ''
 
     @classmethod
-    def of(cls, probe: Probe, held_out: HeldOut, from_folds: bool = True) -> 'Quality':
-        inflation = _VARIANCE_OF_FOLDS if from_folds else 1
+    def of(cls, probe: Probe, held_out: HeldOut, trial: ShareTrial | None = None) -> 'Quality':
+        """Give the `trial` on the hard folds if the sources are only guessed."""
         names = probe.classes
         labels = held_out.labels
         predicted = probe.choose(held_out.scores)
@@ -80,7 +89,7 @@ class Quality:
             classes[name] = ClassQuality(
                 labels=int(given.sum()),
                 sources=len(np.unique(held_out.sources[labels == number])),
-                recall=float(right / given.sum()) if given.any() else float('nan'),
+                recall=float(right / given.sum()),
                 precision=float(right / chosen.sum()) if chosen.any() else float('nan'),
             )
         confusions = [
@@ -89,10 +98,10 @@ class Quality:
             if given != chosen
         ]
         hits = predicted == labels
-        low, high = interval(hits, held_out.sources, inflation)
+        low, high = interval(hits, held_out.sources, _VARIANCE_OF_FOLDS)
         known = held_out.has_training_class
         if known.any():  # Unlike its fold, the final probe knows a class of one source.
-            high = max(high, interval(hits[known], held_out.sources[known], inflation)[1])
+            high = max(high, interval(hits[known], held_out.sources[known], _VARIANCE_OF_FOLDS)[1])
         counts = table.sum(axis=1)
         return cls(
             accuracy=float(hits.mean()),
@@ -103,27 +112,66 @@ class Quality:
             classes=classes,
             confusions=sorted(confusions, key=lambda each: -each.videos),
             too_few=_too_few(classes, len(np.unique(held_out.sources))),
+            unlike_scenes=_on_unlike_scenes(probe, trial, hits, held_out.sources)
+            if trial
+            else None,
+        )
+
+    def withheld(self, fault: str) -> 'Quality':
+        unknown = float('nan')
+        return replace(
+            self, accuracy=unknown, low=unknown, high=unknown, unlike_scenes=None, fault=fault
         )
 
     def __str__(self) -> str:
+        if self.fault:
+            return self.fault
         lines = [f'Too few labels to tell how good it is: {self.too_few}.'] if self.too_few else []
         if all(each.sources < 2 for each in self.classes.values()):
             return '\n'.join(lines)
+        unlike = self.unlike_scenes
         lines.append(
-            f'Accuracy on unseen sources: {self.accuracy:.1%} (95% interval {self.low:.1%} to '
-            f'{self.high:.1%}). Baseline, always {self.commonest}: {self.baseline:.1%}.'
+            f'Accuracy on {"footage like the labelled videos" if unlike else "unseen sources"}: '
+            f'{_figure(self)}. Baseline, always {self.commonest}: {self.baseline:.1%}.'
         )
+        if unlike:
+            lines.append(f'Accuracy on unlike scenes: {_figure(unlike)}.')
+            lines.append(
+                'No sources are named, so videos were grouped by their looks, and both figures are '
+                'rough. Give --groups or a source column if you know their recordings.'
+            )
+        if unlike and self.accuracy - unlike.accuracy > _FAR_APART:
+            lines.append(
+                'The classes go with their scenes, so expect the lower figure in a new place. '
+                f'Next, label videos of {_some(unlike.weakest)} from other scenes, and different '
+                'classes in one scene.'
+            )
         if self.low <= self.baseline <= self.high and not self.too_few:
             lines.append('Too few labels to tell whether it beats the baseline.')
         width = max(map(len, ['class', *self.classes]))
-        lines.append(f'  {"class":{width}}  labels  sources  recall  precision')
+        held = 'groups' if unlike else 'sources'
+        lines.append(f'  {"class":{width}}  labels  {held:>7}  recall  precision')
         for name, (labels, sources, *shares) in self.classes.items():
             recall, precision = ('-' if np.isnan(each) else f'{each:.0%}' for each in shares)
             lines.append(f'  {name:{width}}  {labels:6}  {sources:7}  {recall:>6}  {precision:>9}')
-        if main := self.confusions[:_CONFUSIONS_SHOWN]:
+        if main := self.confusions[:_SHOWN]:
             told = (f'{given} taken for {other} ({count})' for given, other, count in main)
             lines.append(f'Main confusions: {", ".join(told)}.')
         return '\n'.join(lines)
+
+
+def _on_unlike_scenes(
+    probe: Probe, trial: ShareTrial, like_hits: np.ndarray, sources: np.ndarray
+) -> UnlikeScenes:
+    """Unlike scenes are never easier than like ones, so a higher figure is chance."""
+    labels = trial.held_out.labels
+    hits = probe.choose(trial.held_out.scores) == labels
+    excess = max(trial.luck, hits.mean() - like_hits.mean())
+    figures = np.array([hits.mean(), *interval(hits, sources, _VARIANCE_OF_FOLDS)]) - excess
+    accuracy, low, high = figures.clip(min=0).tolist()
+    recalls = np.bincount(labels, hits) / np.bincount(labels)
+    weakest = [number for number in recalls.argsort(kind='stable') if recalls[number] < 1]
+    return UnlikeScenes(accuracy, low, high, [probe.classes[number] for number in weakest])
 
 
 def _too_few(classes: dict[str, ClassQuality], num_sources: int) -> str:
@@ -131,41 +179,13 @@ def _too_few(classes: dict[str, ClassQuality], num_sources: int) -> str:
         return f'they come from {num_sources} sources, and it takes {_FEWEST_SOURCES}'
     thin = [name for name, each in classes.items() if each.sources < _FEWEST_SOURCES_OF_A_CLASS]
     if thin:
-        shown = ', '.join(thin[:5]) + (', …' if len(thin) > 5 else '')
-        return f'these classes have fewer than {_FEWEST_SOURCES_OF_A_CLASS} sources: {shown}'
+        return f'these classes have fewer than {_FEWEST_SOURCES_OF_A_CLASS} sources: {_some(thin)}'
     return ''
 
 
-def doubted_rows(probe: Probe, held_out: HeldOut) -> np.ndarray:
-    """The rows whose label is very likely wrong, the surest first.
-
-    A label must look wrong both if all classes are equally likely and if they are as common as
-    their labels. It is spared if its class has too few other sources to say what it looks like.
-    """
-    labels = held_out.labels
-    pairs = np.unique(np.stack([labels, held_out.sources]), axis=1)
-    rows = np.flatnonzero(np.bincount(pairs[0])[labels] > _FEWEST_SOURCES_OF_A_CLASS)
-    scores = held_out.scores[rows]
-    chances = np.minimum(
-        _chances_of_being_wrong(scores, labels[rows]),
-        _chances_of_being_wrong(scores / (np.bincount(labels) + 1), labels[rows]),
-    )
-    is_doubted = (probe.choose(scores) != labels[rows]) & (chances > _SURE)
-    return rows[is_doubted][np.argsort(-chances[is_doubted], kind='stable')]
+def _figure(figure: Quality | UnlikeScenes) -> str:
+    return f'{figure.accuracy:.1%} (95% interval {figure.low:.1%} to {figure.high:.1%})'
 
 
-def _chances_of_being_wrong(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """By Bayes' rule, if some share of the labels was swapped for another class at random.
-
-    That share is unknown, and so is how much those labels have blunted the scores. So each pair of
-    guesses counts by how well it explains all the labels: few surprises earn few doubts.
-    """
-    evidence = []
-    chances = []
-    for wrong_share, sharpening in product(_WRONG_SHARES, _SHARPENINGS):
-        own = softmax(sharpening * np.log(scores + 1e-300), axis=1)[np.arange(len(labels)), labels]
-        if_wrong = wrong_share * (1 - own) / (scores.shape[1] - 1)
-        either_way = if_wrong + (1 - wrong_share) * own
-        evidence.append(np.log(either_way).sum())
-        chances.append(if_wrong / either_way)
-    return softmax(evidence) @ np.array(chances)
+def _some(names: list[str]) -> str:
+    return ', '.join(names[:_SHOWN]) + (', …' if len(names) > _SHOWN else '')

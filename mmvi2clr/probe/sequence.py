@@ -16,12 +16,7 @@ _GAP = 1.5  # hops
 
 
 class Event(NamedTuple):
-    """Some seconds of a recording, with their class and its mean probability over them.
-
-    Example:
-        >>> Event('barn.mp4', 12.25, 15.75, 'falling', 0.8).label
-        'falling'
-    """
+    """Some seconds of a recording, with their class and its mean probability over them."""
 
     video: str
     start: float
@@ -30,7 +25,7 @@ class Event(NamedTuple):
     confidence: float = 1.0
 
 
-class Run(NamedTuple):
+class WindowRun(NamedTuple):
     """N windows that follow each other in a recording: their rows, and their N + 1 borders."""
 
     video: str
@@ -38,19 +33,19 @@ class Run(NamedTuple):
     borders: np.ndarray
 
 
-def runs_of(paths: np.ndarray, starts: np.ndarray, ends: np.ndarray, hop: float) -> list[Run]:
+def runs_of(paths: np.ndarray, starts: np.ndarray, ends: np.ndarray, hop: float) -> list[WindowRun]:
     """Neighbours meet half-way between their middles. A lost window ends a run."""
     middles = (starts + ends) / 2
     order = np.lexsort((middles, paths))
     is_new = (paths[order][1:] != paths[order][:-1]) | (np.diff(middles[order]) > _GAP * hop)
-    runs: list[Run] = []
+    runs: list[WindowRun] = []
     for rows in np.split(order, np.flatnonzero(is_new) + 1):
         video = str(paths[rows[0]])
         inner = (middles[rows][1:] + middles[rows][:-1]) / 2
         borders = np.concatenate([starts[rows[:1]], inner, ends[rows[-1:]]]).round(6)
         if runs and runs[-1].video == video and runs[-1].borders[-1] > borders[0]:
             borders[0] = runs[-1].borders[-1] = round((runs[-1].borders[-1] + borders[0]) / 2, 6)
-        runs.append(Run(video, rows, borders))
+        runs.append(WindowRun(video, rows, borders))
     return runs
 
 
@@ -77,16 +72,16 @@ class SequenceModel:
     transitions: np.ndarray
 
     @classmethod
-    def for_clips(cls, cuts: np.ndarray) -> 'SequenceModel':
+    def for_clips(cls, thresholds: np.ndarray) -> 'SequenceModel':
         """For a probe that never saw a recording. It averages each window with its neighbours."""
-        same = np.eye(len(cuts))
+        same = np.eye(len(thresholds))
         return cls(
             spans=np.array([[-1, 1]]),
             weight=same[None],
-            bias=np.zeros(len(cuts)),
+            bias=np.zeros(len(thresholds)),
             evidence=1.0,
-            handicap=np.log(cuts),
-            states=np.arange(len(cuts)),
+            handicap=np.log(thresholds),
+            states=np.arange(len(thresholds)),
             transitions=same - 1,
         )
 
@@ -97,7 +92,7 @@ class SequenceModel:
             logits += neighbours_mean(scores, *span) @ weight
         return logits
 
-    def events(self, run: Run, logits: np.ndarray, classes: Sequence[str]) -> list[Event]:
+    def events(self, run: WindowRun, logits: np.ndarray, classes: Sequence[str]) -> list[Event]:
         """The likeliest sequence of classes, as stretches."""
         evidence = self.evidence * (logits - self.handicap)
         chosen = self.states[_best_path(evidence, self.states, self.transitions)]

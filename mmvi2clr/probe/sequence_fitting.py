@@ -16,7 +16,8 @@ from scipy.special import softmax
 from mmvi2clr.probe.event_quality import EventQuality, by_video, labels_at
 from mmvi2clr.probe.fitting import FOLDS, fit_probe
 from mmvi2clr.probe.linear import Probe
-from mmvi2clr.probe.sequence import Event, Run, SequenceModel, neighbours_mean
+from mmvi2clr.probe.novelty import NoveltyDetector, fit_detector
+from mmvi2clr.probe.sequence import Event, SequenceModel, WindowRun, neighbours_mean
 from mmvi2clr.utils.errors import InputError
 
 PARTS_OF_ONE_RECORDING = 5
@@ -29,7 +30,7 @@ _NEVER = -1e9  # JSON has no infinity
 # Every combination is tried on the held-out recordings. The first of equals wins.
 _PROBE_PENALTIES = (3.0, 20.0)
 _EVIDENCES = (1.0, 0.4, 2.5)
-_LEANS = (0.5, 0.0, 1.0)  # 0 keeps the classes as common as their labels, 1 makes them equal
+_PRIOR_CORRECTIONS = (0.5, 0.0, 1.0)  # at 1, all classes are equally likely
 
 
 class FittedSequence(NamedTuple):
@@ -43,14 +44,14 @@ def fit_sequence(
     video: np.ndarray,
     image: np.ndarray,
     video_share: float,
-    runs: Sequence[Run],
+    runs: Sequence[WindowRun],
     stretches: Sequence[Event],
-    sources: Mapping[str, str],
-) -> FittedSequence:
+    sources: Mapping[str, int],
+) -> tuple[FittedSequence, NoveltyDetector | None]:
     """From the windows' features, their runs, and the stretches and source of each recording."""
     names = _window_labels(runs, stretches, len(video))
     classes = sorted(set(names) - {''})
-    if lost := {each.label for each in stretches} - set(classes):
+    if lost := {each.label for each in stretches} - {'', *classes}:
         raise InputError(
             f'No window has the class {min(lost)!r}: its stretches are unreadable, or covered by '
             'others. Check their times, or give a shorter --hop.'
@@ -65,34 +66,36 @@ def fit_sequence(
         )
         scores = probe.scores(video, image)  # It never saw the labels of the other rows.
         scores[rows] = held_out.scores
-        is_telling = np.zeros(len(labels), bool)
-        is_telling[rows] = held_out.has_training_class
-        trials += _trials(probe, scores, labels, is_telling, groups % FOLDS, runs, stretches)
-    return max(trials, key=lambda trial: _merit(trial.quality))
+        has_training_class = np.zeros(len(labels), bool)
+        has_training_class[rows] = held_out.has_training_class
+        trials += _trials(
+            probe, scores, labels, has_training_class, groups % FOLDS, runs, stretches
+        )
+    best = max(trials, key=lambda trial: _merit(trial.quality))
+    share = probe.standardizer.video_share
+    return best, fit_detector(video[rows], image[rows], share, held_out)
 
 
 def _trials(
     probe: Probe,
     scores: np.ndarray,
     labels: np.ndarray,
-    is_telling: np.ndarray,
+    has_training_class: np.ndarray,
     folds: np.ndarray,
-    runs: Sequence[Run],
+    runs: Sequence[WindowRun],
     stretches: Sequence[Event],
 ) -> Iterator[FittedSequence]:
-    """A model for each setting, with the events that its like named in the held-out folds.
-
-    A window `is_telling` if it has a label, and the probe that scored it knew that class.
-    """
+    """A model for each setting, with its cross-validated predictions."""
     classes = probe.classes
-    prior = np.log(probe.cuts)
+    prior = np.log(probe.thresholds)
     context = np.zeros((len(scores), len(_SPANS), len(classes)))
     for run in runs:
         for number, span in enumerate(_SPANS):
             context[run.rows, number] = neighbours_mean(scores[run.rows], *span)
 
     def model_from(is_used: np.ndarray) -> SequenceModel:
-        weight, bias = _fit_context(context[is_used & is_telling], labels[is_used & is_telling])
+        rows = is_used & has_training_class
+        weight, bias = _fit_context(context[rows], labels[rows])
         used = np.where(is_used, labels, -1)
         states, transitions = _fit_transitions([used[run.rows] for run in runs], len(classes))
         return SequenceModel(_SPANS, weight, bias + prior, 1.0, prior, states, transitions)
@@ -106,12 +109,12 @@ def _trials(
 
     durations = {run.video: float(run.borders[-1]) for run in runs}
     final = model_from(np.ones(len(labels), bool))
-    for evidence, lean in product(_EVIDENCES, _LEANS):
+    for evidence, prior_correction in product(_EVIDENCES, _PRIOR_CORRECTIONS):
         events = []
         for model, run, logits in held_runs:
-            tried = replace(model, evidence=evidence, handicap=lean * prior)
+            tried = replace(model, evidence=evidence, handicap=prior_correction * prior)
             events += tried.events(run, logits, classes)
-        chosen = replace(final, evidence=evidence, handicap=lean * prior)
+        chosen = replace(final, evidence=evidence, handicap=prior_correction * prior)
         quality = EventQuality.of(stretches, events, durations)
         yield FittedSequence(probe, chosen, sorted(events), quality)
 
@@ -121,7 +124,7 @@ def _merit(quality: EventQuality) -> float:
     return quality.accuracy + float(np.mean([each.f1 for each in quality.classes.values()]))
 
 
-def _window_labels(runs: Sequence[Run], stretches: Sequence[Event], count: int) -> np.ndarray:
+def _window_labels(runs: Sequence[WindowRun], stretches: Sequence[Event], count: int) -> np.ndarray:
     """The label at the middle of each window's own time, or ''. A stretch that is too short to
     hold a middle takes the window that it falls in."""
     labels = np.full(count, '', object)
@@ -137,11 +140,13 @@ def _window_labels(runs: Sequence[Run], stretches: Sequence[Event], count: int) 
     return labels
 
 
-def _groups(runs: Sequence[Run], sources: Mapping[str, str], labels: np.ndarray) -> np.ndarray:
+def _groups(
+    runs: Sequence[WindowRun], sources: Mapping[str, int], labels: np.ndarray
+) -> np.ndarray:
     """For each window, the number of what is held out with it: its source or, if there is only
     one, a part of that with an equal share of the labels."""
     groups = np.zeros(len(labels), int)
-    numbers: dict[str, int] = {}
+    numbers: dict[int, int] = {}
     for run in runs:
         groups[run.rows] = numbers.setdefault(sources[run.video], len(numbers))
     if len(numbers) == 1:
@@ -151,9 +156,9 @@ def _groups(runs: Sequence[Run], sources: Mapping[str, str], labels: np.ndarray)
     return groups
 
 
-def _parts_of(run: Run, is_wanted: np.ndarray) -> list[Run]:
+def _parts_of(run: WindowRun, is_wanted: np.ndarray) -> list[WindowRun]:
     edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False)).reshape(-1, 2)
-    return [Run(run.video, run.rows[a:b], run.borders[a : b + 1]) for a, b in edges]
+    return [WindowRun(run.video, run.rows[a:b], run.borders[a : b + 1]) for a, b in edges]
 
 
 def _fit_context(context: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -182,11 +187,11 @@ def _fit_context(context: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         weight, bias = unpack(values)
         chances = softmax(inputs @ weight.reshape(-1, classes) + bias + absent, axis=1)
-        surprise = -row_weights @ np.log((chances * targets).sum(axis=1) + 1e-300)
+        nll = -row_weights @ np.log((chances * targets).sum(axis=1) + 1e-300)
         errors = (chances - targets) * row_weights[:, None]
         slopes = (inputs.T @ errors).reshape(weight.shape)
         gradient = [np.trace(slopes, axis1=1, axis2=2), errors.sum(axis=0), slopes.ravel()]
-        return surprise + penalties @ values**2 / 2, np.concatenate(gradient) + penalties * values
+        return nll + penalties @ values**2 / 2, np.concatenate(gradient) + penalties * values
 
     start = np.zeros(len(penalties))
     return unpack(minimize(cost, start, jac=True, method='L-BFGS-B', options={'maxiter': 60}).x)

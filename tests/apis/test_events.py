@@ -126,7 +126,7 @@ def project(teacher, tmp_path_factory):
 
 def test_the_manuals_commands_list_the_events_of_a_new_recording(project):
     rows = table(project / 'events/timeline.csv')
-    assert list(rows[0]) == ['video', 'start', 'end', 'label', 'confidence']
+    assert list(rows[0])[:5] == ['video', 'start', 'end', 'label', 'confidence']
     new = [row for row in rows if row['video'] == '../recordings/wednesday.mp4']
     times = [float(row[edge]) for row in new for edge in ('start', 'end')]
     assert times == pytest.approx([4, 6, 11, 14], abs=0.3)
@@ -147,17 +147,17 @@ def test_a_stopped_run_goes_on_and_encodes_each_window_once(project, tmp_path, m
     expected = timeline(classifier, recording).events
     monkeypatch.setenv('MMVI2CLR_CACHE', str(tmp_path))
     monkeypatch.setattr(naming, '_WINDOWS_AT_ONCE', 8)
-    compute = features.feature_rows
+    compute = features.still_rows
     stills = []
     stop_at = 16
 
-    def counted(pretrained, views, *others):
+    def counted(model, views):
         if sum(stills) == stop_at:
             raise KeyboardInterrupt
         stills.append(views['stills'].shape[0] * views['stills'].shape[1])
-        return compute(pretrained, views, *others)
+        return compute(model, views)
 
-    monkeypatch.setattr(features, 'feature_rows', counted)
+    monkeypatch.setattr(features, 'still_rows', counted)
     with pytest.raises(KeyboardInterrupt):
         timeline(classifier, recording, num_workers=0)
     stop_at = -1
@@ -187,3 +187,44 @@ def test_a_classifier_of_clips_names_events_too(teacher, project, tmp_path):
     assert [event.label for event in result.events] == list('grg')
     assert result.events[1][1:3] == pytest.approx((6, 10), abs=0.5)
     assert list(result.skipped) == [str(tmp_path / 'lost.mp4')]
+
+
+def test_fit_and_test_treat_unlabelled_time_alike(tmp_path):
+    looks = {'.': 3, 'a': 1, 'b': 2, 'n': 0}
+    windows, labels = windows_of(tmp_path, {day: 'aaa......bbbnnnn' * 2 for day in 'xyz'}, looks)
+    (tmp_path / 'labels.csv').write_text(
+        (tmp_path / 'labels.csv').read_text().replace(',n', ',nothing')
+    )
+    for only_events, commonest in ((False, 0.4), (True, 0.625)):
+        fitted = fit(windows, labels, only_events=only_events, output=tmp_path / 'c.pth')
+        classifier = load_classifier(tmp_path / 'c.pth').on_rows(windows)
+        listed = labels.replace(window=None).read()
+        tested = naming.score_events(classifier, listed, range(len(listed)))
+        assert tested.baseline == pytest.approx(commonest) == fitted.quality.baseline
+
+
+def test_an_unconfirmed_event_is_not_taught_as_nothing(tmp_path):
+    windows, labels = windows_of(tmp_path, {day: '....aaa' * 4 for day in 'xyz'}, {'.': 0, 'a': 1})
+    header, *lines = (tmp_path / 'labels.csv').read_text().splitlines()
+    lines = [f'{line},0.9,{"no" if row % 4 else "yes"}' for row, line in enumerate(lines)]
+    (tmp_path / 'labels.csv').write_text('\n'.join([f'{header},confidence,confirmed', *lines]))
+    fitted = fit(windows, labels)
+    assert fitted.quality.baseline == pytest.approx(16 / 19)
+    assert [event.label for event in timeline(fitted.classifier, windows).events] == ['a'] * 12
+
+
+def test_a_recording_unlike_the_labelled_ones_is_listed_and_replaces_no_other(tmp_path):
+    days = {day: '....aaa' * 4 for day in 'xyz'}
+    windows, labels = windows_of(tmp_path, days, {'.': 0, 'a': 1})
+    classifier = fit(windows, labels).classifier
+    assert not timeline(classifier, windows, output=tmp_path / 'out').unlike
+    moved, _ = windows_of(tmp_path, {'moved': '.' * 20}, {'.': 5})
+    found = timeline(classifier, moved, output=tmp_path / 'moved')
+    assert found.unlike == list(range(len(found.events))) and found.events[-1].end == 20
+    assert max(event.confidence for event in found.events) <= 0.5
+    assert {row['unlike'] for row in table(tmp_path / 'moved/timeline.csv')} == {'yes'}
+
+    before = table(tmp_path / 'out/timeline.csv')
+    with pytest.raises(InputError, match='holds results for other recordings'):
+        timeline(classifier, moved, output=tmp_path / 'out')
+    assert table(tmp_path / 'out/timeline.csv') == before

@@ -148,13 +148,14 @@ def test_a_probe_labels_the_rest_and_names_the_wrong_label(planted, tmp_path, ca
     known, out = write_labels(tmp_path / 'known.csv', given), str(tmp_path / 'p.csv')
     assert main(['predict', stored, known, '--labels', known, '-o', out]) == 0
     rows = table(out)
-    assert list(rows[0]) == ['video', 'label', 'confidence'] and rows[0]['label'] == '3'
+    assert list(rows[0])[:4] == ['video', 'label', 'confidence', 'confirmed']
+    assert rows[0]['label'] == '3' and [row['confirmed'] for row in rows[24:26]] == ['yes', '']
     assert [int(row['label']) - 1 for row in rows[1:]] == list(truth.values())[1:]
-    assert all(0.2 < float(row['confidence']) < 1 for row in rows[25:])
+    assert all(0.2 <= float(row['confidence']) < 1 for row in rows[25:])
     said = capsys.readouterr().out
     assert '1 given labels look wrong' in said and f'{paths[0]}: 3, but like 1' in said
     assert len(predict(stored, paths[77], labels=known).rows) == 1
-    with pytest.raises(InputError, match='Give some with --labels'):
+    with pytest.raises(InputError, match='labelled videos with --labels'):
         predict(stored)
 
 

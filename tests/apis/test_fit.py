@@ -11,10 +11,11 @@ from mmvi2clr.cli import main
 from mmvi2clr.datasets import read_frames
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.video.writing import write_video
 from tests.apis.test_cluster import table
 from tests.downstream.test_onnx import client_answers
 from tests.drawn import write_collection
-from tests.runs import guided_config, train
+from tests.runs import guided_config, micro_config, train
 from tests.video.numbered import encode
 
 
@@ -134,3 +135,45 @@ def test_an_export_is_a_model_with_that_encoders_features(model, others, tmp_pat
     assert found.video.shape[1] > 0 == found.image.shape[1]
     if expected.video.size and pretrained.model.data_preprocessor.background == 1:
         np.testing.assert_allclose(found.video, expected.video, atol=1e-4)
+
+
+@pytest.mark.parametrize('share, kept, gone', [(1, 'video', 'image'), (0, 'image', 'video')])
+def test_a_stream_with_no_share_is_left_out(model, videos, others, share, kept, gone, tmp_path):
+    rows = embed(model, [videos, others])
+    if not rows.video.size:
+        with pytest.raises(InputError, match='this model has one'):
+            fit(model, videos, video_share=share)
+        return
+    file = tmp_path / 'classifier.pth'
+    fit(model, videos, video_share=share, output=file)
+    expected = predict(rows, others, labels=videos, video_share=share)
+    assert_agree(predict(file, others), expected)
+    assert_agree(predict(file, embed(model, others)), expected)
+    assert_agree(predict(file, embed(file, others)), expected)
+    network = load_pretrained(model).model
+    runs_alone = network.stills if kept == 'image' else network.data_preprocessor.background == 1
+    assert (load_classifier(file).pretrained.widths[gone] == 0) == bool(runs_alone)
+
+
+def test_an_encoder_that_counts_frames_reads_all_at_the_labelled_rate(videos, tmp_path):
+    options = {'train_cfg.max_epochs': 1, 'train_dataloader.dataset.clip.fps': None}
+    network = load_pretrained(train(micro_config(videos, tmp_path / 'run', options)).work_dir)
+    fit(network, videos, output=tmp_path / 'classifier.pth')
+    classifier = load_classifier(tmp_path / 'classifier.pth')
+    frames = read_frames(str(videos / 'spin/spin_000.mp4'), range(48))
+    write_video(tmp_path / 'usual.mp4', frames, classifier.fps, crf=0)
+    write_video(tmp_path / 'double.mp4', frames.repeat(2, 0), 2 * classifier.fps, crf=0)
+    pair = [tmp_path / 'usual.mp4', tmp_path / 'double.mp4']
+    timed, counted = classifier.embed(Videos(pair)).video, embed(network, pair).video
+    assert np.linalg.norm(timed[0] - timed[1]) < 0.01 * np.linalg.norm(counted[0] - counted[1])
+
+
+def test_a_much_longer_video_is_cut_into_windows_like_the_labelled_ones(saved, tmp_path):
+    classifier = load_classifier(saved)
+    short = encode(tmp_path / 'short.mp4', length=100, size=(48, 32))
+    long = encode(tmp_path / 'long.mp4', length=400, size=(48, 32))
+    first, *windows = predict(classifier, [short, long]).segments
+    assert first.is_whole and {each.path for each in windows} == {str(long)}
+    assert windows[0].end == classifier.seconds < 4 and windows[-1].end == pytest.approx(
+        16, abs=0.3
+    )

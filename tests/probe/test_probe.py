@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from mmvi2clr.probe.cuts import Cut
 from mmvi2clr.probe.fitting import fit_probe
-from mmvi2clr.probe.quality import Quality, doubted_rows
+from mmvi2clr.probe.label_errors import suspected_errors
+from mmvi2clr.probe.quality import Quality
+from mmvi2clr.probe.thresholds import Target
 from mmvi2clr.utils.errors import InputError
 
 
@@ -45,7 +46,7 @@ def test_more_labels_of_nothing_lose_no_events_and_doubt_none(seed, nones):
     probe, held_out = fitted(features, labels, rows)
     recall, false_alarms = recall_and_false_alarms(probe, features, labels, rest)
     assert recall > 0.8 and false_alarms < 0.15
-    assert not len(doubted_rows(probe, held_out))
+    assert not len(suspected_errors(probe, held_out))
 
 
 @pytest.mark.parametrize('asked', [dict(recall=0.97), dict(recall=0.5), dict(false_alarms=0.02)])
@@ -54,7 +55,7 @@ def test_an_asked_recall_or_rate_holds_on_new_videos(asked):
     for seed in range(4):
         features, labels, rows, rest = rare(seed, 50, 200, noise=5)
         probe, held_out = fitted(features, labels, rows)
-        moved = Cut(**asked).applied(probe, held_out)
+        moved = Target(**asked).applied(probe, held_out)
         found.append(recall_and_false_alarms(moved, features, labels, rest))
     recall, false_alarms = np.mean(found, 0)
     if 'recall' in asked:
@@ -73,7 +74,7 @@ def test_a_cut_that_the_labels_cannot_show_is_refused():
         (dict(recall=90), 'between 0 and 1'),
     ]:
         with pytest.raises(InputError, match=cause):
-            Cut(**asked).applied(probe, held_out)
+            Target(**asked).applied(probe, held_out)
 
 
 @pytest.mark.parametrize('noise', [3, 5, 8])
@@ -105,7 +106,7 @@ def test_doubts_name_wrong_labels_and_the_confusions_count_them():
     given = truth.copy()
     given[:18] = (truth[:18] + 1) % 6
     probe, held_out = fitted(features, given, np.arange(180))
-    doubted = doubted_rows(probe, held_out)
+    doubted = suspected_errors(probe, held_out)
     assert (doubted < 18).sum() >= 9 and (doubted < 18).mean() > 0.9
     quality = Quality.of(probe, held_out)
     assert {(int(a) - int(b)) % 6 for a, b, _ in quality.confusions[:6]} == {1}

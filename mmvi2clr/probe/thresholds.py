@@ -1,4 +1,4 @@
-"""Moving one class's cut, so that held-out videos reach a recall or a rate of false alarms."""
+"""Moving one class's threshold, so that held-out videos reach a recall or a false alarm rate."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from mmvi2clr.utils.errors import InputError
 
 
 @dataclass(frozen=True)
-class Cut:
+class Target:
     """What a user asks of one class, the `event`, which by default is the rarest.
 
     `recall` is the share of its videos to find. `false_alarms` is the share of the other videos
@@ -25,7 +25,7 @@ class Cut:
     def __post_init__(self) -> None:
         shares = [share for share in (self.recall, self.false_alarms) if share is not None]
         if len(shares) > 1:
-            raise InputError('One cut cannot set both --recall and --false-alarms. Give one.')
+            raise InputError('One threshold cannot set both --recall and --false-alarms. Give one.')
         if self.event is not None and not shares:
             raise InputError('--event names the class for --recall or --false-alarms. Give one.')
         if shares and not 0 < shares[0] < 1:
@@ -35,25 +35,24 @@ class Cut:
         return self.recall is not None or self.false_alarms is not None
 
     def applied(self, probe: Probe, held_out: HeldOut) -> Probe:
+        if not self:
+            return probe
         event = self._event_number(probe, held_out)
-        multiples = np.log(held_out.scores / probe.thresholds + 1e-300)
+        is_event = held_out.labels[held_out.has_training_class] == event
+        scores = held_out.scores[held_out.has_training_class]
+        multiples = np.log(scores / probe.thresholds + 1e-300)
         # By how much the event leads every other class. At present, it is chosen above 0.
         leads = multiples[:, event] - np.delete(multiples, event, axis=1).max(axis=1)
-        is_event = held_out.labels == event
         name = probe.classes[event]
-        if self.recall is not None:
-            wanted = f'A recall of {self.recall:g} needs {{}} labels of {name}'
-            least_lead = _lower_bound(
-                leads[is_event & held_out.has_training_class], 1 - self.recall, wanted
-            )
-        else:
-            assert self.false_alarms is not None
-            wanted = f'A rate of {self.false_alarms:g} needs {{}} labels other than {name}'
-            others = leads[~is_event & held_out.has_training_class]
-            least_lead = -_lower_bound(-others, self.false_alarms, wanted)
-        cuts = probe.thresholds.copy()
-        cuts[event] *= np.exp(least_lead)
-        return replace(probe, thresholds=cuts / cuts.sum())
+        if self.false_alarms:
+            wanted = f'A rate of {self.false_alarms:g}', f'labels other than {name}'
+            least_lead = -_lower_bound(-leads[~is_event], self.false_alarms, *wanted)
+        elif self.recall:
+            wanted = f'A recall of {self.recall:g}', f'labels of {name}'
+            least_lead = _lower_bound(leads[is_event], 1 - self.recall, *wanted)
+        thresholds = probe.thresholds.copy()
+        thresholds[event] *= np.exp(least_lead)
+        return replace(probe, thresholds=thresholds / thresholds.sum())
 
     def _event_number(self, probe: Probe, held_out: HeldOut) -> int:
         known = ', '.join(probe.classes)
@@ -67,16 +66,15 @@ class Cut:
         return int(counts.argmin())
 
 
-def _lower_bound(values: np.ndarray, share: float, wanted: str) -> float:
+def _lower_bound(values: np.ndarray, share: float, wish: str, labels: str) -> float:
     """A bound that a new value falls below with a chance of at most `share`.
 
     A new value is as likely to fall in any of the gaps that N values leave, and those are N + 1.
     """
     rank = math.floor(share * (len(values) + 1) + 1e-9)
     if rank < 1:
-        needed = wanted.format(math.ceil(1 / share - 1 - 1e-9))
         raise InputError(
-            f'{needed}, from two or more sources, and there are {len(values)}. Label more, ask for '
-            'less, or leave the cut at its default.'
+            f'{wish} needs {math.ceil(1 / share - 1 - 1e-9)} {labels}, from two or more sources, '
+            f'and there are {len(values)}. Label more, ask for less, or leave out that option.'
         )
     return float(np.sort(values)[rank - 1]) - 1e-6
