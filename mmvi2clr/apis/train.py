@@ -21,6 +21,7 @@ from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.work_dir import follow_move, former_place
 
 _SEEDS = 2**32
+_VALIDATION = ('val_dataloader', 'val_evaluator', 'val_cfg')
 
 
 def train(
@@ -63,19 +64,22 @@ def train(
     Returns:
         The work directory, which other functions take as a model. A dry run returns its
         estimates as text.
-
-    Example:
-        >>> run = train('vi2clr_tiny', 'videos', cfg_options={'train_cfg.max_epochs': 50})
-        >>> labels = {'videos/a.mp4': 'run', 'videos/b.mp4': 'jump'}
-        >>> train('finetune_tiny', labels, cfg_options={'load_from': run})
-        PosixPath('work_dirs/finetune_tiny')
     """
-    cfg = config_for_launch(config, cfg_options, launcher)
+    # The validation may be made only once its videos are known, so its options have to wait.
+    options = dict(cfg_options or {})
+    waiting = [
+        key for key in options if val_videos and key.rpartition('.')[0].startswith(_VALIDATION)
+    ]
+    val_options = {key: options.pop(key) for key in waiting}
+    cfg = config_for_launch(config, options, launcher)
     if work_dir:
         cfg.work_dir = os.fspath(work_dir)
     _use_videos(cfg, videos, val_videos, video_options or {}, val_video_options or {})
+    apply_options(cfg, val_options)
     if not validate:
         video_config.drop_validation(cfg)
+    if cfg.get('val_dataloader') and not cfg.get('val_cfg'):
+        raise InputError(f'{cfg.filename} has no validation to set options of. Give --val-videos.')
     if amp:
         use_mixed_precision(cfg)
     if resume is True:
@@ -102,11 +106,7 @@ def config_for_launch(
     folder = Path(cfg.filename).parent if cfg.filename else None
     if folder and (old_folder := former_place(folder)):  # a run's own config, in a moved project
         cfg = Config(follow_move(cfg.to_dict(), old_folder, folder), cfg.text, cfg.filename)
-    options = {
-        key: os.fspath(value) if isinstance(value, Path) else value
-        for key, value in (options or {}).items()
-    }
-    apply_options(cfg, options)
+    apply_options(cfg, options or {})
     cfg.launcher = launcher
     if not cfg.get('work_dir'):
         cfg.work_dir = f'work_dirs/{Path(cfg.filename or "run").stem}'

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from mmengine import Config
@@ -11,6 +12,7 @@ from mmvi2clr.config.check import check_config, flattened, mentions
 from mmvi2clr.config.dataset_configs import clip_readers
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.datasets.clip_plans import OPTIONS_OF_THE_DRAW, ClipSpec
+from mmvi2clr.models.completion import complete_pretraining
 from mmvi2clr.utils.errors import InputError
 
 
@@ -22,11 +24,12 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
         if key.startswith('model.backbone.') and cfg.model.get('backbone', {}) is None:
             cfg.model.backbone = {}  # changes to the one that a checkpoint will give
         try:
-            cfg.merge_from_dict({key: value})
+            cfg.merge_from_dict({key: str(value) if isinstance(value, Path) else value})
         except (TypeError, KeyError, IndexError, ValueError) as error:
             parents = [each for each, _ in flattened(cfg.to_dict()) if key.startswith(f'{each}.')]
             parent = max(parents, key=len, default=key)
             raise InputError(f'--cfg-options {key}: {parent} holds no such key.') from error
+    complete_pretraining(cfg)
     check_config(cfg)
     _score_as_trained(clip_readers(cfg), clips_before)
 

@@ -65,7 +65,8 @@ def _rows(file: ListFile) -> Rows | None:
 
     def is_annotation(cells: list[str]) -> bool:
         times = [at for at, cell in enumerate(cells) if _TIME.fullmatch(cell)]
-        if len(times) < 2 or times[0] not in (0, 2):
+        follow_participant = len(times) > 1 and times[0] == 2
+        if not (follow_participant or (len(times) > 2 and times[0] == 0)):
             return cells[-1].lower().endswith('.eaf') and len(cells) > 3
         words = [cell for cell in cells if not cell.lower().endswith('.eaf')]
         return not any(FILE_NAME.fullmatch(each) or file.finder.is_video(each) for each in words)
