@@ -78,8 +78,6 @@ def train(
     apply_options(cfg, val_options)
     if not validate:
         video_config.drop_validation(cfg)
-    if cfg.get('val_dataloader') and not cfg.get('val_cfg'):
-        raise InputError(f'{cfg.filename} has no validation to set options of. Give --val-videos.')
     if amp:
         use_mixed_precision(cfg)
     if resume is True:

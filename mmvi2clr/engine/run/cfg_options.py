@@ -29,6 +29,10 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
             parents = [each for each, _ in flattened(cfg.to_dict()) if key.startswith(f'{each}.')]
             parent = max(parents, key=len, default=key)
             raise InputError(f'--cfg-options {key}: {parent} holds no such key.') from error
+    for loader in ('val_dataloader', 'test_dataloader'):
+        if cfg.get(loader) and 'type' not in cfg[loader].get('dataset', {}):
+            remedy = 'Give --val-videos' if loader == 'val_dataloader' else 'Leave them out'
+            raise InputError(f'--cfg-options sets keys of {loader}, and there is none. {remedy}.')
     complete_pretraining(cfg)
     check_config(cfg)
     _score_as_trained(clip_readers(cfg), clips_before)

@@ -90,11 +90,12 @@ def _add_retrieval(cfg: Config) -> None:
     dataset.clip.num_clips = _VALIDATION_CLIPS
     cfg.val_dataloader = {
         'batch_size': max(1, training.batch_size // _VALIDATION_CLIPS),
-        'num_workers': training.get('num_workers', 0),
         'sampler': {'type': 'DefaultSampler', 'shuffle': False},
         'collate_fn': {'type': 'default_collate'},
         'dataset': dataset,
     }
+    if 'num_workers' in training:
+        cfg.val_dataloader.num_workers = training.num_workers
     cfg.val_cfg = {'type': 'ValLoop'}
     cfg.val_evaluator = cfg.get('val_evaluator') or {'type': 'EncoderRetrieval'}
 
