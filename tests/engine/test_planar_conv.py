@@ -65,6 +65,14 @@ def test_a_layer_keeps_its_strides_dilation_groups_and_bias(options):
     torch.testing.assert_close(layer(clips), expected)
 
 
+def test_gradients_have_their_weights_strides():
+    """Otherwise DistributedDataParallel warns in every run."""
+    _, fast = stock_and_fast('r2plus1d')
+    fast(torch.randn(2, 3, 16, 64, 64)).square().sum().backward()
+    weights = [layer.weight for layer in fast.modules() if isinstance(layer, PlanarConv3d)]
+    assert [each.grad.stride() for each in weights] == [each.stride() for each in weights]
+
+
 def test_a_convolution_with_a_function_of_its_own_is_left_alone():
     class Doubling(nn.Conv3d):
         def forward(self, clips):

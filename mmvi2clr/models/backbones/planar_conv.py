@@ -18,21 +18,17 @@ class PlanarConv3d(nn.Conv3d):
     def forward(self, clips: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # ONNX has no such layout, so each view would be a copy
             return super().forward(clips)
-        clips = clips.permute(0, 2, 3, 4, 1).contiguous()
         if _is_spatial(self):
-            frames = self._convolve(clips.flatten(0, 1), self.weight.squeeze(2), slice(1, 3))
-            outputs = frames.unflatten(0, clips.shape[:2])
+            merged, axes = (0, 1), slice(1, 3)  # B·T images of H × W
         else:
-            images = self._convolve(clips.flatten(2, 3), self.weight.squeeze(4), slice(0, 2))
-            outputs = images.unflatten(2, clips.shape[2:4])
-        return outputs.permute(0, 4, 1, 2, 3)
-
-    def _convolve(self, images: Tensor, weight: Tensor, axes: slice) -> Tensor:
-        """From N × H × W × C to the same, with this layer's settings for two of its `axes`."""
+            merged, axes = (2, 3), slice(0, 2)  # B images of T × H·W
+        clips = clips.movedim(1, -1).contiguous()
+        images = clips.flatten(*merged).movedim(-1, 1)
+        weight = self.weight.movedim(1, -1).flatten(*merged).movedim(-1, 1)
         stride, padding, dilation = self.stride[axes], self.padding[axes], self.dilation[axes]
-        images = images.permute(0, 3, 1, 2)
-        images = conv2d(images, weight, self.bias, stride, padding, dilation, self.groups)
-        return images.permute(0, 2, 3, 1)
+        outputs = conv2d(images, weight, self.bias, stride, padding, dilation, self.groups)
+        sizes = [clips.shape[axis] for axis in merged]
+        return outputs.movedim(1, -1).unflatten(merged[0], sizes).movedim(-1, 1)
 
 
 def use_2d_convolutions(backbone: nn.Module) -> None:
@@ -46,7 +42,7 @@ def use_2d_convolutions(backbone: nn.Module) -> None:
         may_crash = layer.in_channels < 8 and layer.kernel_size == (1, 1, 1)
         if (_is_spatial(layer) or _is_temporal(layer)) and not may_crash:
             layer.__class__ = PlanarConv3d
-            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last_3d)
+            layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last_3d)
 
 
 def _is_spatial(layer: nn.Conv3d) -> bool:
