@@ -1,9 +1,9 @@
-"""The twin of `mmvi2clr lists`."""
+"""The Python API of `mmvi2clr lists`."""
 
 from pathlib import Path
 
 from mmvi2clr.apis.outputs import Outputs
-from mmvi2clr.collection.published import classes_in_order, locate, read_published
+from mmvi2clr.collection.published import classes_in_order, found_in, read_published
 from mmvi2clr.lists.writing import write_lines, write_list
 
 
@@ -28,10 +28,6 @@ def lists(
 
     Returns:
         The number of videos in each list that was written.
-
-    Example:
-        >>> lists('ucf101', 'ucfTrainTestlist', 'lists', videos='UCF-101')
-        {PosixPath('lists/train.txt'): 9537, PosixPath('lists/val.txt'): 3783}
     """
     annotations, output = Path(annotations), Path(output)
     parts = read_published(dataset, annotations, split)
@@ -44,7 +40,7 @@ def lists(
     wanted = [*files.values(), class_file if writes_classes else None]
     with Outputs(wanted, inputs=[annotations, classes]) as outputs:
         if videos:
-            parts = locate(parts, Path(videos))
+            parts = found_in(parts, Path(videos))
         for part, entries in parts.items():
             rows = ((address, numbers.get(label, '')) for address, label in entries)
             write_list(outputs.draft(files[part]), rows)

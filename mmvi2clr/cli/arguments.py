@@ -72,7 +72,7 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument(
         '--time-unit',
-        choices=['s', 'ms', 'min', 'days', 'frames', 'none'],
+        choices=['s', 'ms', 'min', 'h', 'days', 'frames', 'none'],
         help="of a table's times (default: by their titles, or else s)",
     )
     parser.add_argument(

@@ -110,7 +110,7 @@ def _kinetics(source: Path) -> Splits:
     return parts
 
 
-def locate(parts: Splits, folder: Path) -> Splits:
+def found_in(parts: Splits, folder: Path) -> Splits:
     """Finds each video whatever its subfolder and extension, and leaves out those not there."""
     paths_by_stem = defaultdict(list)
     for path in Videos(folder).read().addresses():

@@ -21,11 +21,13 @@ class Annotations:
         self.finder = files[0].finder
         self.label_fault = ''
         self._name = reader.NAME
+        self._num_files = len(files)
         self._rows = [(str(file.path), note) for file in files for note in _read(reader, file)]
         self._select(files[0].options)
 
     def describe(self) -> str:
-        return f'as {self._name} writes it'
+        others = f', with {self._num_files - 1} more files' if self._num_files > 1 else ''
+        return f'as {self._name} writes it{others}'
 
     def _select(self, options: dict) -> None:
         choices: dict[str, set[str]] = defaultdict(set)

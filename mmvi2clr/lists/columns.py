@@ -15,6 +15,7 @@ TIME_UNITS = {
     'ms': r'(ms|msec|milliseconds)$',
     'min': r'(min|minutes)$',
     'frames': r'frames?(_|$)',
+    'h': r'(h|hrs?|hours)$',
     'days': r'days$',
 }
 """Each unit, best first, and the words of a title that state it."""
@@ -37,12 +38,13 @@ _TITLES = {
     'confidence': 'confidence',
     'confirmed': 'confirmed',
 }
-_NUMBER = r'\d+([.,:]\d+)*([eE]-\d+| ?[a-z]{1,3})?'
+_NUMBER = r'-?\d+([.,:hm]\d+)*([eE]-\d+| ?[a-z]{1,3})?'
 _CLOCK_OR_RANGE = rf'\d+(:\d\d)+([.,]\d+)?|\[?{_NUMBER}\s*(-|\u2013|to|,\s)\s*{_NUMBER}\]?'
 _BELOW_ONE = r'0([.,]\d+)?|\d([.,]\d+)?[eE]-\d+'
 _MOMENT_TITLE = r'(.*_)?(t|time|timestamp|frame|sec|seconds?)(_(s|ms|min))?'
 _NO_TIME_TITLE = (
     r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|unfamiliar|frames|index|'
+    r'subject|participant|trial|session|camera|group|rating|'
     r'(.*_)?(id|count|width|height|fps|size|score|similarity|fold|split|year|age|weight)'
 )
 
@@ -91,14 +93,15 @@ class Columns:
         """As `predict` and `timeline` write them. A person's confidence is seldom a probability."""
         at = self.places.get('confidence')
         is_label = self.places.get('label') in self._titled('label')
-        return is_label and at is not None and self._holds_only(at, rf'{_BELOW_ONE}|1([.,]0+)?')
+        return is_label and at is not None and self._share(at, rf'{_BELOW_ONE}|1([.,]0+)?') == 1
 
     def holding(self, is_wanted: Callable[[str], object] = bool) -> list[int]:
         return [at for at, cells in enumerate(self.cells) if any(map(is_wanted, cells))]
 
-    def _holds_only(self, place: int, pattern: str) -> bool:
+    def _share(self, place: int, pattern: str) -> float:
+        """Of a column's different cells, those that match."""
         cells = set(self.cells[place]) - MARKS_FOR_NONE - {''}
-        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
+        return sum(bool(re.fullmatch(pattern, cell)) for cell in cells) / max(1, len(cells))
 
     def _flagged(self, role: str) -> list[int]:
         column = str(self._options.get(f'{role}_column', ''))
@@ -150,11 +153,11 @@ class Columns:
         """Or else a segment's label would go to its whole file."""
         known = [*self.places.values(), *self._titled_like(_NO_TIME_TITLE)]
         others = [at for at in self.holding() if at not in known]
-        are_integers = all(self._holds_only(at, r'[\d ]+') for at in others)
+        are_integers = all(self._share(at, r'[\d ]+') == 1 for at in others)
         if are_integers and self.label_fault and not self.titles:
             return  # MMAction2's lines may have several labels.
-        numbers = [at for at in others if self._holds_only(at, _NUMBER)]
-        times = [at for at in others if self._holds_only(at, _CLOCK_OR_RANGE)]
+        numbers = [at for at in filter(self._is_time, others) if self._share(at, _NUMBER) >= 0.5]
+        times = [at for at in others if self._share(at, _CLOCK_OR_RANGE) >= 0.5]
         times += [at for at in self._titled_like(_MOMENT_TITLE) if at in numbers]
         if len(numbers) > 1 or set(times) - set(self._titled('duration')):
             raise self._doubt_of_times(numbers + times)
@@ -163,7 +166,7 @@ class Columns:
         """A spreadsheet keeps 0:00:30 as 0.000347222."""
         places = [self.places['start'], self.places.get('end', self.places.get('duration', -1))]
         if 'time_unit' in self._options or not all(
-            self._holds_only(at, _BELOW_ONE) for at in places
+            self._share(at, _BELOW_ONE) == 1 for at in places
         ):
             return
         ends = [cell.replace(',', '.') for cell in self.cells[places[1]] if cell[:1].isdigit()]

@@ -55,14 +55,14 @@ def later_wins(lists: list[list[Entry]], root: str) -> Iterator[Entry]:
             if source_list != number:
                 entry = entry._replace(source=source)
             last_list, last = last_rows.get(segment, (number, entry))
-            if entry.label and last_list == number:
-                later = relabelled[segment.path]
-                yield from _outside(entry, later[later[:, 0] > number, 1:])
-            elif entry.label and not last.label:
+            if not entry.label:
+                yield entry
+            elif last_list > number and not last.label:
                 warn_once(f'{last.file} empties labels of {entry.file or "earlier videos"}.')
                 yield entry._replace(label='')
-            else:
-                yield entry  # `VideoList` keeps the last label of a repeated video.
+            else:  # If it is listed again, `VideoList` keeps the last label.
+                later = relabelled[segment.path]
+                yield from _outside(entry, later[later[:, 0] > last_list, 1:])
 
 
 def _segment(root: str, entry: Entry) -> Segment:
@@ -79,7 +79,6 @@ def _outside(entry: Entry, spans: np.ndarray) -> Iterator[Entry]:
     warn_once(f'A later list wins over stretches of {entry.file or "earlier videos"}.')
     for next_start, next_end in [*overlapping, (end, end)]:
         if start < next_start:
-            yield entry._replace(
-                name=Segment(path, start, next_start).address, may_be_past_end=True
-            )
+            rest = Segment(path, start, next_start)
+            yield entry._replace(name=rest.address, may_be_past_end=True)
         start = max(start, next_end)

@@ -43,7 +43,7 @@ def read_paths(named: 'Videos', classes: Sequence[str] | None, distributed: bool
     listings = [part.listing for part in parts if part.listing]
     tables = [each for each in listings if isinstance(each, Table)]
     for table in tables:
-        table.choose_columns(other_titles=[each.titles for each in tables])
+        table.choose_columns(other_titles=[each.titles for each in tables if each is not table])
     root = os.path.commonpath({part.root for part in parts})
     lists = [_under(root, part) for part in parts]
     entries = later_wins(list(map(list, lists)), root) if listings and lists[1:] else chain(*lists)

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from mmvi2clr.lists.times import timed_address
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.segments import Segment
 
+_DOWNLOADS = (['video', 'label', 'confirmed'], ['video', 'start', 'end', 'label', 'confirmed'])
 _NOT_CONFIRMED = ('no', 'n', 'false', '0')
 
 
@@ -81,7 +82,7 @@ class Table:
                     return True
         return False
 
-    def choose_columns(self, other_titles: Iterable[list[str]] = ()) -> None:
+    def choose_columns(self, other_titles: Sequence[list[str]] = ()) -> None:
         """A flag is for another list if it names a title of that one, or if ours are all known."""
         elsewhere = {title for titles in other_titles for title in titles} - set(self.titles)
         if self.titles and all(map(is_title, self.titles)):
@@ -91,6 +92,8 @@ class Table:
             for name, value in self._options.items()
             if not (name.endswith('_column') and value in elsewhere)
         }
+        if other_titles and self.titles in _DOWNLOADS:  # A page's times are always seconds.
+            options = {}
         names_videos = self.finds_videos or self.holds_files or any(map(is_title, self.titles))
         # If there are videos and it names none of them, the root is not what is wrong.
         is_unknown = not (names_videos or 'path_column' in options) and self.finder.videos

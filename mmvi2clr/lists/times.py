@@ -16,7 +16,7 @@ from mmvi2clr.video.process import DEFAULT_TIMEOUT, run
 from mmvi2clr.video.segments import MOMENT, Segment, seconds
 
 _THOUSANDS = re.compile(r'[1-9]\d{0,2}[.,]\d{3}')
-_SECONDS_IN = {'s': 1, 'ms': 0.001, 'min': 60, 'days': 24 * 3600}
+_SECONDS_IN = {'s': 1, 'ms': 0.001, 'min': 60, 'h': 3600, 'days': 24 * 3600}
 
 
 def timed_address(name: str, cells: list[str], columns: Columns, finder: Finder) -> str:

@@ -66,9 +66,6 @@ class VideoList:
         self._sources = list(sources)
         self._labels = [unicodedata.normalize('NFC', label) for label in labels]
         self._drop_repeats()
-        if len(sources) == 2 and self._rows['source'].all() and self.counts()[0] > 1:
-            self._sources = ['']  # One name throughout, such as 'youtube', names no recording.
-            self._rows['source'] = 0
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -35,8 +35,8 @@ class Videos:
         start_column: A table's column of the times at which segments start.
         end_column: Its column of their ends.
         duration_column: Its column of their lengths, in place of their ends.
-        time_unit: 's', 'ms', 'min', 'days' or 'frames'. By default, what the titles say, or
-            seconds. With 'none', no column is a time.
+        time_unit: 's', 'ms', 'min', 'h', 'days' or 'frames'. By default, what the titles say,
+            or seconds. With 'none', no column is a time.
         source_column: Its column of the recordings that the videos were cut from.
         select: The subsets, tiers, annotators, subjects or observations to read of a tool's file,
             separated by commas.

@@ -43,8 +43,16 @@ def test_one_column_may_be_a_time_too(title, cell):
         typed(f'video,{title},label\nlake.mp4,{cell},dive\n')
 
 
+@pytest.mark.parametrize('rows', [['1m05s,1m09s'], ['-1,3'], ['1,3', '5,end']])
+def test_times_that_we_could_not_read_are_not_passed_over(rows):
+    lines = [f'{video},{row},dive' for video, row in zip(VIDEOS, rows, strict=False)]
+    with pytest.raises(InputError, match='--start-column'):
+        typed('\n'.join(['video,a,b,label', *lines]))
+
+
 def test_numbers_that_are_plainly_no_times():
     text = 'id,video,width,height,fps,duration,label\n1,lake.mp4,16,16,25,0:08,dive\n'
+    assert typed(text) == typed('video,label,taken,x\nlake.mp4,dive,6.5.2024,2\n')
     assert typed(text) == {'lake.mp4': 'dive'}
 
 
@@ -108,12 +116,13 @@ def test_bare_names_are_found_in_subfolders_of_the_root(tmp_path, caplog):
 
 def test_which_columns_name_recordings(caplog):
     def sources(title, cells, **options):
-        return Videos(save('s.csv', with_column(title, cells)), **options).read().source_names()
+        numbers = Videos(save('s.csv', with_column(title, cells)), **options).read().sources
+        return None if numbers is None else numbers.tolist()
 
-    alone = sources('source', ['web'] * 4)
-    assert len(set(alone)) == 4 and sources('Group', 'aabb') == alone
+    assert sources('source', ['web'] * 4) is None and sources('Group', 'aabb') is None
     assert "give --source-column 'Group'" in caplog.text
-    assert sources('Group', 'aabb', source_column='Group') == sources('source', 'aabb') == [*'aabb']
+    assert sources('Group', 'aabb', source_column='Group') == [0, 0, 1, 1]
+    assert sources('source', 'abab') == [0, 1, 0, 1]
 
 
 def test_a_flag_for_one_list_spares_the_other():
@@ -146,6 +155,19 @@ def test_a_later_list_wins_over_stretches(row, expected):
     files = [save('first.csv', FIRST), save('second.csv', f'video,start,end,label\n{row}\n')]
     expected = {f'lake.mp4{times}': label for times, label in expected.items()}
     assert labelled(files) == expected | {'pen.mp4#t=1,2': 'swim'}
+
+
+def test_the_last_of_three_lists_wins():
+    rows = ['lake.mp4#t=2,6 swim', 'lake.mp4#t=2,6 dive', 'lake.mp4#t=4,7 rest']
+    files = [save(f'{number}.txt', row) for number, row in enumerate(rows)]
+    assert labelled(files) == {'lake.mp4#t=2,4': 'dive', 'lake.mp4#t=4,7': 'rest'}
+
+
+def test_flags_for_the_users_table_spare_a_pages_download():
+    first = save('first.csv', 'pen.mp4,swim,1000,2000\n')
+    second = save('second.csv', 'video,start,end,label,confirmed\nlake.mp4,3,5,dive,yes\n')
+    flags = dict(label_column=2, start_column=3, end_column=4, time_unit='ms')
+    assert labelled([first, second], **flags) == {'pen.mp4#t=1,2': 'swim', 'lake.mp4#t=3,5': 'dive'}
 
 
 def test_a_later_stretch_cuts_a_whole_videos_label():

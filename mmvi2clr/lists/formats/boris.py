@@ -42,9 +42,11 @@ def read(file: ListFile) -> Iterator[Annotation]:
             event = Annotation(line, '', row.get(label_title, row['behavior']), within=within)
             modifiers = tuple(row[title] for title in row if title.startswith('modifier'))
             is_state = row.get('status', row.get('behavior type')) != 'POINT'
-            key = (within['subject'], row['behavior'], modifiers) if is_state else None
+            key: tuple | None = (
+                (within['subject'], row['behavior'], modifiers) if is_state else None
+            )
             times = [row['start (s)'], row['stop (s)']] if 'stop (s)' in row else [row['time']]
-            if len(times) == 2:
+            if len(times) == 2:  # An aggregated event starts and stops in one row.
                 key = (line,)
             marks += [(key, event._replace(start=number(time))) for time in times if files]
         yield from in_files(paired(marks), files, starts)

@@ -36,15 +36,13 @@ def recognises(file: ListFile) -> bool:
 def read(file: ListFile) -> Iterator[Annotation]:
     uploads: dict[str, list[str]] = {}
     in_frames = []
-    for line, data, results in _tasks(file):
-        video = _video(file, data, uploads)
+    for line, task in enumerate(file.document, 1) if file.document else _csv_records(file):
+        is_full = 'annotations' in task
+        video = _video(file, task['data'] if is_full else task, uploads)
         yield Annotation(line, video)
-        for annotator, control, value in results:
+        for annotator, control, value in _results(task) if is_full else _flat_results(file, task):
             within = {'annotator': str(annotator), 'tier': control}
-            paths = [' / '.join(path) for path in value.get('taxonomy', [])]
-            for label in (
-                value.get('timelinelabels') or value.get('labels') or value.get('choices', paths)
-            ):
+            for label in _labels(value):
                 note = Annotation(line, video, label, within=within)
                 if 'ranges' in value:
                     spans = [(span['start'] - 1, span['end']) for span in value['ranges']]
@@ -63,30 +61,18 @@ def _is_header(cells: list[str]) -> bool:
     return 'annotation_id' in cells and 'id' in cells
 
 
-def _tasks(file: ListFile) -> Iterator[tuple[int, dict[str, Any], list[tuple[Any, str, dict]]]]:
-    """Each one's number, its data, and the annotator, control and value of each result."""
-    for line, task in enumerate(file.document, 1) if file.document else _csv_records(file):
-        if 'annotations' in task:
-            done = [each for each in task['annotations'] if not each.get('was_cancelled')]
-            results = [(note, result) for note in done for result in note['result']]
-            yield (
-                line,
-                task['data'],
-                [
-                    (
-                        _annotator(note.get('completed_by')),
-                        result.get('from_name', ''),
-                        result.get('value', {}),
-                    )
-                    for note, result in results
-                ],
-            )
-        else:
-            yield line, task, [(task.get('annotator'), *each) for each in _flat_results(file, task)]
+def _results(task: dict[str, Any]) -> Iterator[tuple[Any, str, dict]]:
+    """The annotator, the control and the value of each result that was submitted."""
+    for annotation in task['annotations']:
+        user = annotation.get('completed_by')
+        annotator = user.get('email') if isinstance(user, dict) else user
+        for result in [] if annotation.get('was_cancelled') else annotation['result']:
+            yield annotator, result.get('from_name', ''), result.get('value', {})
 
 
-def _annotator(user: Any) -> Any:
-    return user.get('email') if isinstance(user, dict) else user
+def _labels(value: dict[str, Any]) -> list[str]:
+    names = value.get('timelinelabels') or value.get('labels') or value.get('choices')
+    return names or [' / '.join(path) for path in value.get('taxonomy', [])]
 
 
 def _csv_records(file: ListFile) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -99,7 +85,7 @@ def _csv_records(file: ListFile) -> Iterator[tuple[int, dict[str, Any]]]:
             yield line, dict(zip(titles, values, strict=False))
 
 
-def _flat_results(file: ListFile, record: dict[str, Any]) -> Iterator[tuple[str, dict]]:
+def _flat_results(file: ListFile, record: dict[str, Any]) -> Iterator[tuple[Any, str, dict]]:
     """Here a choice looks like a note or imported text, so any of them may be the label."""
     may_be_any = 'choice' not in record or {'select', 'label_column'} & file.options.keys()
     for title, value in record.items():
@@ -107,9 +93,9 @@ def _flat_results(file: ListFile, record: dict[str, Any]) -> Iterator[tuple[str,
             continue
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, dict):
-                yield title, each
+                yield record.get('annotator'), title, each
             elif each and isinstance(each, str) and (title == 'choice' or may_be_any):
-                yield title, {'choices': [each]}
+                yield record.get('annotator'), title, {'choices': [each]}
 
 
 def _is_video(value: Any) -> bool:
