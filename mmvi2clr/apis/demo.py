@@ -48,7 +48,8 @@ def demo(
         PosixPath('work_dirs/demo/report.html')
     """
     work_dir = Path(work_dir)
-    Outputs([work_dir / 'report.html'])  # refuses now what would be in the way at the end
+    # This refuses now what would be in the way at the end.
+    Outputs([work_dir / 'report.html'], command='report')
     own = None if videos is None else Videos.of(videos)
     if own and (entries := sample_of(own)):
         sample = work_dir / 'sample.txt'

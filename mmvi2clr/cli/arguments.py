@@ -106,12 +106,8 @@ def add_labels(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument('--labels', action='append', metavar='LIST', help=f'{purpose}; may repeat')
 
 
-def add_val_video_root(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('--val-video-root', metavar='DIR', help='if it is not --video-root')
-
-
 def add_val_options(parser: argparse.ArgumentParser) -> None:
-    add_val_video_root(parser)
+    parser.add_argument('--val-video-root', metavar='DIR', help='if it is not --video-root')
     parser.add_argument('--val-select', metavar='NAMES', help='if it is not --select')
 
 
