@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
+QUIET = ['--disable-background-networking', '--disable-component-update', '--disable-breakpad']
+
 
 @pytest.fixture(scope='module')
 def browser():
@@ -14,7 +16,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
@@ -25,8 +27,8 @@ def opened(browser):
     """
 
     @contextmanager
-    def open_page(file, width=1280, **options):
-        context = browser.new_context(viewport={'width': width, 'height': 900}, **options)
+    def open_page(file, width=1280, height=900, **options):
+        context = browser.new_context(viewport={'width': width, 'height': height}, **options)
         context.set_default_timeout(20_000)
         complaints, requests = [], []
         for event in ('console', 'weberror', 'dialog'):

@@ -30,10 +30,6 @@ class Clustered(NamedTuple):
     features: Tensor | None = None
     labels: list[str] | None = None
 
-    @classmethod
-    def of(cls, *fields: Any) -> 'Clustered':
-        return cls(*fields)
-
 
 def write_gallery(
     clustered: Clustered,
@@ -43,7 +39,6 @@ def write_gallery(
     duplicates: Sequence[Copy] = (),
     *,
     lists: Lists = (),
-    labelled_at: float | None = None,
     motion_pooled: bool = False,
 ) -> None:
     """With `k`, the coarsest partition has that many clusters. The labels came from `lists`."""

@@ -42,7 +42,7 @@ def listed_videos(
     names, labels = list(names), list(labels or [''] * len(names))
     read = [each for each in lists if each]
     rows = {
-        address: (label, False)
+        address: (label, each.is_confirmed(row))
         for each in read
         for row, (address, label) in enumerate(
             zip(each.addresses(), each.label_names(), strict=True)

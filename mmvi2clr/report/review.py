@@ -17,7 +17,6 @@ def write_suggestions(
     labels: Sequence[str] | None = None,
     *,
     lists: Lists = (),
-    labelled_at: float | None = None,
 ) -> None:
     """A page that asks for the labels of `rows` of `addresses`, in that order."""
     _write(output, addresses, list(map(int, rows)), labels, lists, {})

@@ -10,9 +10,15 @@ import numpy as np
 
 from mmvi2clr.cli import main
 
+PHONE = dict(width=360, height=640, has_touch=True, is_mobile=True)
+
+
+def command(*words):
+    assert main(list(map(str, words))) == 0
+
 
 def report(work_dir, *options):
-    assert main(['report', str(work_dir), *map(str, options)]) == 0
+    command('report', work_dir, *options)
     return work_dir / 'report.html'
 
 
@@ -24,20 +30,50 @@ def copy_of(runner, tmp_path):
     return shutil.copytree(runner.work_dir, tmp_path / 'moved')
 
 
-def sort(project, *options, count=32, classes=4):
-    """The gallery of `project/videos`, whose files are no videos. File n is of class n % classes,
-    and each class has two parts."""
+def collection(project, count=32, classes=4):
+    """The paths of `project/videos`, whose files are no videos, with features in `own.npz`.
+    File n is of class n % classes, and each class has two parts."""
     paths = [project / 'videos' / f'{number:03}.mp4' for number in range(count)]
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     for path in paths:
-        path.write_text(path.name)
+        if not path.exists():
+            path.write_text(path.name)
     numbers = np.arange(count)
     features = np.eye(classes)[numbers % classes], np.eye(2 * classes)[numbers % (2 * classes)]
     noise = np.random.default_rng(0).normal(0, 0.02, (count, 3 * classes))
     np.savez(project / 'own.npz', paths=list(map(str, paths)), features=np.hstack(features) + noise)
-    arguments = [project / 'own.npz', '-o', project / 'sorted', *options]
-    assert main(['cluster', *map(str, arguments)]) == 0
+    return list(map(str, paths))
+
+
+def sort(project, *options, **sizes):
+    """The gallery of that collection."""
+    collection(project, **sizes)
+    command('cluster', project / 'own.npz', '-o', project / 'sorted', *options)
     return project / 'sorted/gallery.html'
+
+
+def show(page, address):
+    """Goes to a view, and waits until it is drawn."""
+    page.evaluate(
+        """(address) => new Promise((done) => {
+            if (location.hash === address) return setTimeout(done);
+            addEventListener('hashchange', () => done(), { once: true });
+            location.hash = address;
+        })""",
+        address,
+    )
+
+
+def label(page, labels):
+    """Finds each video by its number, and types its label."""
+    for number, each in labels.items():
+        page.fill('#find', f'{number:03}')
+        name(page, page.locator('#view .name-box').first, each)
+
+
+def rename(page, before, after):
+    show(page, '#show=classes')
+    name(page, page.get_by_label(f'Name class {before}', exact=True), after)
 
 
 def name(page, box, *names):
@@ -65,4 +101,11 @@ def downloaded_labels(page, folder):
     if page.is_disabled('#download'):
         return {}
     rows = rows_of(download(page, folder / 'labels.csv'))
-    return {int(Path(row['video']).stem): row['label'] for row in rows}
+    labels = {int(Path(row['video']).stem): row['label'].removeprefix("'") for row in rows}
+    return {number: each for number, each in labels.items() if each}
+
+
+def table(page, folder):
+    """The start, end and label of each row that a timeline downloads."""
+    rows = rows_of(download(page, folder / 'stretches.csv'))
+    return [(float(row['start']), float(row['end']), row['label']) for row in rows]

@@ -56,6 +56,7 @@ def test_a_clusters_name_goes_to_the_windows_outside_the_sample(opened, tmp_path
         'start': '12.5',
         'end': '14.5',
         'label': 'run',
+        'confirmed': 'yes',
     }
 
 

@@ -1,13 +1,12 @@
 """What is typed in a gallery is what is kept."""
 
-import hashlib
-import json
-import random
 from collections import Counter
 
-import torch
+import pytest
 
 from tests.report.pages import download, downloaded_labels, name, rows_of, sort
+
+pytestmark = pytest.mark.usefixtures('without_pictures')
 
 
 def boxes(page):
@@ -104,28 +103,6 @@ def test_after_another_k_the_names_show_and_can_be_changed(opened, tmp_path):
         assert page.inner_text('#tally').startswith('0 videos')
 
 
-def test_a_corrected_list_wins_where_it_was_corrected(opened, tmp_path):
-    with opened(sort(tmp_path, '-k', 1)) as page:
-        name(page, boxes(page).first, 'old')
-        listed = download(page, tmp_path / 'corrected.csv')
-        page.fill('#find', '002.mp4')
-        name(page, boxes(page).first, 'typed since')
-        lines = listed.read_text('utf-8-sig').splitlines()
-        lines[1] = lines[1].replace('"old"', 'corrected')
-        del lines[2]
-        listed.write_text('\n'.join(lines))
-        sort(tmp_path, '-k', 1, '--labels', listed)
-        expected = {**dict.fromkeys(range(3, 32), 'old'), 0: 'corrected', 2: 'typed since'}
-        for _ in range(2):
-            page.reload()
-            assert downloaded_labels(page, tmp_path) == expected
-        assert 'differ on 3 videos' in page.inner_text('#differ')
-        page.click('#differ a')
-        page.locator('text=Browser: old').first.click()
-        page.reload()
-        assert downloaded_labels(page, tmp_path) == {**expected, 0: 'old'}
-
-
 def test_a_cluster_says_how_many_have_which_label(opened, tmp_path):
     with opened(sort(tmp_path, '-k', 2)) as page:
         page.locator('.cluster').first.click()
@@ -140,23 +117,6 @@ def test_a_cluster_says_how_many_have_which_label(opened, tmp_path):
         assert values(page)[0] == ''
         counts = page.inner_text('#view .mixture')
         assert f'{part} part' in counts and f'{size - part} whole' in counts
-
-
-def test_the_labels_of_a_page_of_release_2_are_taken_over(opened, tmp_path):
-    identity = '\0'.join([f'{tmp_path}/videos/', *(f'{number:03}.mp4' for number in range(32))])
-    item = f'mmvi2clr-labels-1-{hashlib.sha256(identity.encode()).hexdigest()[:16]}'
-    groups = [('one', [4]), ('run', [0, 4, 8, 12]), ('-', [8])]
-    namings = json.dumps({label: {'name': label, 'places': places} for label, places in groups})
-    with opened(sort(tmp_path, '-k', 4)) as page:
-        page.evaluate('([item, text]) => localStorage.setItem(item, text)', [item, namings])
-        tab = second_tab(page)
-        assert downloaded_labels(tab, tmp_path) == {0: 'run', 4: 'one', 12: 'run'}
-        tab.fill('#find', '000')
-        name(tab, boxes(tab).first, '-')
-        for count in (32, 33):
-            sort(tmp_path, '-k', 4, count=count)
-            tab.reload()
-            assert downloaded_labels(tab, tmp_path) == {4: 'one', 12: 'run'}
 
 
 def test_labels_survive_a_reload_that_finds_the_storage_empty(opened, tmp_path):
@@ -184,95 +144,25 @@ def test_a_list_is_loaded_as_a_spreadsheet_saves_it_and_can_be_undone(opened, tm
         assert page.inner_text('#tally').startswith('0 videos')
 
 
-class Tab:
-    """A tab beside what a plain dictionary makes of the same actions."""
-
-    def __init__(self, page, labels):
-        self.page, self.labels = page, labels
-        self.load(None)
-
-    def load(self, clusters):
-        self.clusters, self.undoable = clusters, []
-
-    def show(self, address):
-        self.page.evaluate(
-            """(address) => new Promise((done) => {
-                if (location.hash === address) return setTimeout(done);
-                addEventListener('hashchange', () => done(), { once: true });
-                location.hash = address;
-            })""",
-            address,
-        )
-
-    def type(self, what, label, videos):
-        self.page.get_by_label(f'Name {what}', exact=True).fill(label or '-')
-        self.page.keyboard.press('Enter')
-        changes = {n: (self.labels[n], label) for n in videos if self.labels[n] != label}
-        self.labels.update(dict.fromkeys(videos, label))
-        if changes:
-            self.undoable.append(changes)
-
-    def undo(self):
-        self.page.click('#undo')
-        for number, (before, after) in self.undoable.pop().items():
-            if self.labels[number] == after:
-                self.labels[number] = before
+def test_a_table_of_predictions_is_not_loaded_as_labels(opened, tmp_path):
+    listed = tmp_path / 'predictions.csv'
+    listed.write_text('video,label,confidence\n001.mp4,a,0.9\n')
+    with opened(sort(tmp_path, '-k', 4)) as page:
+        page.set_input_files('#list-file', listed)
+        page.wait_for_selector('#tools .message:has-text("nobody has confirmed")')
+        listed.write_text('video,label,confirmed\n001.mp4,a,no\n002.mp4,b,yes\n')
+        page.set_input_files('#list-file', listed)
+        page.wait_for_selector('#tally:has-text("1 video labelled")')
+        assert downloaded_labels(page, tmp_path) == {2: 'b'}
 
 
-def test_200_random_actions_give_what_a_dictionary_gives(opened, tmp_path, monkeypatch):
-    from mmvi2clr.report import gallery, previews
-
-    monkeypatch.setattr(previews, 'previews', lambda paths: [{} for _ in paths])
-    draw, file, labels = random.Random(0), tmp_path / 'gallery.html', dict.fromkeys(range(20), '')
-
-    def sort_again():
-        k = draw.randint(2, 6)
-        clusters = [number % k for number in labels]
-        draw.shuffle(clusters)
-        addresses = [f'{tmp_path}/videos/{number:03}.mp4' for number in labels]
-        gallery.write_gallery(gallery.Clustered(addresses, torch.tensor([clusters])), file, {}, k)
-        return clusters
-
-    clusters, done = sort_again(), Counter()
-    with opened(file) as page:
-        tabs = [Tab(page, labels), Tab(second_tab(page), labels)]
-        for tab in tabs:
-            tab.load(clusters)
-        while done.total() < 200:
-            tab, label = draw.choice(tabs), draw.choice(['a', 'b', 'c', 'd e', 'é', ''])
-            # A person takes longer to change tabs than the browser takes to tell the other one.
-            given = [labels[number] for number in range(len(tab.clusters))]
-            tab.page.wait_for_function(
-                '(given) => `${labels}` === `${given}`', arg=given, polling=10
-            )
-            actions = ['cluster', 'video', 'rename', 'undo', 'reload', 'sort', 'download']
-            (action,) = draw.choices(actions, [8, 8, 5, 6, 2, 1, 1])
-            if action == 'cluster':
-                cluster = draw.choice(tab.clusters)
-                members = [number for number, each in enumerate(tab.clusters) if each == cluster]
-                tab.show('#show=clusters')
-                tab.type(f'Cluster {cluster} at k = {max(tab.clusters) + 1}', label, members)
-            elif action == 'video':
-                number = draw.randrange(len(tab.clusters))
-                tab.show(f'#find={number:03}')
-                tab.type(f'{number:03}.mp4', label, [number])
-            elif action == 'rename' and (old := draw.choice(given)):
-                tab.show('#show=classes')
-                tab.type(f'class {old}', label, [n for n, each in enumerate(given) if each == old])
-            elif action == 'undo' and tab.undoable:
-                tab.undo()
-            elif action == 'reload':
-                tab.page.reload()
-                tab.load(clusters)
-            elif action == 'sort':
-                labels[len(labels)] = ''
-                clusters = sort_again()
-            elif action == 'download':
-                expected = {number: each for number, each in enumerate(given) if each}
-                assert downloaded_labels(tab.page, tmp_path) == expected
-            else:
-                continue
-            done[action] += 1
-        last = second_tab(page)
-        assert downloaded_labels(last, tmp_path) == {n: each for n, each in labels.items() if each}
-    assert min(done[action] for action in actions) >= 3
+def test_the_counts_follow_the_labels(opened, tmp_path):
+    with opened(sort(tmp_path, '-k', 4, count=8)) as page:
+        page.click('#tabs >> text=Unlabelled')
+        page.wait_for_selector('text=8 videos without a label')
+        name(page, boxes(page).first, 'a', 'a', 'b')
+        assert '5 videos without a label' in page.inner_text('#view')
+        assert values(page)[:4] == ['a', 'a', 'b', '']
+        page.click('#undo')
+        page.wait_for_function('() => document.querySelectorAll("#view figure").length === 6')
+        assert '6 videos without a label' in page.inner_text('#view')

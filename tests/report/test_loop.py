@@ -1,18 +1,14 @@
 """From a folder to a saved classifier, with every label given in the pages."""
 
+import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 
 from mmvi2clr import apis
-from mmvi2clr.cli import main
 from mmvi2clr.video.writing import write_video
-from tests.report.pages import download, name, rows_of
-
-
-def command(*words):
-    assert main(list(map(str, words))) == 0
+from tests.report.pages import command, download, name, rows_of
 
 
 def shade(kind, frames, random):
@@ -50,6 +46,27 @@ def test_for_whole_videos(teacher, opened, tmp_path, monkeypatch):
     command('fit', teacher, '--labels', 'labels.csv', '-o', 'classifier.pth', '--workers', 0)
     write_video('new.mp4', shade('blue', 12, random))
     assert apis.predict('classifier.pth', 'new.mp4', num_workers=0).rows[0].label == 'blue'
+
+
+def test_after_fit_with_a_model_the_page_leads_to_predictions_and_doubts_no_right_label(
+    teacher, opened, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    for number in range(12):
+        write_video(f'videos/{number}.mp4', shade(['red', 'blue'][number % 2], 12, random))
+    # Nothing can predict the label of a class of one, which is no reason to doubt it.
+    rows = [f'videos/{n}.mp4,{each}' for n, each in enumerate([*['red', 'blue'] * 4, 'crimson'])]
+    Path('labels.csv').write_text('\n'.join(['video,label', *rows]))
+    command('fit', teacher, '--labels', 'labels.csv', '-o', 'c.pth', '--workers', 0)
+    with opened(tmp_path / 'c.html') as page:
+        assert 'wrong' not in page.inner_text('#view')
+        words = shlex.split(page.inner_text('#command pre'))
+        command(*words[1:], '--workers', 0)
+        page.goto(Path(words[-1]).absolute().with_suffix('.html').as_uri())
+        assert page.inner_text('#tally').startswith('9 videos')
+        page.click('#start')
+        assert page.inner_text('#watched') in ('9.mp4', '10.mp4', '11.mp4')
 
 
 def test_for_recordings(teacher, opened, tmp_path, monkeypatch):

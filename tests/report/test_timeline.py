@@ -11,7 +11,7 @@ from mmvi2clr.lists.videos import Videos
 from mmvi2clr.report import timeline
 from mmvi2clr.report.timeline import Stretch, chapter_files, write_chapter_file, write_timeline
 from mmvi2clr.video.writing import write_video
-from tests.report.pages import download, name, rows_of
+from tests.report.pages import name, table
 
 HOUR = [(0, 1800, 0), (1800, 1802, 1), (1802, 3000, 0), (3000, 3600, 2)]
 
@@ -29,11 +29,6 @@ def written(tmp_path, monkeypatch):
         return page
 
     return write
-
-
-def table(page, folder):
-    rows = rows_of(download(page, folder / 'stretches.csv'))
-    return [(float(row['start']), float(row['end']), row['label']) for row in rows]
 
 
 def test_two_seconds_in_an_hour_are_hit_with_a_finger_or_found_in_the_list(written, opened):
@@ -100,7 +95,9 @@ def test_named_events_are_listed_corrected_and_added(written, opened, tmp_path):
     assert (tmp_path / 'day #1.vtt').read_text().endswith('00:15:05.000\n&lt;b&gt;--&gt; x\n')
 
 
-def test_the_player_works_when_the_folder_is_moved_or_served(written, opened, tmp_path):
+def test_the_player_works_when_the_folder_is_moved_or_served_or_says_that_it_cannot_seek(
+    written, opened, tmp_path
+):
     assert 'file://' not in written(HOUR).read_text()
     moved = (tmp_path / 'project').rename(tmp_path / 'moved')
     handler = partial(SimpleHTTPRequestHandler, directory=moved)
@@ -111,4 +108,10 @@ def test_the_player_works_when_the_folder_is_moved_or_served(written, opened, tm
             with opened(address) as page:
                 page.wait_for_selector('#screen video')
                 assert page.evaluate('player.video.duration') == 3600
+                page.click('#following')
+                if address == served:
+                    page.wait_for_selector('#screen :text("cannot seek")')
+                    assert page.is_hidden('#screen video')
+                else:
+                    page.wait_for_function('() => player.video.currentTime === 1800')
         server.shutdown()

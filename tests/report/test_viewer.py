@@ -30,7 +30,7 @@ def test_suggested_videos_are_watched_and_labelled_by_keys(addresses, opened, tm
         page.keyboard.press('Space')
         assert not page.evaluate(IS_PLAYING)
         page.keyboard.type('new name')
-        for key in ('Enter', '2', '1', 'Control+z', 'ArrowRight', '1', 'ArrowLeft'):
+        for key in ('Enter', '2', '1', 'Control+z', 'ArrowRight', '1', 'ArrowLeft', 'ArrowLeft'):
             page.keyboard.press(key)
         assert page.inner_text('#watched') == '003.mp4'
         page.keyboard.press('Escape')
@@ -41,15 +41,32 @@ def test_suggested_videos_are_watched_and_labelled_by_keys(addresses, opened, tm
 def test_predictions_come_least_sure_first_and_take_one_key(addresses, opened, tmp_path):
     confidences = [0.9, 0.6, 0.99, 0.5, 0.7, 0.8]
     given = ['b', '', 'a', '', '', '']
-    write_predictions(tmp_path / 'p.html', addresses, list('aaabbb'), confidences, given)
+    write_predictions(
+        tmp_path / 'p.html', addresses, list('aabbbb'), confidences, given, suspected=[0]
+    )
     with opened(tmp_path / 'p.html') as page:
         order = page.locator('#view figcaption').all_inner_texts()
         assert [int(each[:3]) for each in order] == [0, 3, 1, 4, 5]
         page.click('#start')
+        assert 'may be wrong' in page.inner_text('#prediction')
         key_of_b = page.locator('#choices button:text-matches("^.?b$") kbd').inner_text()
         for key in ('Enter', 'Enter', key_of_b, 'Escape'):
             page.keyboard.press(key)
         assert downloaded_labels(page, tmp_path) == {0: 'b', 2: 'a', 3: 'b', 1: 'b'}
+
+
+def test_a_video_unlike_the_labelled_ones_is_offered_with_nothing_to_confirm(
+    addresses, opened, tmp_path
+):
+    write_predictions(tmp_path / 'p.html', addresses[:3], list('aab'), [0.6, 0.7, 0.99], unlike=[2])
+    with opened(tmp_path / 'p.html') as page:
+        assert '1 video to label, unlike the labelled videos. 2 pred' in page.inner_text('#view')
+        page.click('#start')
+        assert page.inner_text('#prediction') == 'Unlike the labelled videos.'
+        for key in ('Enter', 'Enter', 'Escape'):
+            page.keyboard.press(key)
+        rows = rows_of(download(page, tmp_path / 'labels.csv'))
+    assert rows == [{'video': addresses[0], 'label': 'a', 'confirmed': 'yes'}]
 
 
 def test_a_window_plays_alone_and_a_file_that_browsers_refuse_plays_too(
@@ -75,7 +92,7 @@ def test_a_window_plays_alone_and_a_file_that_browsers_refuse_plays_too(
         page.wait_for_function(IS_PLAYING)
 
 
-def test_classes_are_counted_listed_renamed_and_merged(opened, tmp_path):
+def test_classes_are_counted_listed_renamed_and_merged(opened, tmp_path, without_pictures):
     names = ['=1+1', 'a, "b" <i>', 'über']
     with opened(sort(tmp_path, '-k', 4)) as page:
         name(page, page.locator('#view .name-box').first, *names)

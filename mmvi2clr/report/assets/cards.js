@@ -7,8 +7,6 @@ const canSeeFiles = videos.some((video) => video.picture);
 // How many cards of a kind this view had when the user left it.
 const grown = (kind) => history.state?.grown?.[kind] ?? 0;
 
-const describePrediction = (at) => `${listed.predicted[at]}, ${percent(listed.confidences[at])} sure`;
-
 const groupBox = (what, places, afterEnter) =>
   nameBox(what, () => places.map((at) => labels[at]), (label) => giveLabel(places, label), afterEnter);
 const videoBox = (at, afterEnter) => groupBox(listed.names[at], [at], afterEnter);

@@ -88,8 +88,8 @@ function clustersView(address) {
 }
 
 function linkToCluster(at) {
-  if (!levels.length) return [];
-  const cluster = listed.clusters[overview][at];
+  const cluster = listed.clusters?.[overview][at];
+  if (cluster === undefined) return [];
   const name = nameOf(overview, cluster);
   return cluster in levels[overview].clusters ? html('a', { href: addressOf(overview, cluster, at) }, name) : name;
 }

@@ -1,17 +1,24 @@
 // Writing and reading lists of labels. A row has a `path`, a `start`, an `end` and a `label`.
 
-// As in the CSV files that the commands write, no cell may start a formula.
+// As in the CSV files that the commands write, an apostrophe marks text that would otherwise be
+// taken for a formula, a number, several labels or none.
+const NEEDS_MARK = /^[-=+@'\s[{?#<–—]|[,;|]|^\d+\.\d|^(na|n\/a|nan|null)$/i;
+const MEANS_NONE = /^(na|n\/a|nan|null|-|\?)$/i;
 const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
-const textCell = (text) => quoted(/^[-=+@'\t\r]/.test(text) ? `'${text}` : text);
+const textCell = (text) => quoted(NEEDS_MARK.test(text) ? `'${text}` : text);
 
+function cellText(cell) {
+  const isMarked = cell.startsWith("'") && (NEEDS_MARK.test(cell.slice(1)) || /^'\d/.test(cell));
+  return isMarked ? cell.slice(1) : cell.replace(MEANS_NONE, '');
+}
+
+// A row `isConfirmed` unless it is a prediction that nobody has checked.
 function downloadList(name, rows) {
   const hasTimes = rows.some(({ start, end }) => start !== '' || end !== '');
-  const lines = rows.map(({ path, start, end, label }) =>
-    (hasTimes ? [quoted(path), start, end, textCell(label)] : [quoted(path), textCell(label)]).join(','));
-  const header = hasTimes ? 'video,start,end,label' : 'video,label';
-  const text = `\ufeff${header}\r\n${lines.join('\r\n')}\r\n`;
-  const parts = text.split(RAW_BYTE).map((part, n) => (n % 2 ? Uint8Array.of(part.charCodeAt(0)) : part));
-  html('a', { href: URL.createObjectURL(new Blob(parts, { type: 'text/csv' })), download: name }).click();
+  const lines = rows.map(({ path, start, end, label, isConfirmed }) =>
+    [quoted(path), ...(hasTimes ? [start, end] : []), textCell(label), isConfirmed ? 'yes' : 'no'].join(','));
+  const header = `video,${hasTimes ? 'start,end,' : ''}label,confirmed`;
+  html('a', { href: URL.createObjectURL(blobOf(`\ufeff${[header, ...lines].join('\r\n')}\r\n`)), download: name }).click();
 }
 
 // Spreadsheets save UTF-8, UTF-16 with a byte-order mark, or Windows' own encoding.
@@ -46,13 +53,17 @@ function parseList(bytes) {
   const [titles = [], ...rows] = splitCells(text, text.match(/[,;\t]/)?.[0] ?? ',');
   const column = (pattern) => titles.findIndex((title) => pattern.test(title));
   const [path, label] = [column(/^(video|path|file|filename)$/i), column(/^(label|class)$/i)];
-  const [start, end] = [column(/^start$/i), column(/^end$/i)];
+  const [start, end, confirmed] = [column(/^start$/i), column(/^end$/i), column(/^confirmed$/i)];
   const hasOtherTimes = titles.some((title, n) => n !== start && n !== end && /start|end|time|duration/i.test(title));
   if (path < 0 || label < 0 || hasOtherTimes) {
     throw new Error('its first row must name the columns video and label, and perhaps start and end. '
-      + 'Give other kinds of list to `mmvi2clr cluster --labels`');
+      + 'Give other kinds of list to “mmvi2clr cluster --labels”');
   }
-  return rows.map((cells) => {
+  // Predictions are no labels, and an empty cell clears one only in a download.
+  const arePredictions = column(/^confidence$/i) >= 0;
+  if (arePredictions && confirmed < 0) throw new Error('it holds predictions, which nobody has confirmed');
+  const speaks = (cells) => /^yes$/i.test(cells[confirmed]) || (!cells[confirmed] && !arePredictions && cellText(cells[label] ?? ''));
+  return rows.filter(speaks).map((cells) => {
     const address = splitAddress(cells[path] ?? '');
     const times = [cells[start] || address.start, cells[end] || address.end];
     const wrong = times.find((time) => time && Number.isNaN(parseSeconds(time)));
@@ -61,7 +72,7 @@ function parseList(bytes) {
       path: address.path,
       start: times[0] ? parseSeconds(times[0]) : 0,
       end: times[1] ? parseSeconds(times[1]) : Infinity,
-      label: (cells[label] ?? '').replace(/^'(?=[-=+@'])/, '').normalize(),
+      label: cellText(cells[label] ?? '').normalize(),
     };
   });
 }

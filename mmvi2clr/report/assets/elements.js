@@ -73,9 +73,20 @@ function paged(kind, items, draw, pageSize, atLeast = 0) {
   return both;
 }
 
+// An element that `draw` fills, now and whenever a label changes, so that it is never stale.
+function live(element, draw) {
+  element.classList.add('live');
+  element.refresh = () => draw(element);
+  element.refresh();
+  return element;
+}
+
+const liveText = (element, read) => live(element, () => (element.textContent = read()));
+addEventListener('labelled', () => document.querySelectorAll('.live').forEach((each) => each.refresh()));
+
 // Tells what the last action did.
 function announce(text) {
-  for (const line of document.querySelectorAll('.message')) line.textContent = text;
+  for (const line of document.querySelectorAll('.message')) line.replaceChildren(html('span', {}, text));
 }
 
 if (matchMedia('(prefers-reduced-motion: reduce)').matches) byId('play').checked = false;

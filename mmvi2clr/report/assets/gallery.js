@@ -43,8 +43,6 @@ function rememberPlace() {
 }
 
 function showGallery() {
-  document.activeElement?.commit?.();
-  viewer.close();
   const wanted = drawGallery();
   const { state } = history;
   if (state) {
@@ -61,11 +59,10 @@ function showGallery() {
   }
 }
 
-// The other views keep their cards when labels change, but the classes are the labels.
-// They are drawn again once the focus has moved on, so that it can stay with its class.
-function redrawClasses() {
-  const isOnShow = currentTab() === 'classes' && !currentAddress().has('class');
-  if (!isOnShow || document.activeElement.isTyped || view.matches(':active')) return;
+// These views are made of the labels. A list keeps its cards while the user works through it.
+function redrawByLabels() {
+  if (!['classes', 'unlabelled'].includes(currentTab()) || viewer.open) return;
+  if (view.querySelector('.members')?.matches(':focus-within')) return;
   const focused = document.activeElement.getAttribute('aria-label');
   rememberPlace();
   drawGallery();
@@ -75,22 +72,19 @@ function redrawClasses() {
 function showGalleryTally() {
   const counts = classCounts();
   const total = counts.reduce((sum, [, count]) => sum + count, 0);
-  const unsaved = countUnsaved();
+  const isOfStoredClassifier = listed.predicted && !listed.labels.length;
+  const unsaved = isSaved.filter((each) => !each).length;
   showTally({
     tally: `${counted(total, 'video')} labelled, with ${counted(counts.length, 'name')}.`,
     unsaved: unsaved ? `${counted(unsaved, 'change')} not downloaded.` : '',
     names: counts.map(([name]) => name),
     canUndo: undoable.length > 0,
   });
+  nameDownload('labels', project.countUnknown([...typed.edits.keys()].filter((key) => typed.get(key).label)),
+    isOfStoredClassifier ? 'This page was written without the labels that the classifier was fitted on.' : '');
 }
 
-byId('download').onclick = async () => {
-  await rootFound;
-  catchUp();
-  const given = everyPlace.filter((at) => labels[at]);
-  downloadList('labels.csv', given.map((at) => ({ ...splitAddress(pathOf(listed.names[at])), label: labels[at] })));
-  markDownloaded();
-};
+byId('download').onclick = downloadLabels;
 byId('undo').onclick = () => watchAgain(undo());
 byId('load').onclick = () => byId('list-file').click();
 byId('list-file').onchange = async ({ target }) => {
@@ -110,15 +104,14 @@ byId('find').oninput = ({ target }) => {
 addEventListener('click', ({ target }) => target.closest('a[href^="#"]') && rememberPlace(), true);
 addEventListener('beforeunload', rememberPlace);
 addEventListener('hashchange', showGallery);
+addEventListener('storage', () => whenIdle(catchUp));
 addEventListener('labelled', showGalleryTally);
-addEventListener('labelled', () => setTimeout(redrawClasses));
-view.addEventListener('click', () => setTimeout(redrawClasses));
+addEventListener('labelled', () => whenIdle(redrawByLabels));
+viewer.addEventListener('close', () => whenIdle(redrawByLabels));
 
-if (differences.length) {
-  byId('differ').hidden = false;
-  byId('differ').prepend(`The given list and this browser differ on ${counted(differences.length, 'video')}. `);
-}
 byId('duplicates')?.append(paged('clusters', data.gallery.duplicates, pairCard, 8));
 byId('focus')?.append(...data.gallery.focus.map(focusCard));
-showGalleryTally();
+shareLabelled();
+catchUp();
 showGallery();
+Promise.all([project.located, takeOverRelease2()]).then(shareLabelled).then(catchUp);

@@ -9,71 +9,60 @@ function splitKeys(text) {
 }
 
 class LabelStore {
-  // No edit may seem older than the page or than an earlier edit, even if the clocks disagree.
-  static latest = data.written_at;
-
-  static now() {
-    LabelStore.latest = Math.max(Date.now(), LabelStore.latest + 1);
-    return LabelStore.latest;
-  }
-
-  constructor(folder) {
+  // With `keepsHistory` it also knows the labels that each video had before.
+  constructor(folder, keepsHistory = false) {
     this.folder = `${folder}/`;
+    this.history = keepsHistory ? new Set() : null;
     this.edits = new Map(); // by a video's key
     this.known = new Set();
     this.catchUp();
   }
 
-  // The video's latest edit, with its `label` and `time`, or undefined.
+  // The video's latest edit, with its `label`, its `time` and perhaps the `list` that it came from.
   get(key) {
     return this.edits.get(key);
   }
 
-  // Reads what other tabs have stored, and tells whether there was anything.
+  hasHeld(key, label) {
+    return this.history.has(key + label);
+  }
+
+  // Reads what other tabs have stored.
   catchUp() {
-    const unread = storage.names(this.folder).filter((name) => !this.known.has(name));
-    for (const name of unread) {
+    for (const name of storage.names(this.folder).filter((each) => !this.known.has(each))) {
       const stored = storage.read(name);
-      if (stored) this.apply(name, stored.label, stored.time, splitKeys(stored.keys));
+      if (stored) this.apply({ ...stored, name, keys: new Set(splitKeys(stored.keys)) });
     }
-    return unread.length > 0;
   }
 
   // `pairs` holds a key and a label for each video.
-  set(pairs, time) {
-    const keysByLabel = new Map();
-    for (const [key, label] of pairs) {
-      if (!keysByLabel.has(label)) keysByLabel.set(label, []);
-      keysByLabel.get(label).push(key);
-    }
-    for (const [label, keys] of keysByLabel) {
+  set(pairs, time, list) {
+    for (const [label, group] of Map.groupBy(pairs, ([, each]) => each)) {
       const name = `${this.folder}${time}-${Math.random().toString(36).slice(2)}`;
-      const { edit, replaced } = this.apply(name, label, time, keys);
+      const edit = { name, label, time, list, keys: new Set(group.map(([key]) => key)) };
+      const shrunk = this.apply(edit);
       // Earlier edits shrink only once the new one is safe.
-      if (this.save(edit)) replaced.forEach((earlier) => this.save(earlier));
+      if (this.save(edit)) shrunk.forEach((earlier) => this.save(earlier));
     }
   }
 
-  apply(name, label, time, keys) {
-    const edit = { name, label, time, keys: new Set() };
-    const replaced = new Set();
-    for (const key of keys) {
+  // Returns the earlier edits that have lost videos to it.
+  apply(edit) {
+    const shrunk = new Set();
+    for (const key of edit.keys) {
       const earlier = this.edits.get(key);
-      if (earlier && earlier.time >= time) continue;
-      if (earlier) {
-        earlier.keys.delete(key);
-        replaced.add(earlier);
-      }
-      edit.keys.add(key);
-      this.edits.set(key, edit);
+      const loser = earlier?.time >= edit.time ? edit : earlier;
+      if (loser !== edit) this.edits.set(key, edit);
+      if (this.history) this.history.add(key + edit.label);
+      else if (loser?.keys.delete(key) && loser !== edit) shrunk.add(loser);
     }
-    this.known.add(name);
-    LabelStore.latest = Math.max(LabelStore.latest, time);
-    return { edit, replaced };
+    this.known.add(edit.name);
+    latestTime = Math.max(latestTime, edit.time);
+    return shrunk;
   }
 
-  save({ name, label, time, keys }) {
-    if (keys.size) return storage.write(name, { label, time, keys: [...keys].join('') });
+  save({ name, keys, ...fields }) {
+    if (keys.size) return storage.write(name, { ...fields, keys: [...keys].join('') });
     storage.remove(name);
     return true;
   }

@@ -1,32 +1,45 @@
 // The views that list videos by their label, their file name, or their turn to be labelled.
 const { queue } = data.gallery;
+const suspected = new Set(listed.predicted ? queue.filter(listedLabel) : []);
 
-function listView(places, text, options) {
-  const start = button({ class: 'pill primary', id: 'start' }, () => {
-    const firstOpen = places.findIndex((at) => !labels[at] || !typed.get(keys[at]));
-    openViewer(places, Math.max(0, firstOpen));
-  }, 'Watch them in turn');
+const isSuspected = (at) => suspected.has(at) && !isTouched(at) && labels[at] === project.current(listedLabel(at));
+const isOpen = (at) => !labels[at] || isSuspected(at);
+const isUnlike = (at) => listed.predicted?.[at] === '';
+
+// `describe()` gives the line above the videos.
+function listView(places, describe, options) {
+  const start = button({ class: 'pill primary', id: 'start' },
+    () => openViewer(places, Math.max(0, places.findIndex(isOpen))), 'Watch them in turn');
   return [
-    html('div', { class: 'controls' }, places.length > 0 && start, html('p', { class: 'quiet' }, text)),
+    html('div', { class: 'controls' }, places.length > 0 && start, liveText(html('p', { class: 'quiet' }), describe)),
     memberGrid(places, options),
   ];
 }
 
-function queueView() {
-  if (!listed.predicted) return listView(queue, `${counted(queue.length, 'video')} to label, the most useful first.`);
-  const confirm = (at) =>
-    button({ class: 'link guess', title: `Confirm ${describePrediction(at)}` }, () => giveLabel([at], listed.predicted[at]),
-      `${listed.predicted[at]}? ${percent(listed.confidences[at])}`);
-  const doubts = queue.filter(listedLabel).length;
-  let text = `${counted(queue.length - doubts, 'prediction')}, the least sure first. Click one to confirm it.`;
-  if (doubts) text = `${counted(doubts, 'given label')} that may be wrong, and then ${text}`;
-  return listView(queue, text, { extras: confirm });
+function describeQueue() {
+  const open = queue.filter(isOpen);
+  if (!listed.predicted) return `${counted(open.length, 'video')} to label, the most useful first.`;
+  const errors = open.filter(isSuspected).length;
+  const unlike = open.filter((at) => !labels[at] && isUnlike(at)).length;
+  const predictions = open.length - errors - unlike;
+  return [
+    errors && `${counted(errors, 'given label')} may be wrong.`,
+    unlike && `${counted(unlike, 'video')} to label, unlike the labelled videos.`,
+    predictions && `${counted(predictions, 'prediction')}, the least sure first. Click one to confirm it.`,
+  ].filter(Boolean).join(' ') || 'Nothing is left to check here.';
 }
 
+function predictionButton(at) {
+  if (isUnlike(at)) return html('small', { class: 'unlike' }, UNLIKE);
+  const confirm = button({ class: 'link guess choice' }, () => giveLabel([at], predictionOf(at)));
+  return liveText(confirm, () => `${predictionOf(at)}${labels[at] === predictionOf(at) ? ' ✓' : '?'} ${percent(listed.confidences[at])}`);
+}
+
+const queueView = () => listView(queue, describeQueue, listed.predicted && { extras: predictionButton });
+
 function classView(label) {
-  const places = previewsFirst(placesOf(label));
-  const count = counted(places.length, 'video');
-  return listView(places, label ? `${count} labelled “${label}”.` : `${count} without a label.`);
+  const describe = () => `${counted(placesOf(label).length, 'video')} ${label ? `labelled “${label}”` : 'without a label'}.`;
+  return listView(previewsFirst(placesOf(label)), describe);
 }
 
 const plain = (text) => text.normalize().toLowerCase();
@@ -35,31 +48,23 @@ const plainNames = listed.names.map(plain);
 // The text is part of a name, or a whole path.
 function foundView(text) {
   const asked = plain(text.startsWith(root.path) ? text.slice(root.path.length) : text);
-  const places = everyPlace.filter((at) => plainNames[at].includes(asked));
-  return listView(places, `${counted(places.length, 'video')} found.`, { extras: linkToCluster, pageSize: 16 });
-}
-
-function renameClass(before, after) {
-  catchUp();
-  const places = placesOf(before);
-  let action = `Renamed “${before}” to “${after}”`;
-  if (!after) action = `Cleared the ${counted(places.length, 'video')} of “${before}”`;
-  else if (after !== before && labels.includes(after)) action = `Merged “${before}” into “${after}”`;
-  setLabels(places.map((at) => [at, after]), action);
+  const places = everyPlace.filter((at) => (plainNames[at] ?? plain(listed.names[at])).includes(asked));
+  return listView(places, () => `${counted(places.length, 'video')} found.`, { extras: linkToCluster, pageSize: 16 });
 }
 
 function classCard(name) {
   const places = placesOf(name);
+  const examples = places.length ? places : everyPlace.filter((at) => predictionOf(at) === name);
   return html('div', { class: 'card' },
     html('a', { class: 'cluster', href: `#${new URLSearchParams({ class: name })}` },
-      html('header', {}, html('h3', {}, name), html('small', {}, counted(places.length, 'video'))),
-      html('div', { class: 'three' }, previewsFirst(places).slice(0, 3).map((at) => preview(videoAt(at))))),
+      html('header', {}, html('h3', {}, name), html('small', {}, places.length ? counted(places.length, 'video') : 'only predicted')),
+      html('div', { class: 'three' }, previewsFirst(examples).slice(0, 3).map((at) => preview(videoAt(at))))),
     nameBox(`class ${name}`, () => [name], (label) => renameClass(name, label)));
 }
 
 function classesView() {
-  const names = classCounts().map(([name]) => name);
-  const hint = 'Type another name to rename a class. The name of another class merges the two.';
+  const names = classNames();
+  const hint = 'Type another name to rename a class, in every page. The name of another class merges the two.';
   return [
     html('p', { class: 'quiet' }, names.length ? hint : 'No video has a label yet.'),
     paged('clusters', names, classCard, 24, grown('clusters')),

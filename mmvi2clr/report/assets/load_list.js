@@ -27,8 +27,7 @@ async function loadList(file) {
   const found = new Map();
   const unknown = [];
   try {
-    const rows = parseList(new Uint8Array(await file.arrayBuffer())).filter(({ label }) => label);
-    for (const row of rows) {
+    for (const row of parseList(new Uint8Array(await file.arrayBuffer()))) {
       const places = placesOfRow(row, segments);
       if (!places.length) unknown.push(row.path);
       for (const at of places) {
@@ -42,6 +41,6 @@ async function loadList(file) {
   }
   let action = `Loaded ${counted(found.size, 'label')} from ${file.name}`;
   if (unknown.length) action += `; no video here fits ${counted(unknown.length, 'row')}, such as ${unknown[0]}`;
-  filed.set([...found].map(([at, label]) => [keys[at], label]), LabelStore.now());
+  fileLabels([...found], now());
   setLabels([...found], action);
 }

@@ -26,49 +26,18 @@ function nameBox(what, read, write, afterEnter = focusNextBox) {
     autocomplete: 'off', autocapitalize: 'off', enterkeyhint: 'next',
   });
   const mixture = html('small', { class: 'mixture' });
-  // Only what was typed is ever written: a box that merely has the cursor says nothing.
-  box.isTyped = false;
-
-  box.refresh = () => {
+  const show = () => {
     const counts = commonest(read());
     const isMixed = counts.length > 1;
     mixture.replaceChildren();
-    if (isMixed) mixture.append(`${describeCounts(counts)} `, button({ class: 'link' }, () => write(''), 'Clear'));
+    if (isMixed) mixture.append(`${describeCounts(counts)} `, button({ class: 'link choice' }, () => write(''), 'Clear'));
     box.placeholder = isMixed ? 'Name them all…' : 'Name…';
-    const value = isMixed ? '' : counts[0]?.[0] ?? '';
-    if (box.isTyped || box.value === value) return;
-    box.value = value;
-    if (box === document.activeElement) box.select();
+    return isMixed ? '' : counts[0]?.[0] ?? '';
   };
-
-  box.commit = () => {
-    if (!box.isTyped) return;
-    box.isTyped = false;
-    const name = box.value.trim().normalize();
+  const enter = (text) => {
+    const name = text.trim().normalize();
     // Typing in an empty box and deleting it again must not clear the labels that it stands for.
-    const isSlip = !name && mixture.hasChildNodes();
-    if (!isSlip) write(name === NO_LABEL ? '' : name);
-    box.refresh();
+    if (name || !mixture.hasChildNodes()) write(name === NO_LABEL ? '' : name);
   };
-
-  box.oninput = () => (box.isTyped = true);
-  box.onchange = box.commit;
-  box.onfocus = () => box.isTyped || box.select();
-  box.onkeydown = (event) => {
-    if (event.isComposing) return;
-    if (event.key === 'Enter') {
-      box.commit();
-      afterEnter(box);
-    } else if (event.key === 'Escape' && box.isTyped) {
-      event.preventDefault();
-      box.isTyped = false;
-      box.refresh();
-    }
-  };
-  box.refresh();
-  return html('div', { class: 'naming' }, box, mixture);
+  return html('div', { class: 'naming' }, makeField(box, show, enter, afterEnter), mixture);
 }
-
-addEventListener('labelled', () => {
-  for (const box of document.querySelectorAll('.name-box')) box.refresh();
-});

@@ -9,6 +9,9 @@ function encodePath(path) {
   return path.split(RAW_BYTE).map(encode).join('').replaceAll('%2F', '/');
 }
 
+const blobOf = (text) =>
+  new Blob(text.split(RAW_BYTE).map((part, n) => (n % 2 ? Uint8Array.of(part.charCodeAt(0)) : part)), { type: 'text/csv' });
+
 function splitAddress(address) {
   const [, path = address, start = '', end = ''] = address.match(/^(.+)#t=([\d.]*),?([\d.]*)$/s) ?? [];
   return { path, start, end };
@@ -16,7 +19,21 @@ function splitAddress(address) {
 
 const root = { url: new URL(encodePath(data.root.relative), location.href), path: data.root.absolute };
 const urlOf = (name) => new URL(`./${encodePath(splitAddress(name).path)}`, root.url).href;
-const pathOf = (name) => root.path + name;
+const folderOf = (path) => path.slice(0, path.lastIndexOf('/') + 1);
+const parentOf = (folder) => folderOf(folder.slice(0, -1));
+
+// A name is a path from the videos' folder, and may begin with '../'.
+const joined = (folder, name) => (name.startsWith('../') ? joined(parentOf(folder), name.slice(3)) : folder + name);
+const relative = (folder, path) => (path.startsWith(folder) ? path.slice(folder.length) : `../${relative(parentOf(folder), path)}`);
+const pathOf = (name) => joined(root.path, name);
+const nameOfPath = (path) => relative(root.path, path);
+
+// Of one file's old and new path, the folders that differ.
+function withoutCommonEnd(before, after) {
+  const [from, to] = [before.split('/'), after.split('/')];
+  while (from.length > 1 && to.length > 1 && from.at(-1) === to.at(-1)) [from, to].forEach((parts) => parts.pop());
+  return [from, to].map((parts) => `${parts.join('/')}/`);
+}
 
 // Only its wording tells a file that is not there from one that the browser cannot play.
 const isMissing = (video) => /MEDIA_ELEMENT_ERROR|failed to open|not found/i.test(video.error?.message ?? '');

@@ -6,6 +6,7 @@ class Player {
     this.fallback = html('div', { class: 'fallback' });
     this.video.onerror = () => this.giveUp();
     this.video.onloadedmetadata = () => this.begin();
+    this.video.onprogress = () => this.cannotSeek && this.begin(); // It may have come by now.
     this.video.onended = () => this.options.loop && this.begin();
     place.append(this.video, this.fallback);
   }
@@ -29,6 +30,9 @@ class Player {
 
   begin() {
     if (!this.video.videoWidth) return this.giveUp();
+    const { seekable } = this.video;
+    this.cannotSeek = this.options.start > 0 && !(seekable.length && seekable.end(seekable.length - 1) > 0);
+    if (this.cannotSeek) return this.giveUp('This server cannot seek in videos. Open the page as a file, or use a server that answers range requests.');
     this.video.hidden = false;
     this.fallback.replaceChildren();
     this.video.currentTime = this.options.start;
@@ -44,10 +48,9 @@ class Player {
     this.watching = requestAnimationFrame(() => this.watchEnd());
   }
 
-  giveUp() {
-    const reason = isMissing(this.video)
-      ? 'The file is not where the page expects it.'
-      : 'This browser cannot play the file. `mmvi2clr prepare` writes copies that it can.';
+  giveUp(reason = 'This browser cannot play the file. “mmvi2clr prepare” writes copies that it can.') {
+    if (isMissing(this.video)) reason = 'The file is not where the page expects it.';
+    this.video.pause();
     this.video.hidden = true;
     this.fallback.replaceChildren(preview(this.shown), html('small', {}, reason));
   }
@@ -57,12 +60,13 @@ class Player {
   }
 
   toggle() {
-    if (this.video.paused) this.play();
+    if (this.video.paused && !this.video.hidden) this.play();
     else this.video.pause();
   }
 
   stop() {
     this.options = { start: 0, end: Infinity };
+    this.cannotSeek = false;
     this.video.pause();
   }
 }

@@ -1,6 +1,10 @@
 // The browser's storage, which all of our pages and their tabs share. The 2 is the format's version.
 const STORAGE_PREFIX = 'mmvi2clr-2/';
 
+// Nothing may seem older than the page or than an earlier edit, even if the clocks disagree.
+let latestTime = data.written_at;
+const now = () => (latestTime = Math.max(Date.now(), latestTime + 1));
+
 const storage = {
   fault: '',
 
@@ -45,8 +49,6 @@ if (!storage.names().length) {
 }
 
 addEventListener('beforeunload', (event) => {
-  document.activeElement?.commit?.();
   keepCopyOfStorage();
   if (storage.fault && byId('unsaved')?.textContent) event.preventDefault();
 });
-addEventListener('pagehide', () => document.activeElement?.commit?.());

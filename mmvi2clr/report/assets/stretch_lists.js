@@ -2,6 +2,9 @@
 const lengthOf = ({ stretch }) => stretch.end - stretch.start;
 const confidenceOf = ({ recording, stretch }) => foundAs(recording, stretch).confidence ?? 1;
 const clusterOf = ({ recording, stretch }) => foundAs(recording, stretch).cluster;
+const labelOfEntry = ({ recording, stretch }) => labelOf(recording, stretch);
+const describeEntries = (entries) =>
+  `${counted(entries.length, 'stretch', 'stretches')}, ${describeLength(entries.reduce((sum, entry) => sum + lengthOf(entry), 0))}`;
 const entriesOf = (among) => among.flatMap((recording) => recording.stretches.map((stretch) => ({ recording, stretch })));
 
 const ORDERS = {
@@ -15,12 +18,15 @@ if (!data.clusters) ORDERS['Least sure first'] = (a, b) => confidenceOf(a) - con
 let filters = new Map();
 
 function offerFilters(names) {
-  const labelOfEntry = ({ recording, stretch }) => labelOf(recording, stretch);
   filters = new Map([['All', ({ recording, stretch }) => titleOfStretch(recording, stretch)]]);
   for (let cluster = 0; cluster < data.clusters; cluster++) {
     filters.set(`Cluster ${cluster}`, (entry) => clusterOf(entry) === cluster);
   }
   for (const name of names) filters.set(`“${name}”`, (entry) => labelOfEntry(entry) === name);
+  if (!data.clusters) {
+    filters.set('Not confirmed', ({ recording, stretch }) => isUnconfirmed(recording, stretch));
+    filters.set(UNLIKE, ({ recording, stretch }) => foundAs(recording, stretch).isUnlike);
+  }
   filters.set('Without a name', (entry) => !labelOfEntry(entry));
   const chosen = byId('filter').value;
   byId('filter').replaceChildren(...[...filters.keys()].map((text) => html('option', { value: text }, text)));
@@ -34,22 +40,28 @@ function watchStretch(recording, time) {
 }
 
 function stretchRow({ recording, stretch }) {
-  const { start, end } = stretch;
   const middle = middleOf(stretch);
-  const read = () => [labelOf(recording, recording.stretches[numberAt(recording.stretches, middle)])];
-  const about = `${describeLength(end - start)} · ${describeFound(foundAs(recording, stretch))}`;
+  const current = () => recording.stretches[numberAt(recording.stretches, middle)];
+  const about = () => `${describeLength(current().end - current().start)} · ${describeFound(recording, current())}`;
   return html('div', { class: 'row' },
-    button({ class: 'link' }, () => watchStretch(recording, start), `${clock(start, 1)} to ${clock(end, 1)}`),
-    html('small', {}, swatch(colourOfStretch(recording, stretch), about)),
+    liveText(button({ class: 'link' }, () => watchStretch(recording, current().start)), () => describeSpan(current())),
+    live(html('small'), (line) => line.replaceChildren(swatch(colourOfStretch(recording, current()), about()))),
     html('small', { title: recording.name }, recordings.length > 1 && recording.name),
-    nameBox(`the stretch at ${clock(start, 1)}`, read, (name) => nameStretchAt(recording, middle, name)));
+    nameBox(`the stretch at ${clock(stretch.start, 1)}`, () => [labelOf(recording, current())],
+      (name) => nameStretches([recording], holding(middle), name, 'a stretch')));
+}
+
+const listedEntries = () => entriesOf(recordings).filter(filters.get(byId('filter').value));
+
+function countListed() {
+  const entries = listedEntries();
+  byId('listed').textContent = `${describeEntries(entries)} in all`;
+  byId('confirm-listed').hidden = !entries.some(({ recording, stretch }) => isUnconfirmed(recording, stretch));
 }
 
 function drawStretchList(atLeast = 0) {
-  const entries = entriesOf(recordings).filter(filters.get(byId('filter').value)).sort(ORDERS[byId('order').value]);
-  const total = entries.reduce((sum, entry) => sum + lengthOf(entry), 0);
-  byId('listed').textContent = `${counted(entries.length, 'stretch', 'stretches')}, ${describeLength(total)} in all`;
-  byId('stretches').replaceChildren(paged('rows', entries, stretchRow, 20, atLeast));
+  countListed();
+  byId('stretches').replaceChildren(paged('rows', listedEntries().sort(ORDERS[byId('order').value]), stretchRow, 20, atLeast));
 }
 
 function clusterCard(cluster) {
@@ -65,16 +77,27 @@ function clusterCard(cluster) {
     drawStretchList();
     byId('list').scrollIntoView();
   };
-  const total = describeLength(members().reduce((sum, entry) => sum + lengthOf(entry), 0));
   return html('div', { class: 'card' },
     html('header', {},
       html('h3', {}, swatch(colourOf(cluster), `Cluster ${cluster}`)),
-      button({ class: 'link' }, list, `${counted(members().length, 'stretch', 'stretches')}, ${total}`)),
+      liveText(button({ class: 'link' }, list), () => describeEntries(members()))),
     html('div', { class: 'three' }, spread.map(({ recording, each }) =>
       button({ class: 'watch', 'aria-label': `Watch cluster ${cluster}` }, () => watchStretch(recording, each.time), preview(each)))),
     nameBox(`cluster ${cluster}`,
-      () => members().map(({ recording, stretch }) => labelOf(recording, stretch)),
+      () => members().map(labelOfEntry),
       (name) => nameStretches(recordings, isInside, name, `cluster ${cluster}`)));
+}
+
+function drawClasses() {
+  const byName = Map.groupBy(entriesOf(recordings).filter(labelOfEntry), labelOfEntry);
+  const names = [...byName.keys()].sort();
+  const card = (name) => html('div', { class: 'card' },
+    html('header', {}, html('h3', {}, name), html('small', {}, describeEntries(byName.get(name)))),
+    nameBox(`class ${name}`, () => [name], (after) => renameClass(name, after, names), (box) => box.blur()));
+  byId('names').parentElement.hidden = !names.length;
+  const focused = byId('names').querySelector(':focus')?.ariaLabel;
+  byId('names').replaceChildren(paged('clusters', names, card, 24, byId('names').querySelectorAll('.card').length));
+  [...byId('names').querySelectorAll('.name-box')].find((box) => box.ariaLabel === focused)?.focus();
 }
 
 const resizedStrips = new ResizeObserver((entries) => entries.forEach(({ target }) => target.draw()));
@@ -92,5 +115,9 @@ function recordingCard(recording) {
 }
 
 fill(byId('order'), {}, Object.keys(ORDERS).map((text) => html('option', {}, text)));
+byId('confirm-listed').onclick = () => {
+  const isListed = (recording, stretch) => filters.get(byId('filter').value)({ recording, stretch });
+  editStretches(recordings, changeEach(isListed, adopted), 'Confirmed the listed stretches');
+};
 byId('order').onchange = () => drawStretchList();
 byId('filter').onchange = () => drawStretchList();

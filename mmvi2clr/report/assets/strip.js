@@ -1,6 +1,7 @@
 // Drawing stretches on a canvas, and writing times.
 const THINNEST = 2; // pixels, so that two seconds in a day still show
 const NOTHING = '#88919e33';
+const UNLIKE_COLOUR = '#474d57';
 const labelColours = new Map();
 
 // As H:MM:SS, with as many of the `decimals` as are not 0.
@@ -29,11 +30,13 @@ function colourOfStretch(recording, stretch) {
   const { cluster } = foundAs(recording, stretch);
   if (cluster !== null) return colourOf(cluster);
   const label = labelOf(recording, stretch);
-  return label ? colourOfLabel(label) : NOTHING;
+  if (label) return colourOfLabel(label);
+  return titleOfStretch(recording, stretch) ? UNLIKE_COLOUR : NOTHING;
 }
 
 function titleOfStretch(recording, stretch) {
-  const { cluster } = foundAs(recording, stretch);
+  const { cluster, isUnlike } = foundAs(recording, stretch);
+  if (isUnlike && stretch.name === null) return UNLIKE;
   return labelOf(recording, stretch) || (cluster === null ? '' : `Cluster ${cluster}`);
 }
 
@@ -60,7 +63,7 @@ function drawStrip(canvas, recording, from = 0, to = recording.duration) {
     pen.fillStyle = colourOfStretch(recording, stretch);
     pen.fillRect(left, 0, room > 8 ? room - 1 : room, height);
     const title = height > 30 && room > 20 ? titleOfStretch(recording, stretch) : '';
-    const fitting = [title, title.replace('Cluster ', '')].find((text) => text && pen.measureText(text).width < room - 14);
+    const fitting = [title, title.replace('Cluster ', '').replace(UNLIKE, '?')].find((text) => text && pen.measureText(text).width < room - 14);
     if (fitting) {
       pen.fillStyle = '#fff';
       pen.fillText(fitting, left + 9, height / 2);

@@ -8,7 +8,7 @@ const REACH = 10; // pixels by which a finger may miss a thin stretch
 // The recording on show, its chosen stretch, the playhead, and the time that the strip spans.
 const shown = { recording: recordings[0], number: 0, time: 0, from: 0, to: recordings[0].duration };
 
-const chosenStretch = () => shown.recording.stretches[shown.number];
+const chosenStretch = () => shown.recording.stretches[shown.number] ?? shown.recording.stretches.at(-1);
 const secondsPerPixel = () => (shown.to - shown.from) / zoomed.clientWidth;
 const timeAt = (clientX) => shown.from + (clientX - zoomed.getBoundingClientRect().left) * secondsPerPixel();
 const offsetOf = (time) => `${(100 * (time - shown.from)) / (shown.to - shown.from)}%`;
@@ -81,6 +81,7 @@ function clickAt(time) {
 const fingers = new Map(); // where each is now
 let travelled = 0;
 
+zoomed.addEventListener('pointerdown', commitTyping, true);
 zoomed.onpointerdown = (event) => {
   zoomed.setPointerCapture(event.pointerId);
   if (!fingers.size) travelled = 0;
