@@ -20,10 +20,6 @@ class Report:
         verdict: Has a `state` ('learning', 'stalled', 'collapsed' or 'unknown'), a `headline` and
             its `reasons`.
         checkpoint: The one that the page recommends, or None if there is none yet.
-
-    Example:
-        >>> report('work_dirs/demo').verdict.headline
-        'Learning'
     """
 
     page: Path
@@ -45,10 +41,6 @@ def report(
         output: The page. By default it is `report.html` in that folder.
         videos: The training videos, if they have moved.
         video_root: Where the paths in their list start, if that has moved.
-
-    Example:
-        >>> report('work_dirs/demo').page
-        PosixPath('work_dirs/demo/report.html')
     """
     work_dir = Path(work_dir)
     page = Path(output or work_dir / 'report.html')

@@ -42,6 +42,11 @@ class History:
         """How many videos validation scored."""
         return round(self.latest('retrieval/').get('queries', 0))
 
+    @property
+    def deployed(self) -> str:
+        """The stream that users deploy: the joint embedding, where the run has scored one."""
+        return 'joint' if self['retrieval/joint_R@1'] else 'video'
+
     def on_like_clips(self) -> 'History':
         """The motion view flatters an untrained network. So once a run's clips are plain, its
         scores at epoch 0 become those of the untrained network on plain clips."""
@@ -87,8 +92,10 @@ def _read_launch(file: Path) -> dict[str, Series]:
         with suppress(ValueError):  # the last line of a live or killed run may be half written
             record = json.loads(line)
             for name, value in record.items():
-                if name.startswith(('loss', 'clusters/', 'motion/', *_SCORES)):
+                if name.startswith(('loss', 'epoch/', 'clusters/', 'motion/', *_SCORES)):
                     logged[name][int(record.get('epoch', record['step']))].append(float(value))
+    # MMEngine's running means reach back into earlier epochs, so each epoch's own take their place.
+    logged |= {name.removeprefix('epoch/'): logged[name] for name in logged if 'epoch/loss' in name}
     return {
         name: {epoch: fmean(values) for epoch, values in sorted(epochs.items())}
         for name, epochs in logged.items()

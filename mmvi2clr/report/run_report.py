@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mmvi2clr.report.gallery import examples, gallery_data
 from mmvi2clr.report.page import write_page
 from mmvi2clr.report.training_views import training_views
-from mmvi2clr.report.verdict import STREAM_NAMES, Verdict, best_untrained, judge, noise_since
+from mmvi2clr.report.verdict import Verdict, best_untrained, divergence, judge, noise_between
 from mmvi2clr.report.work_dir import Run
 
 _TRAINING_VIEWS = 6
@@ -22,8 +22,10 @@ class Recommended(NamedTuple):
 
 def write_report(run: Run, output: Path, title: str) -> Verdict:
     max_epochs = (run.config.get('train_cfg') or {}).get('max_epochs')
-    verdict = judge(run.history, max_epochs)
-    recommended = None if verdict.state == 'collapsed' else recommend(run)
+    recommended = recommend(run)
+    verdict = judge(run.history, max_epochs, recommended.epoch if recommended else None)
+    if verdict.state == 'collapsed' and not divergence(run.history):
+        recommended = None  # whereas a checkpoint is only ever saved with finite weights
     data = {'gallery': None, 'views': [], **_chart_data(run, recommended)}
     if run.clustered:
         pooling = run.config.get('model', {}).get('pooling', {}).get('type')
@@ -34,6 +36,7 @@ def write_report(run: Run, output: Path, title: str) -> Verdict:
         'verdict': verdict,
         'max_epochs': max_epochs,
         'recommended': recommended,
+        'has_diverged': bool(divergence(run.history)),
         'commands': next_commands(run) if verdict.state == 'learning' else [],
     }
     write_page('report.html', output, title, data, run.skipped, **context)
@@ -42,26 +45,12 @@ def write_report(run: Run, output: Path, title: str) -> Verdict:
 
 def recommend(run: Run) -> Recommended | None:
     """best.pth, unless it has seen only the motion view, and else the last checkpoint."""
-    history = run.history.on_like_clips()
-    background = history['motion/background']
-    if run.best and background.get(run.best['epoch'], 1) == 1:
-        epoch = run.best['epoch']
-        metric = run.best['metric']
-        stream = metric.removeprefix('retrieval/').removesuffix('_R@1')
-        if stream not in STREAM_NAMES or epoch not in history[metric]:
-            reason = f'It is from epoch {epoch}, which had the best {metric}.'
-            return Recommended(run.best['path'], epoch, reason)
-        score = history[metric][epoch]
-        reason = f'It is from epoch {epoch}, where the {STREAM_NAMES[stream]} had its best R@1'
-        if any(other > score for other in history[metric].values()):
-            reason += ' among the trained epochs on plain clips'
-        return Recommended(run.best['path'], epoch, f'{reason}, {score:.1f}%.')
+    if run.best and run.history['motion/background'].get(run.best['epoch'], 1) == 1:
+        return Recommended(run.best['path'], run.best['epoch'], 'the best in validation')
     if run.checkpoint is None:
         return None
-    reason = 'It is the last one.'
-    if run.best:
-        reason = 'It is the last one, for best.pth is from before the clips were plain.'
-    return Recommended(run.checkpoint, run.clustered_at, reason)
+    aside = '; best.pth is from before the clips were plain' if run.best else ''
+    return Recommended(run.checkpoint, run.clustered_at, f'the last that was saved{aside}')
 
 
 def next_commands(run: Run) -> list[str]:
@@ -84,10 +73,12 @@ def _chart_data(run: Run, recommended: Recommended | None) -> dict[str, Any]:
         name: [[epoch, round(value, 5)] for epoch, value in values.items() if math.isfinite(value)]
         for name, values in history.series.items()
     }
-    scores = history['retrieval/video_R@1']
+    scores = history[f'retrieval/{history.deployed}_R@1']
     noise = None
     if len(scores) > 1 and history.num_queries:
-        noise = {'around': scores[min(scores)], 'points': noise_since(history, min(scores))}
+        epoch = recommended.epoch if recommended and recommended.epoch in scores else max(scores)
+        points = noise_between(history, history.deployed, min(scores), epoch)
+        noise = {'stream': history.deployed, 'around': scores[min(scores)], 'points': points}
     baseline = best_untrained(history)
     return {
         'series': series,

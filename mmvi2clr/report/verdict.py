@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from statistics import fmean
 
 from mmvi2clr.engine.cluster_log import COLLAPSE_REMEDY, collapse_symptom
 from mmvi2clr.report.history import History
 
-STREAM_NAMES = {'image': 'image encoder', 'video': 'video encoder', 'joint': 'joint embedding'}
+_STREAM_NAMES = {'image': 'image encoder', 'video': 'video encoder', 'joint': 'joint embedding'}
 _COARSEST_NOISE = 20  # points of R@1; beyond it, no gain does not mean no learning
 _EARLY_SHARE = 0.5
 _EPOCHS_TO_JUDGE_LOSS = 10
@@ -28,12 +27,13 @@ class Verdict:
     reasons: list[str]
 
 
-def judge(history: History, max_epochs: int | None = None) -> Verdict:
+def judge(history: History, max_epochs: int | None = None, epoch: int | None = None) -> Verdict:
+    """It speaks of the checkpoint of `epoch`, or else of the last one that was scored."""
     if not history.series:
         reason = 'No scalars are logged. The visualiser needs LocalVisBackend among its back ends.'
         return Verdict('unknown', 'Cannot tell', [reason])
-    if any(not math.isfinite(loss) for loss in history.latest('loss').values()):
-        reasons = ['The loss is no longer finite.', 'Lower the learning rate, or use bf16.']
+    if when := divergence(history):
+        reasons = [f'The loss ceased to be finite {when}.', 'Lower the learning rate, or use bf16.']
         return Verdict('collapsed', 'Collapsed', reasons)
     health = []
     # An untrained network may well start out with little spread.
@@ -47,48 +47,38 @@ def judge(history: History, max_epochs: int | None = None) -> Verdict:
             f'largest cluster holds {figures["max_size"]:,.0f} of {figures["videos"]:,.0f} videos.'
         )
     history = history.on_like_clips()
-    verdict = _by_retrieval(history, max_epochs)
+    verdict = _by_retrieval(history, max_epochs, epoch)
     if verdict.state == 'unknown' and (flat := _flat_loss(history)):
         verdict = Verdict('stalled', 'Stalled', [flat, _STALL_REMEDY])
-    decisive, *others = verdict.reasons
-    return Verdict(verdict.state, verdict.headline, [decisive, *_joint(history), *others, *health])
+    return Verdict(verdict.state, verdict.headline, [*verdict.reasons, *health])
+
+
+def divergence(history: History) -> str | None:
+    """When the loss stopped being finite, if it did."""
+    for epoch, step in history['epoch/diverged_at_step'].items():
+        return f'in epoch {epoch}, at step {step:.0f}'
+    broken = [epoch for epoch, loss in history['loss'].items() if not math.isfinite(loss)]
+    return f'in epoch {broken[0]}' if history.epoch in broken else None
 
 
 def best_untrained(history: History) -> tuple[str, float] | None:
     """The stream with the highest R@1 before training, and that score."""
-    starts = [(stream, history[f'retrieval/{stream}_R@1']) for stream in STREAM_NAMES]
+    starts = [(stream, history[f'retrieval/{stream}_R@1']) for stream in _STREAM_NAMES]
     measured = [(stream, scores[0]) for stream, scores in starts if 0 in scores]
     return max(measured, key=lambda pair: pair[1], default=None)
 
 
-def noise_since(history: History, epoch: int) -> float:
-    """By how many points the video encoder's last R@1 may differ from that of `epoch` by chance."""
-    scores = history['retrieval/video_R@1']
-    last = max(scores)
+def noise_between(history: History, stream: str, earlier: int, later: int) -> float:
+    """By how many points a stream's R@1 of two epochs may differ by chance."""
+    scores = history[f'retrieval/{stream}_R@1']
     # Resampling sources shows what clips of one recording share, but nothing at 0 or 100.
-    margins = (history['retrieval/video_R@1_margin'].get(each, 0) for each in (epoch, last))
-    return max(math.hypot(*margins), _noise(scores[epoch], scores[last], history.num_queries))
+    margins = (history[f'retrieval/{stream}_R@1_margin'].get(each, 0) for each in (earlier, later))
+    return max(math.hypot(*margins), _noise(scores[earlier], scores[later], history.num_queries))
 
 
-def _joint(history: History) -> list[str]:
-    scores = history['retrieval/joint_R@1']
-    baseline = best_untrained(history)
-    if len(scores) < 2 or baseline is None:
-        return []
-    stream, untrained = baseline
-    last = max(scores)
-    sentence = (
-        f'The joint embedding, which is what you deploy, has R@1 {scores[last]:.1f}% '
-        f'{_when(last)}. The best that needs no training is the {STREAM_NAMES[stream]} as it '
-        f'started, at {untrained:.1f}%.'
-    )
-    if scores[last] <= untrained:
-        sentence += ' Pretraining has not beaten that.'
-    return [sentence]
-
-
-def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
-    scores = history['retrieval/video_R@1']
+def _by_retrieval(history: History, max_epochs: int | None, epoch: int | None) -> Verdict:
+    stream = history.deployed
+    scores = history[f'retrieval/{stream}_R@1']
     if not scores:
         reasons = [
             'The run has no labelled validation videos. A falling loss and a plausible number of '
@@ -101,48 +91,72 @@ def _by_retrieval(history: History, max_epochs: int | None) -> Verdict:
         reason = f'Retrieval has been measured once, at R@1 {max(scores.values()):.1f}%.'
         return Verdict('unknown', 'Too early to tell', [reason])
 
-    first = min(scores)
-    last = max(scores)
-    queries = history.num_queries
-    if not queries:
-        reasons = [_change(history, 'video'), 'How many videos were scored is no longer known.']
+    first, last = min(scores), max(scores)
+    chosen = epoch if epoch and epoch > first and epoch in scores else last
+    gain, noise = scores[chosen] - scores[first], noise_between(history, stream, first, chosen)
+    reasons = _evidence(history, chosen, noise)
+    if not history.num_queries:
         return Verdict('unknown', 'Cannot tell', reasons)
 
-    noise = partial(noise_since, history)
-    reasons = [
-        f'{_change(history, "video")} On {queries:,} validation videos, a change under '
-        f'{noise(first):.1f} points may be noise.'
-    ]
-    if history['retrieval/image_R@1']:
-        reasons.append(_change(history, 'image'))
     # The task gets harder as the background fades in, so a fall counts only on like clips.
     background = history['motion/background']
     shown = {0: background.get(1), **background}
-    alike = [epoch for epoch in scores if shown.get(epoch) == background.get(last)]
-    if any(share < 1 for share in background.values()):
-        reasons.append('The run began on the motion view, which flatters its early epochs.')
+    alike = [each for each in scores if shown.get(each) == background.get(last)]
     best = max(alike, key=scores.__getitem__)
-    if scores[best] - scores[last] > noise(best):
-        fallen = f'Video R@1 was {scores[best]:.1f}% {_when(best)}, and has fallen since.'
+    if scores[best] - scores[last] > noise_between(history, stream, best, last):
+        fallen = (
+            f'The {_STREAM_NAMES[stream]}’s R@1 was {scores[best]:.1f}% {_when(best)}, and has '
+            f'fallen to {scores[last]:.1f}% {_when(last)}.'
+        )
         return Verdict('stalled', 'Stalled', [fallen, *reasons, _STALL_REMEDY])
-    if scores[last] - scores[first] > noise(first):
-        level = next(epoch for epoch in scores if scores[last] - scores[epoch] <= noise(epoch))
-        if level < last:
-            warmup = ', before the clusters were used' if level <= history.warmup else ''
-            reasons.append(
-                f'Video R@1 was already {scores[level]:.1f}% {_when(level)}{warmup}; what came '
-                'after is within noise.'
-            )
-        return Verdict('learning', 'Learning', reasons)
-    if noise(first) > _COARSEST_NOISE:
+    baseline = best_untrained(history)
+    if gain > noise and not (baseline and scores[chosen] <= baseline[1]):
+        return Verdict('learning', 'Learning', [*reasons, *_plateau(history, chosen)])
+    video = history['retrieval/video_R@1']
+    video_gain = video[chosen] - video[first] if {first, chosen} <= video.keys() else 0
+    if video_gain > 0 and video_gain > noise_between(history, 'video', first, chosen):
+        return Verdict('unknown', 'Only the video encoder shows a gain', reasons)
+    if noise > _COARSEST_NOISE:
         return Verdict('unknown', 'Cannot tell without more labels', reasons)
-    if scores[first] + noise(first) >= 100:
+    if scores[first] + noise >= 100:
         return Verdict('unknown', 'Cannot tell: the validation videos are too easy', reasons)
     if max_epochs is None or last < _EARLY_SHARE * max_epochs:
         return Verdict('unknown', 'Too early to tell', reasons)
-    if scores[last] - scores[first] > noise(first) / 2:
+    if gain > noise / 2:
         return Verdict('unknown', 'Cannot tell: the gain may be noise', reasons)
     return Verdict('stalled', 'Stalled', [*reasons, _STALL_REMEDY])
+
+
+def _evidence(history: History, epoch: int, noise: float) -> list[str]:
+    """What each stream scores after `epoch`, the deployed one first."""
+    stream = history.deployed
+    reasons = [f'You deploy the {_STREAM_NAMES[stream]}. Its {_change(history, stream, epoch)}']
+    if history.num_queries:
+        reasons[0] += (
+            f' On {history.num_queries:,} validation videos, a change under {noise:.1f} points may '
+            'be noise.'
+        )
+    if baseline := best_untrained(history):
+        is_beaten = history[f'retrieval/{stream}_R@1'][epoch] > baseline[1]
+        reasons.append(
+            f'The best that needs no training is the {_STREAM_NAMES[baseline[0]]} as it started, '
+            f'at {baseline[1]:.1f}%.{"" if is_beaten else " Pretraining has not beaten that."}'
+        )
+    for other in ('video', 'image'):
+        if other != stream and epoch in history[f'retrieval/{other}_R@1']:
+            reasons.append(f'The {_STREAM_NAMES[other]}’s {_change(history, other, epoch)}')
+    if any(share < 1 for share in history['motion/background'].values()):
+        reasons.append('The run began on the motion view, which flatters its early epochs.')
+    return reasons
+
+
+def _plateau(history: History, epoch: int) -> list[str]:
+    scores = history[f'retrieval/{history.deployed}_R@1']
+    noise = {at: noise_between(history, history.deployed, at, epoch) for at in scores}
+    level = next(at for at in scores if scores[epoch] - scores[at] <= noise[at])
+    warmup = ', before the clusters were used' if level <= history.warmup else ''
+    already = f'R@1 was already {scores[level]:.1f}% {_when(level)}{warmup}'
+    return [f'{already}; what came after is within noise.'] if level < epoch else []
 
 
 def _noise(before: float, after: float, queries: int) -> float:
@@ -155,12 +169,12 @@ def _when(epoch: int) -> str:
     return f'after epoch {epoch}' if epoch else 'before training'
 
 
-def _change(history: History, encoder: str) -> str:
-    scores = history[f'retrieval/{encoder}_R@1']
-    first, last = (f'{scores[epoch]:.1f}% {_when(epoch)}' for epoch in (min(scores), max(scores)))
-    margin = history[f'retrieval/{encoder}_R@1_margin'].get(max(scores))
+def _change(history: History, stream: str, epoch: int) -> str:
+    scores = history[f'retrieval/{stream}_R@1']
+    before, after = (f'{scores[each]:.1f}% {_when(each)}' for each in (min(scores), epoch))
+    margin = history[f'retrieval/{stream}_R@1_margin'].get(epoch)
     interval = f' (± {margin:.1f})' if margin else ''
-    return f'The {encoder} encoder’s retrieval R@1 went from {first} to {last}{interval}.'
+    return f'retrieval R@1 went from {before} to {after}{interval}.'
 
 
 def _flat_loss(history: History) -> str | None:

@@ -20,6 +20,7 @@ def test_the_reports_scalars_reach_tensorboard_and_wandb(videos, tmp_path, monke
     events = EventAccumulator(str(next(tmp_path.glob('*/vis_data')))).Reload()
     logged = [call.args[0] for call in wandb.log.call_args_list]
     for name, values in series.items():
+        name = f'epoch/{name}' if name.startswith('loss') else name
         expected = pytest.approx(list(values.values()), rel=1e-5)
         assert [event.value for event in events.Scalars(name)] == expected
         assert [record[name] for record in logged if name in record] == expected

@@ -13,9 +13,9 @@ function retrievalHint() {
   const queries = lastOf('retrieval/queries');
   const sentences = [
     `How often the nearest neighbour of ${queries ? `each of ${inFull(queries)} validation videos` : 'a validation video'} is of its class.`,
-    'Epoch 0 is before training, and the dashed line is the best score that needs none.',
   ];
-  if (data.noise) sentences.push(`The band is the noise, ${data.noise.points.toFixed(1)} points around the video encoder’s start.`);
+  if (data.baseline !== null) sentences.push('Epoch 0 is before training, and the dashed line is the best score that needs none.');
+  if (data.noise) sentences.push(`The band is the noise, ${data.noise.points.toFixed(1)} points around the ${data.noise.stream} line’s start.`);
   if (data.recommended) sentences.push('▼ marks the checkpoint to use.');
   return sentences.join(' ');
 }
@@ -30,7 +30,8 @@ const CHARTS = [
   },
   {
     title: 'Losses',
-    hint: 'They fall even in a run that learns nothing useful.',
+    hint: `They fall even in a run that learns nothing useful. ${data.series['epoch/loss']
+      ? 'Each is the mean of its epoch’s steps.' : 'This log has only running means, which reach back into earlier epochs if those are short.'}`,
     lines: Object.fromEntries(lossLines),
     format: withDecimals(2),
   },
@@ -68,13 +69,13 @@ function roundStep(span) {
 const multiples = (step, end) =>
   Array.from({ length: Math.floor(end / step + 1e-9) + 1 }, (_, index) => index * step);
 
-// The noise around the video encoder's start, the baseline, and the recommended checkpoint.
+// The noise around the deployed stream's start, the baseline, and the recommended checkpoint.
 function retrievalMarks(lines, x, y) {
   const marks = [];
   if (data.noise) {
     const top = Math.max(PLOT.top, y(data.noise.around + data.noise.points));
     const bottom = Math.min(PLOT.bottom, y(data.noise.around - data.noise.points));
-    const { colour } = lines.find(({ name }) => name === 'video');
+    const { colour } = lines.find(({ name }) => name === data.noise.stream);
     marks.push(svg('rect', { class: 'noise', fill: colour, x: PLOT.left, y: top, width: PLOT.right - PLOT.left, height: bottom - top }));
   }
   if (data.baseline !== null) {
@@ -129,6 +130,7 @@ function drawChart(chart, lastEpoch) {
   const legend = html('div', { class: 'legend', 'aria-live': 'polite' });
   const when = html('small');
   const epochs = [...new Set(lines.flatMap(({ values }) => [...values.keys()]))].sort((a, b) => a - b);
+  const restingEpoch = (chart.isRetrieval && data.recommended) || lastEpoch;
   let place;
   function readAt(wanted) {
     const epoch = epochs.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
@@ -139,14 +141,14 @@ function drawChart(chart, lastEpoch) {
   }
   drawing.onpointermove = (event) => readAt((pointIn(drawing, event).x - x(0)) / (x(1) - x(0)));
   drawing.onpointerdown = drawing.onpointermove;
-  drawing.onpointerleave = (event) => event.pointerType === 'mouse' && readAt(lastEpoch);
+  drawing.onpointerleave = (event) => event.pointerType === 'mouse' && readAt(restingEpoch);
   drawing.onkeydown = (event) => {
     const next = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: epochs.length - 1 }[event.key];
     if (next === undefined) return;
     event.preventDefault();
     readAt(epochs[next] ?? epochs[place]);
   };
-  readAt(lastEpoch);
+  readAt(restingEpoch);
   return html('figure', { class: 'card' },
     html('header', {}, html('h3', {}, chart.title), when), legend, drawing, html('figcaption', {}, chart.hint));
 }
