@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from pathlib import Path
+from statistics import mode
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,19 +37,15 @@ def score_classifier(
     keep_seen: bool,
 ) -> dict[str, float]:
     """With `stored` rows, no video is embedded. The report by class goes into `folder`."""
-    if isinstance(classifier, Classifier) and not (classifier.source or stored):
-        raise InputError(
-            f'{classifier.origin}: was fitted on stored embeddings, so it has no encoder. Give the '
-            f'features beside the labels: --videos {videos} --videos FEATURES.npz'
-        )
     if isinstance(classifier, Classifier) and classifier.sequence:
+        classifier = classifier.on_rows(stored) if stored else classifier
         listed = windows_for(classifier, videos).replace(window=None, hop=None).read()
         return _event_scores(classifier, listed, _rows_to_score(classifier, listed, keep_seen))
     if classifier.window and not (videos.window or stored):
         videos = videos.replace(window=classifier.window, hop=classifier.hop)
     listed = videos.read()
     rows = _rows_to_score(classifier, listed, keep_seen)
-    rows, answers = _answers_for(listed, rows, classifier.predict(stored or videos))
+    answers = _answers_for(listed, rows, classifier.predict(stored or videos))
 
     number_of = {name: number for number, name in enumerate(classifier.classes)}
     names = listed.label_names()
@@ -72,26 +69,26 @@ def _rows_to_score(
     return rows_of_classes(listed, classifier.classes, seen.rows_to_score(listed, KEEP_IN_TEST))
 
 
-def _answers_for(
-    listed: VideoList, rows: list[int], predictions: Predictions
-) -> tuple[list[int], list[str]]:
-    """Each row with its label, or once for each window inside it, or with '' if it has neither."""
-    by_file: dict[str, dict[tuple[float, float], str]] = defaultdict(dict)
-    for (path, start, end), answer in zip(predictions.segments, predictions.rows, strict=True):
-        by_file[os.path.realpath(path)][start, end] = answer.label
-    pairs = []
-    for row in rows:
-        path, start, end = Segment.at(listed.address(row))
-        answers = by_file[os.path.realpath(path)]
-        inside = (times for times in answers if start <= times[0] and times[1] <= end)
-        parts = [(start, end)] if (start, end) in answers else list(inside)
-        pairs += [(row, answers[times]) for times in parts] or [(row, '')]
-    if missed := [listed.address(row) for row, answer in pairs if not answer]:
-        message = f'{len(missed)} videos have no features, such as {missed[0]}.'
-        if len(missed) == len(pairs):
+def _answers_for(listed: VideoList, rows: list[int], predictions: Predictions) -> list[str]:
+    """Each row's label, or the commonest among the windows inside it, or else ''."""
+    by_file: dict[str, dict[tuple[float, float], int]] = defaultdict(dict)
+    for number, (path, start, end) in enumerate(predictions.segments):
+        by_file[os.path.realpath(path)][start, end] = number
+    parts = []
+    for path, start, end in (Segment.at(listed.address(row)) for row in rows):
+        found = by_file[os.path.realpath(path)]
+        inside = (found[times] for times in found if start <= times[0] and times[1] <= end)
+        parts.append([found[start, end]] if (start, end) in found else list(inside))
+
+    if missed := [row for row, numbers in zip(rows, parts, strict=True) if not numbers]:
+        message = f'{len(missed)} videos have no features, such as {listed.address(missed[0])}.'
+        if len(missed) == len(rows):
             raise InputError(f'{message} Give the .npz of these videos.')
         logger.warning(f'{message} They count as wrong.')
-    return [row for row, _ in pairs], [answer for _, answer in pairs]
+    unlike = set(predictions.unlike)
+    if count := sum(bool(numbers) and unlike.issuperset(numbers) for numbers in parts):
+        logger.info(f'{count} videos are unlike the labelled ones. Their best guess is scored.')
+    return [mode([predictions.rows[at].label for at in numbers] or ['']) for numbers in parts]
 
 
 def _event_scores(classifier: Classifier, listed: VideoList, rows: list[int]) -> dict[str, float]:

@@ -33,6 +33,7 @@ class RetrievalClips(Dataset):
         data_prefix: Its `video` is where the list's paths start.
         gallery_file: The training videos.
         gallery_prefix: Its `video` is where their paths start.
+        gallery_select: The `select` of their list.
         max_gallery: How many of them to use at most, drawn at random.
         keep_seen: Whether training videos, and others of their sources, are queries too.
         cache_gb: How much memory may hold the decoded clips.
@@ -52,6 +53,7 @@ class RetrievalClips(Dataset):
         keep_seen: bool = False,
         cache_gb: NotNegative = 0.0,
         timeout: Positive = 60.0,
+        gallery_select: str | int | None = None,
         **video_options: Annotated[Any, PassedTo(Videos)],
     ) -> None:
         if not ann_file:
@@ -60,9 +62,9 @@ class RetrievalClips(Dataset):
         gallery = None
         rows = None
         if gallery_file:
-            trained_on = Videos.from_options(gallery_file, gallery_prefix, **video_options).read(
-                distributed=True
-            )
+            options = video_options | {'select': gallery_select}
+            training = Videos.from_options(gallery_file, gallery_prefix, **options)
+            trained_on = training.read(distributed=True)
             if not keep_seen:
                 rows = SeenVideos.of(trained_on, distributed=True).rows_to_score(
                     queries, KEEP_IN_VALIDATION, may_be_same_list=True, distributed=True

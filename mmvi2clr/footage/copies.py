@@ -36,6 +36,7 @@ _ERROR_BY_MOTION = 0.2
 _BACKGROUND_ERROR = 3.0
 _SAME_MOTION = 0.85
 _ALIGNED_THUMBNAILS = 80
+_MARGIN = 100  # thumbnails
 _KEY_STEP = 4
 _SAME_KEY = 0.9
 _SAME_VIEW = 0.95
@@ -125,9 +126,15 @@ def _align(clip: np.ndarray, video: np.ndarray) -> tuple[float, float] | None:
     wanted = without_brightness(clip[skipped : len(clip) - skipped])
     if len(video) < len(wanted):
         return None
-    frames = _at_every_frame(without_brightness(video))
+    video = without_brightness(video)
+    first = 0
+    if len(video) > len(wanted) + 2 * _MARGIN:  # A recording is searched coarsely first.
+        roughly = _best_offset(wanted, video, step=1)
+        first = max(0, roughly - _MARGIN)
+        video = video[first : roughly + len(wanted) + _MARGIN]
+    frames = _at_every_frame(video)
     span = (len(wanted) - 1) * STEP + 1
-    offset = _best_offset(wanted[:_ALIGNED_THUMBNAILS], frames, len(frames) - span + 1)
+    offset = _best_offset(wanted, frames, STEP)
     found = frames[offset : offset + span : STEP]
     background_error = (wanted.mean(0) - found.mean(0)).std()
     wanted = wanted - wanted.mean(0)
@@ -148,20 +155,24 @@ def _align(clip: np.ndarray, video: np.ndarray) -> tuple[float, float] | None:
         and error <= _CODEC_ERROR + _ERROR_BY_MOTION * motion
         and background_error <= _BACKGROUND_ERROR + 4 * motion
     )
-    return ((offset - skipped * STEP) / FPS, min(1.0, float(similarity))) if is_copy else None
+    second = (offset + (first - skipped) * STEP) / FPS
+    return (second, min(1.0, float(similarity))) if is_copy else None
 
 
-def _best_offset(wanted: np.ndarray, frames: np.ndarray, num_offsets: int) -> int:
-    """Where the squared difference is least, once each side's still background is taken away."""
+def _best_offset(wanted: np.ndarray, frames: np.ndarray, step: int) -> int:
+    """Where `wanted` differs least from every `step`th frame, without each side's background."""
+    num_offsets = len(frames) - (len(wanted) - 1) * step
+    wanted = wanted[:_ALIGNED_THUMBNAILS]
     frames = frames - wanted.mean(0)
     products = (wanted - wanted.mean(0)) @ frames.T
-    powers = np.square(frames).sum(1)
+    powers = np.einsum('ij,ij->i', frames, frames)
     errors = np.zeros(num_offsets)
-    sums = np.zeros_like(frames[:num_offsets])
     for number in range(len(wanted)):
-        at = slice(number * STEP, number * STEP + num_offsets)
+        at = slice(number * step, number * step + num_offsets)
         errors += powers[at] - 2 * products[number, at]
-        sums += frames[at]
+    comb = np.zeros(((len(wanted) - 1) * step + 1, 1))
+    comb[::step] = 1
+    sums = cv2.filter2D(frames, -1, comb, anchor=(0, 0))[:num_offsets]
     # A hundredth of the background's error stays, and decides among still stretches.
     return int(np.argmin(errors - 0.99 * np.square(sums).sum(1) / len(wanted)))
 

@@ -142,11 +142,14 @@ class SeenVideos:
         return kept
 
     def _is_same_list(self, files: ListedFiles) -> bool:
-        """Copies that lie elsewhere are not: the user may take them for other videos."""
+        """Copies are not, nor are other parts of the files: the user may take those for new."""
+
+        def starts(stretches: Iterable[Segment]) -> set[tuple[str, float]]:
+            return {(os.path.realpath(each.path), each.start) for each in stretches}
+
         if self.files != set(files.hashes):
             return False
-        ours = {os.path.realpath(stretch.path) for stretch in self.at_hand}
-        return not ours or ours == set(map(os.path.realpath, files.paths))
+        return not self.at_hand or starts(self.at_hand) == starts(files.stretches)
 
     def _compare_frames(self, files: ListedFiles, distributed: bool) -> tuple[set[int], set[int]]:
         """The files that have frames of a training video, and those that have its background."""

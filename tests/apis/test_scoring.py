@@ -38,9 +38,17 @@ def test_a_classifier_of_stored_rows_is_scored_on_its_own_classes(stored, videos
     assert 'leaving out 8 videos, such as' in caplog.text and "no class 'c'" in caplog.text
 
 
+def test_a_video_in_windows_gets_their_commonest_label(stored):
+    paths = [f'new/{label}/0.mp4#t={at},{at + 1}' for label in 'ab' for at in range(3)]
+    np.savez('windows.npz', paths=paths, features=np.eye(3)[[1, 0, 0, 0, 1, 0]])
+    with open('two.txt', 'w') as file:
+        file.write('new/a/0.mp4 a\nnew/b/0.mp4 b\n')
+    assert apis.test('c.pth', videos=['two.txt', 'windows.npz'])['acc/top1'] == 0.5
+
+
 def test_stored_rows_that_cannot_be_scored_are_refused_with_a_remedy(stored):
     for videos, message in (
-        ('new', '--videos new --videos FEATURES.npz'),
+        ('new', '--videos LIST --videos FILE.npz'),
         ('old.npz', 'all 16 videos were trained on'),
         (['new', 'old.npz'], 'Give the .npz of these videos'),
     ):

@@ -46,7 +46,8 @@ def test_before_it_learns_it_gives_the_probes_answers(start, videos, tmp_path, r
     start = request.getfixturevalue(start)
     labels = labels_of(videos, '*/*_00[01].mp4') | labels_of(videos, 'bounce/*')
     still = tune(start, labels, tmp_path, **{'optim_wrapper.optimizer.lr': 0})
-    fitted = apis.fit(start, labels).classifier
+    share = apis.load_classifier(still).probe.standardizer.video_share
+    fitted = apis.fit(start, labels, video_share=share).classifier
     expected = apis.predict(fitted, videos)
     found = apis.predict(still, videos)
     assert [row.label for row in found.rows] == [row.label for row in expected.rows]

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 
 from mmvi2clr.footage import neighbours
-from mmvi2clr.footage.copies import compare_with, find_copies, moments_with
+from mmvi2clr.footage.copies import _align, compare_with, find_copies, moments_with
 from mmvi2clr.footage.fingerprints import fingerprints
 from mmvi2clr.video.segments import Segment
 from tests.footage.scenes import take, write
@@ -73,3 +73,12 @@ def test_a_quick_motion_is_found_wherever_it_was_cut_at_another_frame_rate(tmp_p
     paths = [write(tmp_path / 'whole.mp4', frames, fps=30)]
     paths += [write(tmp_path / f'{at}.mp4', frames[at : at + 45], fps=30) for at in (3, 34, 69)]
     assert [pair[:2] for pair in find_copies(paths)] == [(1, 0), (2, 0), (3, 0)]
+
+
+def test_a_clip_is_found_at_its_second_in_a_long_recording(tmp_path):
+    frames = take(7, 0, 1500)
+    recording = write(tmp_path / 'long.mp4', frames)
+    clip = write(tmp_path / 'clip.mp4', frames[1001:1051], crf=26)
+    assert [pair[:2] for pair in find_copies([recording, clip])] == [(1, 0)]
+    thumbnails = [each.thumbnails for each in fingerprints([Segment(clip), Segment(recording)])]
+    assert _align(*thumbnails)[0] == 40.04

@@ -62,10 +62,11 @@ def test_only_the_very_list_of_training_may_be_scored_whole(tmp_path, caplog):
             seen.rows_to_score(scored, 'ask', may_be_same_list)
 
 
-def test_copies_in_another_folder_are_not_the_very_list(tmp_path):
+@pytest.mark.parametrize('folder, times', [('new', ''), ('old', '#t=5')])
+def test_copies_and_other_parts_of_the_files_are_not_the_very_list(folder, times, tmp_path):
     seen = SeenVideos.of(listed(tmp_path / 'old', ['a.mp4,', 'b.mp4,']))
     with pytest.raises(InputError, match='were trained on'):
-        seen.rows_to_score(listed(tmp_path / 'new', ['a.mp4,', 'b.mp4,']), '', True)
+        seen.rows_to_score(listed(tmp_path / folder, [f'a.mp4{times},', 'b.mp4,']), '', True)
 
 
 def test_the_hashes_that_checkpoints_hold_stay_the_same(tmp_path):
