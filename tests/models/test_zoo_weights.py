@@ -228,9 +228,9 @@ def test_the_manual_pretrains_tsm_and_fine_tunes_it_in_mmaction2(project):
     }
     assert main([*train[1:], *(f'{key}={value}' for key, value in small.items())]) == 0
     assert main(export[1:]) == 0
-    assert fine_tune[:3] == ['mim', 'train', 'mmaction']  # which runs MMAction2's train.py
+    assert fine_tune[:2] == ['python', 'mmaction2/tools/train.py']
     fine_tune_in_mmaction2(
-        fine_tune[3], {'model.backbone.depth': 18, 'model.cls_head.in_channels': 512}
+        fine_tune[2], {'model.backbone.depth': 18, 'model.cls_head.in_channels': 512}
     )
 
 
