@@ -9,7 +9,8 @@ from mmvi2clr.utils.checkpoint import as_plain_data
 from mmvi2clr.utils.errors import InputError
 
 _RECOGNIZERS = ('Recognizer2D', 'Recognizer3D', 'RecognizerOmni')
-_LOADING_OPTIONS = ('init_cfg', 'compile_backbones', 'teacher_config')
+_LOADING_OPTIONS = ('init_cfg', 'video_weights', 'image_weights', 'teacher_config')
+_TRAINING_OPTIONS = ('compile_backbones', 'frozen_share')
 # These say how the backbone is fine-tuned. From random weights, they would keep it from learning.
 _FREEZING_OPTIONS = ('frozen_stages', 'norm_eval', 'bn_frozen', 'partial_bn')
 
@@ -39,14 +40,14 @@ def recognizer_spec(config: Mapping[str, Any], origin: object) -> EncoderSpec:
 
 
 def without_weights(value: Any) -> Any:
-    """A config that opens no file when it is built."""
+    """A config that opens no file when it is built, and does not prepare for training."""
     if isinstance(value, list | tuple):
         return type(value)(map(without_weights, value))
     if not isinstance(value, dict):
         return value
     kept = {}
     for key, item in value.items():
-        if key in _LOADING_OPTIONS or key in ('video_weights', 'image_weights'):
+        if key in _LOADING_OPTIONS + _TRAINING_OPTIONS:
             continue
         if str(key).startswith(('pretrain', 'checkpoint')) and isinstance(item, str):
             item = None

@@ -6,6 +6,7 @@ from typing import Any
 
 from mmengine.registry import MODELS
 from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from mmvi2clr.config.encoder_spec import SCOPES
 from mmvi2clr.datasets.clip_plans import Stills
@@ -69,15 +70,17 @@ def teacher_settings(
     return settings | {'stills': {**asdict(stills), 'clip': clip}}
 
 
-def freeze_early_layers(backbone: nn.Module, share: float, shape: Sequence[int]) -> list[nn.Module]:
-    """Returns the frozen BatchNorm layers, which must stay in eval mode."""
-    if share == 0:
-        return []
-    frozen = {each for each, depth in parameter_depths(backbone, shape).items() if depth <= share}
-    for parameter in frozen:
-        parameter.requires_grad_(False)
-    norms = (layer for layer in backbone.modules() if hasattr(layer, 'running_mean'))
-    return [layer for layer in norms if layer.weight in frozen]
+def freeze_early_layers(backbone: nn.Module, share: float, shape: Sequence[int]) -> None:
+    for parameter, depth in parameter_depths(backbone, shape).items():
+        if depth <= share:
+            parameter.requires_grad_(False)
+
+
+def hold_frozen_statistics(backbone: nn.Module) -> None:
+    """BatchNorm would go on averaging in a layer whose weights are frozen."""
+    for layer in backbone.modules():
+        if isinstance(layer, _BatchNorm) and layer.affine and not layer.weight.requires_grad:
+            layer.eval()
 
 
 def speed_up(encoder: nn.Module, channels_last: bool, compiled: bool | dict) -> None:

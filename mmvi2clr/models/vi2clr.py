@@ -10,15 +10,9 @@ from mmvi2clr.clustering.clusters import LEFT_OUT, Clustering, Clusters
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.datasets.clip_plans import Stills
+from mmvi2clr.models import building
 from mmvi2clr.models.backbones import measure_width, pool
 from mmvi2clr.models.bank import STREAMS, Bank
-from mmvi2clr.models.building import (
-    build_losses,
-    frame_settings,
-    freeze_early_layers,
-    speed_up,
-    teacher_settings,
-)
 from mmvi2clr.models.heads import PrincipalHead
 from mmvi2clr.models.hub import published_settings
 from mmvi2clr.models.losses import Step
@@ -93,8 +87,8 @@ class Vi2CLR(BaseModel):
             'data_preprocessor': data_preprocessor,
         }
         # A checkpoint records what the weights filled in, and so opens without them.
-        completed = frame_settings(backbone)
-        completed |= teacher_settings(parts, image_weights, teacher_config, stills)
+        completed = building.frame_settings(backbone)
+        completed |= building.teacher_settings(parts, image_weights, teacher_config, stills)
         completed |= published_settings(parts | completed, video_weights, image_weights)
         self.completed_config = completed
         parts |= completed
@@ -104,6 +98,7 @@ class Vi2CLR(BaseModel):
         self.freeze_image_backbone = freeze_image_backbone
         self.channels_last = channels_last
         self.clip_shape = clip_shape
+        self.frozen_share = frozen_share
 
         self.backbone = MODELS.build({'_scope_': 'mmaction', **parts['backbone']})
         self.image_backbone = MODELS.build({'_scope_': 'mmpretrain', **parts['image_backbone']})
@@ -119,19 +114,20 @@ class Vi2CLR(BaseModel):
         }
         self._stream_widths = self._build_heads(head, fusion)
         self.widths['joint'] = self.fusion.feature_width(self._stream_widths)
-        self.losses = build_losses(losses, self._stream_widths)
+        self.losses = building.build_losses(losses, self._stream_widths)
         self.positives = MODELS.build(positives)
         self.negatives = MODELS.build(negatives)
         self._bank_config = bank
         self.bank: Bank | None = None
         self.clustering: Clustering | None = None
 
-        self._frozen = freeze_early_layers(self.backbone, frozen_share, clip_shape)
+        if frozen_share:
+            building.freeze_early_layers(self.backbone, frozen_share, clip_shape)
         if freeze_image_backbone:
-            self._frozen.append(self.image_backbone.requires_grad_(False))
-        speed_up(self.backbone, channels_last, compile_backbones)
+            self.image_backbone.requires_grad_(False)
+        building.speed_up(self.backbone, channels_last, compile_backbones)
         if not stills:  # or it does not run in every step
-            speed_up(self.image_backbone, channels_last, compile_backbones)
+            building.speed_up(self.image_backbone, channels_last, compile_backbones)
         self.train()
 
     def _build_heads(self, head: dict, fusion: dict) -> dict[str, int]:
@@ -180,8 +176,10 @@ class Vi2CLR(BaseModel):
 
     def train(self, mode: bool = True) -> 'Vi2CLR':
         super().train(mode)
-        for part in self._frozen:
-            part.eval()
+        if self.frozen_share:
+            building.hold_frozen_statistics(self.backbone)
+        if self.freeze_image_backbone:
+            self.image_backbone.eval()
         return self
 
     def forward(

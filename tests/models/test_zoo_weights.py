@@ -51,6 +51,10 @@ def stock(tmp_path_factory):
     with config.open('a') as file:
         file.write(f'train_dataloader = dict(dataset=dict(pipeline={SMALL_PIPELINE}))\n')
     model = stock_model(config)
+    with torch.no_grad():  # so that BatchNorm has statistics, as in a trained network
+        model.backbone.train()
+        model.backbone(torch.randn(8, 3, 32, 32))
+        model.eval()
     logs = MessageHub('stock')
     logs.update_scalar('loss', 1.0)
     content = {
@@ -105,7 +109,7 @@ def test_a_2d_backbone_works_as_it_is_and_fine_tunes(videos, tmp_path):
     assert apis.embed(run, videos, num_clips=1, num_workers=0).video.shape == (13, 512)
     options = {'load_from': run, 'train_cfg.max_epochs': 1, 'train_dataloader.num_workers': 0}
     tuned = apis.train('finetune_tiny', videos, work_dir=tmp_path / 'tuned', cfg_options=options)
-    assert len(apis.predict(tuned, videos, num_workers=0).labels) == 13
+    assert len(apis.predict(tuned, videos, num_workers=0).rows) == 13
 
     options = {'model.backbone': {**backbone, 'num_segments': 16}}
     with pytest.raises(InputError, match='num_segments=16, and a clip has 8 frames'):
@@ -129,7 +133,7 @@ def test_a_checkpoint_is_a_model_given_its_config(stock, videos, tmp_path, monke
     # A classifier holds the encoder, and needs the config no more.
     options = ['--config', str(config), '--workers', '0', '-o', str(tmp_path / 'c.pth')]
     assert main(['fit', str(checkpoint), '--labels', str(videos), *options]) == 0
-    assert len(apis.predict(tmp_path / 'c.pth', videos, num_workers=0).labels) == 13
+    assert len(apis.predict(tmp_path / 'c.pth', videos, num_workers=0).rows) == 13
 
     with pytest.raises(InputError, match='give its config as --config'):
         apis.embed(checkpoint, videos)
