@@ -12,7 +12,7 @@ from mmvi2clr.cli import main
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.config.check import check_config
 from mmvi2clr.config.dataset_configs import clip_readers
-from mmvi2clr.config.files import SHIPPED, load_config, shipped_configs
+from mmvi2clr.config.files import SHIPPED, load_config
 from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.engine.run.cfg_options import apply_options
@@ -51,7 +51,7 @@ def refusal(cfg, path, value):
 
 def test_every_key_of_every_shipped_config_is_checked():
     draw, seen, missed = random.Random(0), set(), []
-    for name in shipped_configs():
+    for name in complete_configs():
         cfg = load_config(name)
         check_config(cfg)
         for path, value, owner in settings(cfg.to_dict()):
