@@ -159,6 +159,7 @@ def test_a_published_benchmark_builds_and_matches_its_name(name):
         Compose(cfg.test_pipeline)
     assert model.cls_head.num_classes == {'ucf101': 101, 'hmdb51': 51, 'k400': 400}[data]
     pretraining = load_config(f'vi2clr_{backbone}_k400')
+    del pretraining.train_dataloader.dataset.clip['fps']  # a fine-tune takes the checkpoint's
     assert EncoderSpec.from_config(cfg, 'video') == EncoderSpec.from_config(pretraining, 'video')
     assert [reader.size for reader in clip_readers(cfg)] == [128] * 4
     assert ('FreezeBackboneHook' in str(cfg.get('custom_hooks'))) == (mode == 'linear')

@@ -17,6 +17,7 @@ from mmvi2clr.config.kinds import Count, Share
 from mmvi2clr.config.sections import TOP_LEVEL
 from mmvi2clr.engine.run.cfg_options import apply_options
 from mmvi2clr.utils.errors import InputError
+from tests.runs import complete_configs
 
 
 @HOOKS.register_module(force=True)
