@@ -1,6 +1,7 @@
 """No dead ends: what an error message advises can be given, and works."""
 
 import ast
+import json
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from mmengine import Config
 
 from mmvi2clr.apis import Videos, embed
 from mmvi2clr.cli import build_parser, main
@@ -25,14 +27,22 @@ def options(values):
 
 
 NAMED = {'experiment_name': '{name}'}
-PRETRAIN = 'train vi2clr_tiny --work-dir run --videos {} ' + options(
-    {**MICRO, 'train_cfg.max_epochs': 1, **NAMED}
-)
+PRETRAIN = 'train vi2clr_tiny --videos {} ' + options({**MICRO, 'train_cfg.max_epochs': 1, **NAMED})
 TRAIN = PRETRAIN.replace('{}', '{videos}')
 FINE_TUNE = 'train finetune_videos --work-dir tuned --videos {} ' + options({**SHORT, **NAMED})
 FIT = 'fit {inputs}/whole.npz -o c.pth --labels {videos}'
 
-# What is refused, what its message advises, and what is then added to the line or replaces it.
+TUNED = FINE_TUNE.replace('--videos {}', '--no-validate') + (
+    ' load_from={checkpoint} train_dataloader.dataset.ann_file={videos}'
+)
+RESUME = TRAIN + ' && ' + TRAIN.replace('--videos', '--resume --videos')
+ADAM = ' optim_wrapper.optimizer.type=Adam'
+SLOWLY = 'optim_wrapper.paramwise_cfg.custom_keys.backbone.lr_mult=0.05'
+MOVED = 'cluster moved.npz -o out'
+EVENTS = 'fit {checkpoint} -o c.pth --labels ms.csv --time-unit ms --video-root {videos}'
+
+# What is refused, what its message advises, and the line that follows the advice. There, + stands
+# for the refused line, and alone for that with the advice itself. Lines before && set the scene.
 REMEDIES = [
     (
         TRAIN.replace('--videos', '--val-videos {inputs}/some --videos'),
@@ -53,6 +63,54 @@ REMEDIES = [
     ),
     (FINE_TUNE.replace('{}', '{videos}'), 'load_from=RUN', '+ load_from={checkpoint}'),
     (FINE_TUNE.replace('{}', '{videos}'), 'default_encoder=', '+ default_encoder=vi2clr_tiny'),
+    (TRAIN + ' train_dataloader.batch_size=1', 'batch_size', '+ train_dataloader.batch_size=2'),
+    (RESUME + ADAM, 'load_from', TRAIN + ADAM + ' load_from={checkpoint}'),
+    (
+        RESUME + ' optim_wrapper.optimizer.weight_decay=0.5',
+        'raise train_cfg.max_epochs',
+        '+ train_cfg.max_epochs=2',
+    ),
+    (
+        TRAIN + ' model.head.out_channels=4 load_from={checkpoint}',
+        'model.video_weights',
+        TRAIN + ' model.head.out_channels=4 model.video_weights={checkpoint} ' + SLOWLY,
+    ),
+    (TRAIN + ' max_epochs=1', 'train_cfg.max_epochs', TRAIN),
+    (
+        TUNED + ' model.cls_head.num_classes=3',
+        'Set it to None',
+        '+ model.cls_head.num_classes=None',
+    ),
+    (
+        FIT + ' && test c.pth --keep-seen --videos {videos}',
+        'FEATURES.npz',
+        '+ --videos {inputs}/whole.npz',
+    ),
+    (FIT + ' && test c.pth --videos {videos} --videos {inputs}/whole.npz', '--keep-seen', '+'),
+    (FIT + ' --only-events', '--window', EVENTS + ' --only-events --window 0.25'),
+    (EVENTS + ' --window 0.25 --recall 0.5', 'Leave them out', EVENTS + ' --window 0.25'),
+    (
+        EVENTS + ' --window 0.25 && timeline c.pth {videos}/spin -o out -k 2',
+        'Leave out -k',
+        'timeline c.pth {videos}/spin -o out',
+    ),
+    (
+        EVENTS + ' --window 0.25 && timeline c.pth {videos}/spin -o out --window 1',
+        'Leave out --window',
+        'timeline c.pth {videos}/spin -o out',
+    ),
+    (
+        'cluster {inputs}/whole.npz -o out --window 1',
+        '--window to `embed`',
+        'cluster {inputs}/windows.npz -o out',
+    ),
+    (TRAIN + ' model.video_weights={checkpoint}', SLOWLY, '+'),
+    (
+        TRAIN + ' model.pooling.type=MotionPooling',
+        "type='MeanPooling'",
+        '+ model.pooling.type=MeanPooling',
+    ),
+    (MOVED + ' --video-root {videos} && ' + MOVED, '--video-root', '+ --video-root {videos}'),
     ('export {checkpoint}', '--video', '+ --video v.pth'),
     ('evaluate {checkpoint} --videos {videos} --val-videos {inputs}/some', '--keep-seen', '+'),
     ('predict {inputs}/whole.npz -o p.csv', '--labels', '+ --labels {videos}'),
@@ -111,6 +169,8 @@ def inputs(checkpoint, videos, tmp_path_factory):
     for file, (header, row) in lists.items():
         rows = [row.format(name=n, kind=Path(n).parent, stem=Path(n).stem) for n in names]
         (folder / 'lists' / file).write_text('\n'.join([header, *rows]))
+    embed(checkpoint, shutil.copytree(videos, folder / 'gone')).save(folder / 'lists/moved.npz')
+    shutil.rmtree(folder / 'gone')
     return folder
 
 
@@ -124,11 +184,35 @@ def test_a_remedy_works(
     def run(text):
         return main(shlex.split(text.format(name=uuid.uuid4().hex, **places)))
 
+    *scene, line = line.split(' && ')
+    assert not any(map(run, scene)), capsys.readouterr().err
     assert run(line) == 1
     assert advice in capsys.readouterr().err.rpartition(': error: ')[2]
     if remedy == '+':
         remedy = f'+ {advice}'
     assert run(remedy.replace('+', line, 1)) == 0, capsys.readouterr().err
+
+
+def test_one_file_gives_both_sides_of_a_run(videos, tmp_path):
+    subsets = {
+        'spin': 'validation',
+        'sway': 'validation',
+        'pulse': 'training',
+        'bounce': 'training',
+    }
+    database = {
+        path.stem: {
+            'subset': subsets[path.parent.name],
+            'annotations': [{'segment': [0, 1], 'label': path.stem[-1]}],
+        }
+        for path in videos.glob('*/*.mp4')
+    }
+    (file := tmp_path / 'all.json').write_text(json.dumps({'database': database}))
+    flags = f'--val-videos {file} --video-root {videos} --select training --val-select validation'
+    line = f'{PRETRAIN} {flags} --work-dir {tmp_path}/run'.format(file, name=uuid.uuid4().hex)
+    assert main(line.split()) == 0
+    saved = Config.fromfile(tmp_path / 'run/vi2clr_tiny.py').val_dataloader.dataset
+    assert (saved.select, saved.gallery_select) == ('validation', 'training')
 
 
 def test_every_flag_that_a_message_names_exists():

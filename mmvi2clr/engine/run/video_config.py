@@ -60,6 +60,8 @@ def _use_for_pretraining(
     if val_videos is not None or searches_training_videos:
         cfg.val_dataloader.dataset.gallery_file = training.get('ann_file')
         cfg.val_dataloader.dataset.gallery_prefix = training.get('data_prefix')
+        if 'select' in training:
+            cfg.val_dataloader.dataset.gallery_select = training.select
 
 
 def _use_for_classifier(
