@@ -11,7 +11,7 @@ from mmengine.registry import DATASETS
 from mmvi2clr.config.arguments import checked
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec, UnreadableVideo
 from mmvi2clr.datasets.dataset import ClipSource, VideoClips
-from mmvi2clr.lists.columns import Entry
+from mmvi2clr.lists.entries import Entry
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.utils.errors import InputError
 

@@ -1,10 +1,9 @@
 """ONNX Runtime gives what the classifier and the encoder give."""
 
 import json
-import runpy
+import shutil
 import subprocess
 import sys
-from fractions import Fraction
 
 import numpy as np
 import onnxruntime
@@ -12,20 +11,18 @@ import pytest
 import torch
 from mmengine.registry import MODELS, DefaultScope
 
-from mmvi2clr.apis import embed, export, load_pretrained, predict
+from mmvi2clr.apis import embed, export, fit, load_pretrained, predict
 from mmvi2clr.cli import main
 from mmvi2clr.collection.finetuned import FineTuned
+from mmvi2clr.collection.onnx_client import main as client
 from mmvi2clr.collection.onnx_export import as_onnx
 from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.backbones import measure_width
 from mmvi2clr.utils.errors import InputError
-from mmvi2clr.video.segments import Segment
-from tests.runs import ROOT
 from tests.video.numbered import encode
 
-CLIENT = str(ROOT / 'tools/onnx_client.py')
 _CONFIGS = (name for name in shipped_configs() if name.startswith('vi2clr'))
 SHIPPED_BACKBONES = {str(load_config(name).model.backbone): name for name in _CONFIGS}.values()
 
@@ -53,49 +50,11 @@ def client_answers(file, paths):
         'import runpy, sys; sys.modules.update(dict.fromkeys(["torch", "cv2", "mmvi2clr"])); '
         'sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name="__main__")'
     )
-    command = [sys.executable, '-c', script, CLIENT, file, *paths]
+    command = [sys.executable, '-c', script, f'{str(file)[:-5]}_client.py', file, *paths]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    names, labels, confidences = zip(*(line.split('\t') for line in lines), strict=True)
+    names, labels, confidences = zip(*(line.split('\t')[:3] for line in lines), strict=True)
     assert list(names) == list(map(str, paths))
     return list(labels), list(map(float, confidences))
-
-
-@pytest.mark.parametrize('size', [(40, 30), (64, 48), (90, 54), (50, 120), (320, 180)])
-def test_the_client_cuts_the_views_that_embed_does(size, tmp_path):
-    def noise(number, width, height):
-        return np.random.default_rng(number).integers(256, size=(height, width, 3), dtype='u1')
-
-    path = encode(tmp_path / 'a.mp4', length=11, size=size, picture=noise)
-    read_views = runpy.run_path(CLIENT)['read_views']
-    plain = dict(clip_len=3, frame_interval=2, size=28, num_clips=3, fps=None, squeeze=False)
-    plain['decoder'] = 'pyav'
-    for changes in ({}, dict(squeeze=True), dict(fps=7), dict(clip_len=8), dict(size=15)):
-        view = plain | changes
-        found = next(read_views(path, {'clips': view}))[2]['clips'][0].astype(int)
-        differences = abs(found - ClipReader(ClipSpec(**view)).read(path, None))
-        assert differences.max() <= 1 and differences.mean() < 0.02  # ties may round either way
-
-
-@pytest.mark.parametrize('aspect', [Fraction(1009, 1000), Fraction(4, 3)])
-def test_the_client_treats_the_shape_of_pixels_as_embed_does(aspect, tmp_path):
-    path = encode(tmp_path / 'a.mp4', length=3, settings={'sample_aspect_ratio': aspect})
-    view = dict(clip_len=1, frame_interval=1, size=48, num_clips=1, fps=None, squeeze=True)
-    _, _, inputs = next(runpy.run_path(CLIENT)['read_views'](path, {'clips': view}))
-    expected = ClipReader(ClipSpec(**view, decoder='pyav')).read(path, None)
-    np.testing.assert_array_equal(inputs['clips'][0], expected)
-
-
-@pytest.mark.parametrize('window, hop, fps', [(1, None, None), (0.7, 0.3, 7), (0.5, 0.9, None)])
-def test_the_client_cuts_the_windows_that_predict_does(window, hop, fps, tmp_path):
-    path = encode(tmp_path / 'a.mp4', length=83)
-    view = dict(clip_len=3, frame_interval=2, size=48, num_clips=2, fps=fps, squeeze=False)
-    found = list(runpy.run_path(CLIENT)['read_views'](path, {'clips': view}, window, hop))
-    addresses = Videos(path, window=window, hop=hop).read().addresses()
-    assert len(found) == len(addresses) > 2
-    for (start, end, inputs), address in zip(found, addresses, strict=True):
-        assert (start, end) == pytest.approx(Segment.at(address)[1:])
-        expected = ClipReader(ClipSpec(**view)).read(address, None)
-        np.testing.assert_array_equal(inputs['clips'][0], expected)
 
 
 def test_a_classifier_labels_as_predict_does(classifier, videos, tmp_path):
@@ -104,6 +63,48 @@ def test_a_classifier_labels_as_predict_does(classifier, videos, tmp_path):
     labels, confidences = client_answers(tmp_path / 'a.onnx', [row.video for row in expected])
     assert labels == [row.label for row in expected]
     np.testing.assert_allclose(confidences, [row.confidence for row in expected], atol=1e-3)
+
+
+def test_the_client_marks_and_cuts_the_videos_that_predict_does(teacher, videos, tmp_path, capsys):
+    classifier = tmp_path / 'classifier.pth'
+    fit(teacher, videos).classifier.save(classifier)
+    (tmp_path / 'v').mkdir()
+    encode(tmp_path / 'v/long.mp4', length=330)
+    shutil.copy(Videos(videos).read().path(0), tmp_path / 'v')
+    export(classifier, onnx=tmp_path / 'a.onnx')
+    expected = predict(classifier, tmp_path / 'v')
+    capsys.readouterr()
+    assert client(str(tmp_path / 'a.onnx'), Videos(tmp_path / 'v').read().addresses()) == 0
+    lines = [line.split('\t') for line in capsys.readouterr().out.splitlines()]
+    assert [line[0] for line in lines] == [each.address for each in expected.segments]
+    assert [line[1] for line in lines] == [row.label for row in expected.rows]
+    assert [row for row, line in enumerate(lines) if line[3:] == ['unlike']] == expected.unlike
+    assert 1 < len(expected.unlike) < len(lines)
+    confidences = [row.confidence for row in expected.rows]
+    np.testing.assert_allclose([float(line[2]) for line in lines], confidences, atol=1e-3)
+
+
+def test_smaller_weights_are_written_only_if_the_labels_stay(
+    classifier, videos, tmp_path, monkeypatch
+):
+    paths = Videos(videos).read().addresses()[::4]
+    full = tmp_path / 'fp32.onnx'
+    export(classifier, onnx=full)
+    sizes = [full.stat().st_size]
+    for kind, tolerance in (('fp16', 2e-3), ('int8', 0.1)):
+        file = tmp_path / f'{kind}.onnx'
+        words = ['export', classifier, '--onnx', file, '--weights', kind, '--check-on', videos]
+        assert main(list(map(str, words))) == 0
+        np.testing.assert_allclose(run_on(file, paths)[0], run_on(full, paths)[0], atol=tolerance)
+        sizes.append(file.stat().st_size)
+    assert sizes[0] > 1.2 * sizes[1] > 1.3 * sizes[2]
+
+    monkeypatch.setattr(np, 'rint', np.zeros_like)
+    with pytest.raises(InputError, match=r'change \d+ of \d+ labels. Try --weights fp16'):
+        export(classifier, onnx=tmp_path / 'bad.onnx', weights='int8', check_on=videos)
+    with pytest.raises(InputError, match='together with --check-on'):
+        export(classifier, onnx=tmp_path / 'bad.onnx', weights='int8')
+    assert not list(tmp_path.glob('bad*'))
 
 
 @pytest.mark.parametrize('model, stream', [('checkpoint', 'video'), ('teacher', 'image')])
@@ -121,7 +122,7 @@ def test_every_shipped_backbone_runs_at_any_batch_size(name, tmp_path):
     model, shape = load_config('finetune_videos').model, (8, 64, 64)
     with DefaultScope.overwrite_default_scope('mmaction'):
         model.backbone = load_config(name).model.backbone
-        width = measure_width(MODELS.build(model.backbone), shape, '')
+        width = measure_width(MODELS.build(model.backbone), shape)
         model.cls_head.update(in_channels=width, num_classes=3)
         model = MODELS.build(model)
     levels = torch.linspace(30, 255, 3).view(3, 1, 1, 1, 1, 1)
