@@ -36,7 +36,7 @@ from mmvi2clr import apis
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.datasets.sampler import SeededSampler
 from mmvi2clr.engine.hooks import ClusteringHook, SafeCheckpointHook, SetupHook
-from mmvi2clr.features import passes
+from mmvi2clr.features import compute
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models.bank import Bank
 from mmvi2clr.utils.checkpoint import KEY, read_checkpoint
@@ -148,7 +148,7 @@ class Meter(Hook):
 def take_shortcuts(decode_every: int) -> None:
     """An epoch has few steps. Of the segments that are not decoded, each is the last with noise."""
     noise = np.random.default_rng()
-    order, read, read_views = SeededSampler.__iter__, ClipReader.read, passes.read_fixed_views
+    order, read, read_views = SeededSampler.__iter__, ClipReader.read, compute.read_fixed_views
     calls = count()
     last_clips = None
 
@@ -172,7 +172,7 @@ def take_shortcuts(decode_every: int) -> None:
     SeededSampler.__iter__ = lambda sampler: islice(order(sampler), STEPS * BATCH)
     if decode_every > 1:
         ClipReader.read = read_some
-        passes.read_fixed_views = read_some_views
+        compute.read_fixed_views = read_some_views
 
 
 def run_rank(config: str, folder: Path, environment: dict, resume: bool, decode_every: int) -> None:
