@@ -11,9 +11,8 @@ from torch import Tensor
 from mmvi2clr.clustering.typical import ranked_members, typicality
 from mmvi2clr.footage.copies import Copy
 from mmvi2clr.report.focus import focus_pictures
-from mmvi2clr.report.listing import MAX_LISTED, Lists, listed_videos, locate, split_root
+from mmvi2clr.report.listing import Lists, page_data
 from mmvi2clr.report.page import write_page
-from mmvi2clr.report.previews import shown_videos
 
 MAX_VIDEOS = 1000
 _RANDOM_SHARE = 0.2
@@ -44,8 +43,7 @@ def write_gallery(
     """With `k`, the coarsest partition has that many clusters. The labels came from `lists`."""
     data = gallery_data(clustered, output, duplicates, lists, motion_pooled)
     data['gallery']['k'] = k
-    title = Path(data['root']['absolute']).name or 'Videos'
-    write_page('gallery.html', output, title, data, skipped)
+    write_page('gallery.html', output, data, skipped)
 
 
 def gallery_data(
@@ -61,16 +59,10 @@ def gallery_data(
         scores = torch.stack([typicality(features, clusters) for clusters in partitions])
     copies = [row for pair in duplicates[: MAX_VIDEOS // 20] for row in pair[:2]]
     shown_rows = choose_videos(partitions, scores, MAX_VIDEOS, copies)
-    total = len(addresses)
-    rows = list(range(total)) if total <= MAX_LISTED else shown_rows
-    place_of = {row: place for place, row in enumerate(rows)}
-
-    root, names = split_root([addresses[row] for row in rows])
-    listed = listed_videos(root, names, labels and [labels[row] for row in rows], lists)
-    listed['clusters'] = partitions[:, rows].tolist()
-
     by_typicality = sorted(shown_rows, key=scores[-1].tolist().__getitem__, reverse=True)
-    videos = shown_videos(root, names, [place_of[row] for row in by_typicality])
+    data, place_of = page_data(page, addresses, labels, lists, by_typicality, shown_rows)
+    gallery, videos = data['gallery'], data['gallery']['videos']
+    gallery['listed']['clusters'] = partitions[:, list(place_of)].tolist()
     videos.sort(key=lambda video: video['at'])
     for row, video in zip(shown_rows, videos, strict=True):
         video['clusters'] = partitions[:, row].tolist()
@@ -79,21 +71,19 @@ def gallery_data(
         for video, point in zip(videos, _lay_out(features[shown_rows]), strict=True):
             video['place'] = point
 
-    gallery = {
-        'total': total,
-        'listed': listed,
-        'videos': videos,
+    focused = examples(videos, _FOCUS_EXAMPLES) if motion_pooled else []
+    gallery |= {
         'levels': [_level(partitions, level, shown_rows) for level in range(len(partitions))],
         'duplicates': [
             [place_of[copy], place_of[original], round(alike, 3)]
             for copy, original, alike in duplicates
             if copy in place_of and original in place_of
         ],
-        'focus': focus_pictures(root, examples(videos, _FOCUS_EXAMPLES)) if motion_pooled else [],
+        'focus': focus_pictures(data['root']['absolute'], focused),
         'ranked': features is not None,
         'mapped': 'place' in videos[0],
     }
-    return {'gallery': gallery, 'root': locate(root, names[0], page)}
+    return data
 
 
 def examples(videos: list[dict[str, Any]], count: int) -> list[str]:

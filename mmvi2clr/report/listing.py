@@ -4,12 +4,13 @@ import base64
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mmvi2clr.lists.video_list import VideoList
+from mmvi2clr.report.previews import shown_videos
 from mmvi2clr.video.segments import Segment
 
 Lists = Sequence[VideoList | None]
@@ -32,26 +33,38 @@ def locate(root: str, name: str, page: Path) -> dict[str, str]:
     return {'absolute': root, 'relative': f'./{relative}/', 'sample': name}
 
 
-def listed_videos(
-    root: str, names: list[str], labels: Sequence[str] | None, lists: Lists
-) -> dict[str, Any]:
-    """The page's `listed`: the videos that can be found and labelled, with a preview or not.
+def page_data(
+    page: Path,
+    addresses: Sequence[str],
+    labels: Sequence[str] | None,
+    lists: Lists,
+    shown: Sequence[int],
+    needed: Iterable[int],
+) -> tuple[dict[str, Any], dict[int, int]]:
+    """The data of a page of videos, and the place of each row that it lists.
 
-    The other videos that `lists` label come after them, so that a download has those too.
+    The rows `shown` get previews. Of very many rows, it lists only those `needed`.
     """
-    names, labels = list(names), list(labels or [''] * len(names))
-    read = [each for each in lists if each]
-    rows = {
-        address: (label, each.is_confirmed(row))
-        for each in read
-        for row, (address, label) in enumerate(
-            zip(each.addresses(), each.label_names(), strict=True)
-        )
-    }
+    rows = range(len(addresses)) if len(addresses) <= MAX_LISTED else sorted(set(needed))
+    place_of = {row: place for place, row in enumerate(rows)}
+    root, names = split_root([addresses[row] for row in rows])
+    listed = _listed(root, names, [labels[row] if labels else '' for row in rows], lists)
+    videos = shown_videos(root, names, [place_of[row] for row in shown])
+    gallery = {'total': len(addresses), 'listed': listed, 'videos': videos, 'levels': []}
+    return {'gallery': gallery, 'root': locate(root, names[0], page)}, place_of
+
+
+def _listed(root: str, names: list[str], labels: list[str], lists: Lists) -> dict[str, Any]:
+    """The other videos that `lists` label are appended, so that a download has those too."""
     real_path = cache(os.path.realpath)
     places: dict[str, dict[tuple, int]] = defaultdict(dict)
-    for at, (path, *times) in enumerate(Segment.at(root + name) for name in names if rows):
-        places[real_path(path)][tuple(times)] = at
+    for at, name in enumerate(names if any(lists) else ()):
+        path, start, end = Segment.at(root + name)
+        places[real_path(path)][start, end] = at
+    rows = {}
+    for listed in filter(None, lists):
+        for row, label in enumerate(listed.label_names()):
+            rows[listed.address(row)] = label, listed.is_confirmed(row)
     is_confirmed = {}
     for address, (label, confirmed) in rows.items():
         path, start, end = Segment.at(address)
@@ -66,7 +79,7 @@ def listed_videos(
         'names': names,
         'keys': ''.join(video_keys([os.path.normpath(root + name) for name in names])),
         'labels': labels if any(labels) else [],
-        'list': ', '.join(each.origin for each in read),
+        'list': ', '.join(each.origin for each in lists if each),
         'rows': list(is_confirmed),
         'confirmed': [at for at, confirmed in is_confirmed.items() if confirmed],
     }

@@ -16,17 +16,17 @@ _MAX_SKIPPED = 500
 
 
 def write_page(
-    template: str, output: Path, title: str, data: dict, skipped: Mapping[str, str], **context: Any
+    template: str, output: Path, data: dict, skipped: Mapping[str, str], **context: Any
 ) -> None:
-    """The scripts get `data`, and the template gets `context` too."""
+    """The scripts get `data`, and the template gets `context` too, perhaps with a `title`."""
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined
     )
     environment.globals['assets'] = _assets
     environment.policies['json.dumps_kwargs'] = {'separators': (',', ':')}
     environment.filters['thousands'] = '{:,}'.format
+    context['title'] = context.get('title') or Path(data['root']['absolute']).name or 'Videos'
     page = environment.get_template(template).render(
-        title=title,
         data={**data, 'written_at': int(1000 * time.time())},
         skipped=list(skipped.items())[:_MAX_SKIPPED],
         num_skipped=len(skipped),

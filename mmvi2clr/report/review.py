@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from mmvi2clr.report.listing import MAX_LISTED, Lists, listed_videos, locate, split_root
+from mmvi2clr.report.listing import MAX_LISTED, Lists, page_data
 from mmvi2clr.report.page import write_page
-from mmvi2clr.report.previews import shown_videos
 
 _MOST_PREVIEWS = 100
 
@@ -19,7 +19,7 @@ def write_suggestions(
     lists: Lists = (),
 ) -> None:
     """A page that asks for the labels of `rows` of `addresses`, in that order."""
-    _write(output, addresses, list(map(int, rows)), labels, lists, {})
+    _write(output, addresses, rows, labels, lists)
 
 
 def write_predictions(
@@ -30,45 +30,33 @@ def write_predictions(
     labels: Sequence[str] | None = None,
     *,
     lists: Lists = (),
-    labelled_at: float | None = None,
     suspected: Sequence[int] = (),
     unlike: Sequence[int] = (),
     command: str = '',
 ) -> None:
     """A page with the rows of `suspected` label errors, those `unlike` the labelled videos, and
     then the predictions, the least sure first. `command` writes a page of further videos."""
-    unlike_rows = set(map(int, unlike))
+    unlike_rows = set(unlike)
     unlabelled = [row for row in range(len(addresses)) if not (labels and labels[row])]
     unlabelled.sort(key=lambda row: (row not in unlike_rows, confidences[row]))
-    columns: dict[str, list] = {
-        'predicted': [
-            '' if row in unlike_rows else str(name) for row, name in enumerate(predicted)
-        ],
-        'confidences': [round(float(each), 3) for each in confidences],
-    }
-    _write(output, addresses, [*map(int, suspected), *unlabelled], labels, lists, columns, command)
+    names = ['' if row in unlike_rows else str(name) for row, name in enumerate(predicted)]
+    columns = dict(predicted=names, confidences=[round(float(each), 3) for each in confidences])
+    _write(output, addresses, [*suspected, *unlabelled], labels, lists, command, **columns)
 
 
 def _write(
     output: Path,
     addresses: Sequence[str],
-    queue: list[int],
+    queue: Sequence[int],
     labels: Sequence[str] | None,
     lists: Lists,
-    columns: dict[str, list],
     command: str = '',
+    **columns: Any,
 ) -> None:
     queue = queue[:MAX_LISTED]
-    rows = list(range(len(addresses)))
-    if len(rows) > MAX_LISTED:
-        rows = sorted({*queue, *(row for row in rows if labels and labels[row])})
-    place_of = {row: place for place, row in enumerate(rows)}
-    places = [place_of[row] for row in queue]
-
-    root, names = split_root([addresses[row] for row in rows])
-    listed = listed_videos(root, names, labels and [labels[row] for row in rows], lists)
-    listed |= {title: [column[row] for row in rows] for title, column in columns.items()}
-    videos = shown_videos(root, names, places[:_MOST_PREVIEWS])
-    gallery = dict(total=len(addresses), listed=listed, queue=places, videos=videos, levels=[])
-    data = {'gallery': gallery, 'root': locate(root, names[0], output), 'command': command}
-    write_page('gallery.html', output, Path(root).name or 'Videos', data, {})
+    needed = [*queue, *(row for row, label in enumerate(labels or ()) if label)]
+    data, place_of = page_data(output, addresses, labels, lists, queue[:_MOST_PREVIEWS], needed)
+    data['gallery']['queue'] = [place_of[row] for row in queue]
+    for title, column in columns.items():
+        data['gallery']['listed'][title] = [column[row] for row in place_of]
+    write_page('gallery.html', output, {**data, 'command': command}, {})

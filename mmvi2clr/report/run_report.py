@@ -32,6 +32,7 @@ def write_report(run: Run, output: Path, title: str) -> Verdict:
         data |= gallery_data(run.clustered, output, motion_pooled=pooling == 'MotionPooling')
         data['views'] = _views(run, data['root']['absolute'], data['gallery']['videos'])
     context = {
+        'title': title,
         'run': run,
         'verdict': verdict,
         'max_epochs': max_epochs,
@@ -39,7 +40,7 @@ def write_report(run: Run, output: Path, title: str) -> Verdict:
         'has_diverged': bool(divergence(run.history)),
         'commands': next_commands(run) if verdict.state == 'learning' else [],
     }
-    write_page('report.html', output, title, data, run.skipped, **context)
+    write_page('report.html', output, data, run.skipped, **context)
     return verdict
 
 

@@ -90,7 +90,7 @@ def write_timeline(
         'clusters': 1 + max((each for each in clusters if each is not None), default=-1),
         'root': locate(root, names[0], output),
     }
-    write_page('timeline.html', output, Path(root).name or 'Recordings', data, skipped)
+    write_page('timeline.html', output, data, skipped)
 
 
 def _without_gaps(stretches: list[Stretch], duration: float) -> list[Stretch]:

@@ -93,10 +93,11 @@ def _by_retrieval(history: History, max_epochs: int | None, epoch: int | None) -
 
     first, last = min(scores), max(scores)
     chosen = epoch if epoch and epoch > first and epoch in scores else last
+    if not history.num_queries:
+        reason = f'The {_change(history, stream, chosen)} The log does not say on how many videos.'
+        return Verdict('unknown', 'Cannot tell', [reason])
     gain, noise = scores[chosen] - scores[first], noise_between(history, stream, first, chosen)
     reasons = _evidence(history, chosen, noise)
-    if not history.num_queries:
-        return Verdict('unknown', 'Cannot tell', reasons)
 
     # The task gets harder as the background fades in, so a fall counts only on like clips.
     background = history['motion/background']
@@ -130,12 +131,11 @@ def _by_retrieval(history: History, max_epochs: int | None, epoch: int | None) -
 def _evidence(history: History, epoch: int, noise: float) -> list[str]:
     """What each stream scores after `epoch`, the deployed one first."""
     stream = history.deployed
-    reasons = [f'You deploy the {_STREAM_NAMES[stream]}. Its {_change(history, stream, epoch)}']
-    if history.num_queries:
-        reasons[0] += (
-            f' On {history.num_queries:,} validation videos, a change under {noise:.1f} points may '
-            'be noise.'
-        )
+    reasons = [
+        f'You deploy the {_STREAM_NAMES[stream]}. Its {_change(history, stream, epoch)} On '
+        f'{history.num_queries:,} validation videos, a change under {noise:.1f} points may be '
+        'noise.'
+    ]
     if baseline := best_untrained(history):
         is_beaten = history[f'retrieval/{stream}_R@1'][epoch] > baseline[1]
         reasons.append(

@@ -54,7 +54,6 @@ def read_run(work_dir: Path, videos: Videos | None = None, video_root: str | Non
         run.videos = _training_videos(run.config, videos, video_root)
         run.clustered = _from_checkpoint(checkpoint[KEY], run.videos, must_exist=videos is not None)
         run.clustered_at = checkpoint['meta']['epoch']
-        _count_queries(run)
     elif epochs := _clustered_epochs(work_dir, run.history):
         run.clustered_at = max(epochs)
         run.clustered = _from_cluster_file(work_dir / 'clusters' / f'epoch_{max(epochs)}.npz')
@@ -76,14 +75,6 @@ def _training_videos(config: dict[str, Any], given: Videos | None, root: str | N
     if given is None:
         return stored.replace(root=root or stored.root)
     return stored.replace(paths=given.paths, root=root or given.root, **given.options())
-
-
-def _count_queries(run: Run) -> None:
-    """The verdict needs the number of validation videos, which a run's log may lack."""
-    if run.history['retrieval/video_R@1'] and not run.history.num_queries:
-        with suppress(InputError):
-            listed = Videos.from_dataset(run.config['val_dataloader']['dataset']).read()
-            run.history.series['retrieval/queries'] = {0: len(listed)}
 
 
 def clustered_features(state: dict[str, Any]) -> Tensor:

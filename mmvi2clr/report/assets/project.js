@@ -21,7 +21,7 @@ class Project {
     Object.assign(this, { records: [], folders: new Set(), paths: new Map(), renames: [], hotkeys: [] });
     this.keysOfAllProjects = new Set();
     for (const record of storage.names('project/').sort()) {
-      const { files, renames, hotkeys } = storage.read(record);
+      const { files = {}, renames, hotkeys } = storage.read(record) ?? {};
       const paths = Object.entries(files).flatMap(([folder, inside]) => inside.map(([key, name]) => [key, name && folder + name]));
       for (const [key] of paths) this.keysOfAllProjects.add(key);
       if (!Object.keys(files).some((folder) => here.has(folder)) && !paths.some(([key]) => this.own.has(key))) continue;
