@@ -124,3 +124,12 @@ def test_a_timeline_has_the_names_and_renames_of_the_projects_other_pages(
         page.goto(written(THREE, page='tuesday.html', first=1).as_uri())
         name(page, box(page), 'd')
         assert table(page, tmp_path) == [(0, 10, 'd'), (0, 10, 'z'), *NAMED[1:]]
+
+
+def test_a_page_of_the_first_part_of_a_recording_keeps_the_later_names(written, opened, tmp_path):
+    with opened(written(THREE)) as page:
+        name_all(page)
+        for found in ([(0, 15, 0)], [(0, 15, 0)], THREE):
+            page.goto(written(found).as_uri())
+            page.locator('.row .name-box').first.fill('z')
+            assert table(page, tmp_path) == [(0, 10, 'z'), *NAMED[1:]]

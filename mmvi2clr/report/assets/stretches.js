@@ -12,6 +12,7 @@ const undoable = [];
 const foundAs = (recording, stretch) => recording.found?.[stretch.source] ?? NOT_FOUND;
 const labelOf = (recording, stretch) => stretch.name ?? project.current(foundAs(recording, stretch).label);
 const isUnconfirmed = (recording, stretch) => stretch.name === null && Boolean(foundAs(recording, stretch).label);
+const allStretches = ({ stretches, beyond = [] }) => [...stretches, ...beyond];
 const storedName = (recording) => `timeline/${recording.key}`;
 const rounded = (seconds) => Math.round(1000 * seconds) / 1000;
 
@@ -45,18 +46,22 @@ function cutAnew(earlier, found) {
   return stretches;
 }
 
-// With the names as they are called now. Another page's recording has nothing `found`.
+// With the names as they are called now. Those `beyond` the time that this page covers are kept.
 function loadStretches(recording) {
   const stored = storage.read(storedName(recording));
   if (!stored || recording.isOnlyInMemory) return;
   const stretches = stored.stretches.map(([start, end, source, name]) => ({ start, end, source, name: project.renamed(name, stored.time ?? 0) }));
-  recording.stretches = !recording.found || stored.digest === recording.digest ? stretches : cutAnew(stretches, recording.found);
+  const { found, duration, digest } = recording;
+  recording.stretches = stored.digest === digest || !found ? stretches.filter(({ start }) => start < duration) : cutAnew(stretches, found);
+  recording.beyond = stretches
+    .filter(({ end, name }) => name && end > duration)
+    .map((each) => ({ ...each, start: Math.max(each.start, duration), source: null }));
   recording.isUnsaved = stored.isUnsaved || stretches.some(({ name }, number) => name !== stored.stretches[number][3]);
   latestTime = Math.max(latestTime, stored.time ?? 0);
 }
 
 function saveStretches(recording, isUnsaved) {
-  const stretches = recording.stretches.map(({ start, end, source, name }) => [start, end, source, name]);
+  const stretches = allStretches(recording).map(({ start, end, source, name }) => [start, end, source, name]);
   recording.isUnsaved = isUnsaved;
   recording.isOnlyInMemory = !storage.write(storedName(recording), { time: now(), digest: recording.digest, isUnsaved, stretches });
 }
@@ -183,7 +188,7 @@ function splitStretch(recording, wanted) {
 // A row for each labelled stretch. Neighbours that say the same become one row.
 function labelledRows(recording) {
   const rows = [];
-  for (const stretch of recording.stretches ?? []) {
+  for (const stretch of allStretches(recording)) {
     const { start, end } = stretch;
     const [label, isConfirmed, last] = [labelOf(recording, stretch), stretch.name !== null, rows.at(-1)];
     if (last?.label === label && last.end === start && last.isConfirmed === isConfirmed) last.end = end;
@@ -194,7 +199,7 @@ function labelledRows(recording) {
 
 // Those that were named in the project's other timelines.
 function otherRecordings() {
-  const others = project.others().map(([key, name]) => ({ key, name }));
+  const others = project.others().map(([key, name]) => ({ key, name, duration: Infinity }));
   others.forEach(loadStretches);
   return others.filter(({ stretches }) => stretches);
 }
