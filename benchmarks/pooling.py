@@ -1,4 +1,4 @@
-"""Motion pooling beside plain pooling: its cost, and its scores on frozen and panned videos.
+"""Motion pooling beside plain pooling: its scores on frozen and panned videos.
 
     python benchmarks/pooling.py ucf10/val.txt --groups '^v_.+_g[0-9]+'
 
@@ -7,15 +7,15 @@ Each video queries those of other sources. The changed videos are written and de
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import av
 import numpy as np
 
 from mmvi2clr.apis import load_pretrained
+from mmvi2clr.datasets.clip_plans import FPS
 from mmvi2clr.evaluation import score
-from mmvi2clr.features.compute import features_for
+from mmvi2clr.features.encoder import Encoder
 from mmvi2clr.lists.videos import Videos
 from mmvi2clr.models import MeanPooling, MotionPooling
 from mmvi2clr.video.writing import write_video
@@ -56,22 +56,16 @@ def main() -> None:
     labels = np.unique(videos.label_names(), return_inverse=True)[1]
     sources = np.unique(videos.source_names(), return_inverse=True)[1]
     pretrained = load_pretrained(args.model)
-    features_for(pretrained, paths[:2], num_workers=0)  # starts the decoder
 
     with tempfile.TemporaryDirectory() as folder:
         for change in (frozen, panned):
             files = rewrite(paths, change, Path(folder))
-            for pooling in (MeanPooling(), MotionPooling()):
+            for pooling in (MeanPooling(), MotionPooling(fps=FPS)):
                 pretrained.model.pooling = pooling
-                start = time.perf_counter()
-                cpu_start = time.process_time()
-                features = features_for(pretrained, files, num_workers=0)[0]['image']
-                seconds = time.perf_counter() - start
-                cpu = time.process_time() - cpu_start  # the decoder is another process
-                found = score(features.numpy(), labels, sources, np.ones(len(files), bool), ks=[1])
+                features = Encoder.loaded(pretrained).features(files)[0]['image']
+                found = score(features, labels, sources, np.ones(len(files), bool), ks=[1])
                 scores = ', '.join(f'{name} {value:.1f}' for name, value in found.items())
-                name = type(pooling).__name__
-                print(f'{change.__name__}, {name}: {scores}; {seconds:.1f} s, CPU {cpu:.1f} s')
+                print(f'{change.__name__}, {type(pooling).__name__}: {scores}')
 
 
 if __name__ == '__main__':

@@ -34,7 +34,7 @@ class Video:
         if os.path.isdir(path) or path.lower().endswith(IMAGES):
             raise ValueError('it is an image or a folder; make a video with `mmvi2clr prepare`')
         self.path = path
-        stamps = []
+        stamps: list[float] = []
         with self.opened() as (file, stream), ffmpeg_errors() as errors:
             for frame in self.decode(file, stream):
                 if not stamps:
@@ -80,7 +80,7 @@ class Video:
         a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5]
         self.is_sideways = abs(b) > abs(a)
         down_and_across = (b, c) if self.is_sideways else (d, a)
-        self.flips = [axis for axis, step in enumerate(down_and_across) if step < 0]
+        self.flips = tuple(axis for axis, step in enumerate(down_and_across) if step < 0)
 
     def note_times(self, seconds: np.ndarray, file: Any, stream: Any) -> None:
         """On a player's clock. Where time stands still or goes back, a usual step is taken."""

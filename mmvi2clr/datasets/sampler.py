@@ -18,9 +18,6 @@ class SeededSampler(Sampler):
     Args:
         dataset: Anything with a length.
         seed: The run's seed, which the runner supplies.
-
-    Example:
-        >>> train_dataloader = dict(sampler=dict(type='SeededSampler'))
     """
 
     def __init__(self, dataset: Sized, seed: int | None = None) -> None:
