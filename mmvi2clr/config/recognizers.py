@@ -70,7 +70,7 @@ def _clip(config: Mapping[str, Any], origin: object) -> dict[str, Any]:
             if len(set(sides)) == 1:  # the last square is what the network sees
                 clip['size'] = sides[0]
     if not {'clip_len', 'size'} <= clip.keys():
-        raise InputError(f'{origin}: has no pipeline that samples frames and makes them square.')
+        raise InputError(f'{origin}: has no pipeline of square clips. Name a config that has one.')
     return clip
 
 

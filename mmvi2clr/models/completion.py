@@ -5,6 +5,7 @@ from typing import Any
 
 from mmengine import Config
 
+from mmvi2clr.config.check import check_config
 from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.config.recognizers import recognizer_spec
@@ -17,8 +18,15 @@ _SAFE_RATE = 1e-4  # for Adam
 
 def complete_pretraining(cfg: Config) -> None:
     """Sets the video encoder where the config names none, and tells the model its clips' shape."""
-    if not is_pretraining(cfg):
-        return
+    try:
+        if is_pretraining(cfg):
+            _complete(cfg)
+    except (AttributeError, TypeError):
+        check_config(cfg)  # it names a key that is malformed
+        raise
+
+
+def _complete(cfg: Config) -> None:
     named = (cfg.model.get('backbone') or {}).get('type')
     if not named:
         _use_encoder(cfg, _source(cfg))

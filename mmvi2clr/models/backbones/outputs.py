@@ -28,7 +28,7 @@ def pool(output: Tensor | Sequence) -> Tensor:
 
 
 @contextmanager
-def trial_run(backbone: nn.Module, shape: Sequence[int], option: str = '') -> Iterator[None]:
+def trial_run(backbone: nn.Module, shape: Sequence[int]) -> Iterator[None]:
     """For running a backbone on a blank input. If that fails, the user is told why."""
     was_training = backbone.training
     backbone.eval()
@@ -48,7 +48,7 @@ def trial_run(backbone: nn.Module, shape: Sequence[int], option: str = '') -> It
         backbone.train(was_training)
 
 
-def measure_width(backbone: nn.Module, shape: Sequence[int], option: str = '') -> int:
+def measure_width(backbone: nn.Module, shape: Sequence[int]) -> int:
     """The length of a backbone's pooled feature, for an input of T × H × W or H × W."""
     with trial_run(backbone, shape):
         return pool(backbone(torch.zeros(1, 3, *shape))).shape[1]
