@@ -40,14 +40,16 @@ def exported(
 
 
 def hub_files(pretrained: Pretrained, origin: str | Path) -> dict[str, bytes]:
-    """The content of each of `HUB_FILES`, for a `HubEncoder`. The video encoder goes first."""
+    """The content of each of `HUB_FILES`, for the `HubEncoder` that has been trained."""
     model = pretrained.model.cpu()
-    for stream, backbone in (('video', model.backbone), ('image', model.image_backbone)):
-        if isinstance(backbone, HubEncoder) and stream in pretrained.specs:
-            spec = pretrained.specs[stream]
-            break
-    else:
-        raise InputError(f'{origin}: has no network of timm or transformers. Use --video.')
+    stream = 'video' if 'video' in pretrained.specs else 'image'
+    is_frozen = getattr(model, 'freeze_image_backbone', True)
+    if not (isinstance(model.backbone, HubEncoder) or is_frozen):
+        stream = 'image'
+    spec = pretrained.specs[stream]
+    backbone = model.backbone if stream == 'video' else model.image_backbone
+    if not isinstance(backbone, HubEncoder):
+        raise InputError(f'{origin}: trained no network of timm or transformers. Use --video.')
     mean, std = ([value / 255 for value in values] for values in (spec.mean, spec.std))
     if backbone.model_type is None:
         config = json.loads(spec.backbone['architecture']) | {'num_classes': 0}

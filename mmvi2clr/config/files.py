@@ -43,7 +43,7 @@ def find_config(name: str | Path) -> Path:
     """A config file, or the config of that name that this package or MMAction2 ships."""
     if Path(name).is_file():
         return Path(name)
-    stem = str(name).removesuffix('.py')
+    stem = Path(name).stem if str(name).startswith('mmaction::') else str(name).removesuffix('.py')
     if shipped := shipped_configs().get(stem) or zoo_configs().get(stem):
         return shipped
     near = get_close_matches(Path(stem).name, [*shipped_configs(), *zoo_configs()], 1)

@@ -1,7 +1,7 @@
 """Filling in what a pretraining config leaves open, from an MMAction2 config or from weights."""
 
 import logging
-from typing import Any
+from dataclasses import replace
 
 from mmengine import Config
 
@@ -10,6 +10,7 @@ from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.config.recognizers import recognizer_spec
 from mmvi2clr.models.hub import is_published
+from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec
 from mmvi2clr.utils.errors import InputError
 
@@ -51,7 +52,7 @@ def _source(cfg: Config) -> EncoderSpec:
             )
         return spec
     if weights and (stored := read_spec(weights)) and stored.stream == 'video':
-        return stored
+        return replace(stored, backbone=safe_to_build(stored.backbone, weights))
     raise InputError(
         f'{cfg.filename}: names no video encoder. Give --cfg-options model.video_weights=WEIGHTS '
         'and, for a checkpoint of MMAction2, also recognizer=CONFIG.'
@@ -79,15 +80,21 @@ def require_safe_rate(cfg: Config) -> None:
     """Refuses to train given weights at a rate for random ones, which wipes them in a few steps."""
     if not is_pretraining(cfg) or cfg.get('resume'):
         return
+    model = cfg.model
+    parts = ['backbone'] if _has_weights(model.backbone, model.get('video_weights')) else []
+    if model.get('frozen_share') and not (parts or cfg.get('load_from')):
+        raise InputError(f'{cfg.filename}: freezes random layers. Give model.video_weights.')
     optimizer = cfg.optim_wrapper.optimizer
-    paramwise = cfg.optim_wrapper.get('paramwise_cfg') or {}
     if 'Adam' not in str(optimizer.type) or optimizer.get('lr', 0) <= _SAFE_RATE:
         return
-    chosen = list(paramwise.get('custom_keys') or ())
+    paramwise = cfg.optim_wrapper.get('paramwise_cfg') or {}
     if 'backbone_lr_mult' in paramwise:
-        chosen.append('backbone')
-    for part in _parts_that_learn_from_weights(cfg.model):
-        if not any(key in f'{part}.' or key.startswith(part) for key in chosen):
+        parts = []
+    is_frozen = model.get('freeze_image_backbone')
+    if not is_frozen and _has_weights(model.image_backbone, model.get('image_weights')):
+        parts.append('image_backbone')
+    for part in parts:
+        if not any(key in part or key.startswith(part) for key in paramwise.get('custom_keys', ())):
             raise InputError(
                 f'{cfg.filename}: model.{part} starts from weights, and the rate of '
                 f'{optimizer.lr:g} is for random ones. Use vi2clr_continued, or give the backbone '
@@ -96,8 +103,6 @@ def require_safe_rate(cfg: Config) -> None:
             )
 
 
-def _parts_that_learn_from_weights(model: Any) -> list[str]:
-    weights = {'backbone': model.get('video_weights')}
-    if not model.get('freeze_image_backbone'):
-        weights['image_backbone'] = model.get('image_weights')
-    return [part for part in weights if weights[part] or model[part].get('pretrained')]
+def _has_weights(backbone: dict, weights: str | None) -> bool:
+    init_cfg = str(backbone.get('init_cfg'))
+    return bool(weights or backbone.get('pretrained') or 'Pretrained' in init_cfg)

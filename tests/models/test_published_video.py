@@ -16,7 +16,7 @@ from mmvi2clr.models.completion import require_safe_rate
 from mmvi2clr.models.depth import parameter_depths
 from mmvi2clr.models.pretrained import load_pretrained
 from mmvi2clr.utils.errors import InputError
-from tests.models.zoo import pretrain, short_config
+from tests.models.zoo import pretrain, short_config, zoo_file
 from tests.runs import ROOT, small_guided
 
 
@@ -54,6 +54,8 @@ def test_it_teaches_on_the_clip_that_is_chosen_and_only_once(vjepa, videos, tmp_
     rows = apis.embed(pretrained, videos, num_workers=0)
     assert rows.image.shape == (13, 24) and rows.image.std(0).all()
     assert sum(shape[0] for shape in shapes) == 13 - 4  # training has computed the others
+    with pytest.raises(InputError, match='trained no network of timm or transformers'):
+        apis.export(run, hub=tmp_path / 'hub')
 
 
 def test_the_teachers_feature_comes_from_where_the_clip_moves(vjepa, videos, tmp_path):
@@ -126,6 +128,12 @@ def test_weights_never_inherit_a_rate_for_random_ones(options, is_refused, video
         with pytest.raises(InputError, match='rate of 0.004 is for random.*lr_mult=0.025'):
             require_safe_rate(cfg)
     else:
+        require_safe_rate(cfg)
+
+
+def test_random_layers_are_not_frozen(videos, tmp_path):
+    cfg = short_config('vi2clr_continued', videos, tmp_path, {'recognizer': str(zoo_file('x3d_s'))})
+    with pytest.raises(InputError, match='freezes random layers'):
         require_safe_rate(cfg)
 
 

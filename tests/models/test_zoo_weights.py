@@ -14,7 +14,7 @@ from mmengine.runner import save_checkpoint
 
 from mmvi2clr import apis
 from mmvi2clr.cli import main
-from mmvi2clr.config.files import SHIPPED, load_config, zoo_configs
+from mmvi2clr.config.files import SHIPPED, find_config, load_config, zoo_configs
 from mmvi2clr.config.recognizers import recognizer_spec
 from mmvi2clr.datasets.clips import ClipReader
 from mmvi2clr.models.pretrained import load_pretrained
@@ -90,6 +90,13 @@ def stock_features(model, spec, video):
 )
 def test_the_clip_is_that_of_the_configs_pipeline(name, clip):
     assert recognizer_spec(load_config(zoo_file(name)), name).clip == {'fps': 25, **clip}
+
+
+def test_a_zoo_config_is_found_by_its_name():
+    path = zoo_file(TSM)
+    assert find_config(path.stem) == find_config(f'mmaction::recognition/tsm/{path.name}') == path
+    with pytest.raises(InputError, match=f'Did you mean {path.stem}'):
+        find_config(f'configs/recognition/tsm/{path.name}')
 
 
 def test_a_config_for_optical_flow_is_refused():
