@@ -66,7 +66,7 @@ def _clip(config: Mapping[str, Any], origin: object) -> dict[str, Any]:
         if 'clip_len' in step and 'clip_len' not in clip:
             clip |= _sampling(step)
         for key in ('size', 'input_size', 'crop_size', 'scale'):
-            sides = [step[key]] if isinstance(step.get(key), int) else step.get(key) or ()
+            sides = [step[key]] if isinstance(step.get(key), int) else step.get(key) or []
             if len(set(sides)) == 1:  # the last square is what the network sees
                 clip['size'] = sides[0]
     if not {'clip_len', 'size'} <= clip.keys():

@@ -105,7 +105,7 @@ def resume_options(checkpoint: Mapping[str, Any], today: Mapping[str, Any]) -> d
 
 def _earlier_sampling(config: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
     """Until format 4, clips counted a file's own frames, and decord was the default."""
-    options = {}
+    options: dict[str, Any] = {}
     for key in ('train_dataloader.dataset.clip', 'val_dataloader.dataset.clip', 'model.pooling'):
         old, new = (_under(each, key) for each in (config, today))
         if old and 'fps' in new and 'fps' not in old:

@@ -5,7 +5,7 @@ import json
 import torch
 
 from mmvi2clr.models import HubEncoder
-from mmvi2clr.utils.migrate import lift_checkpoint, lift_config
+from mmvi2clr.utils.migrate import lift_checkpoint, lift_config, resume_options
 
 
 def old_config(**model):
@@ -52,3 +52,24 @@ def test_a_stored_network_without_a_class_token_keeps_its_width():
     frames = torch.zeros(1, 3, 32, 32)
     assert HubEncoder(lifted['architecture'], lifted['class_token'])(frames).shape == (1, 16)
     assert HubEncoder(backbone['architecture'])(frames).shape == (1, 8)
+
+
+def test_a_run_of_format_3_resumes_with_its_own_decoder_and_frame_rate():
+    def config(pooling, **clip):
+        clip |= {'clip_len': 8, 'size': 48}
+        model = {'image_backbone': {}, 'pooling': {'type': 'MotionPooling', **pooling}}
+        return {
+            'format_version': 3,
+            'model': model,
+            'train_dataloader': {'dataset': {'clip': clip}},
+        }
+
+    checkpoint = lift_checkpoint({'mmvi2clr': {'format_version': 3, 'config': config({})}})
+    assert checkpoint['mmvi2clr']['config']['model']['clip_shape'] == (8, 48, 48)
+    today = config({'fps': 25}, fps=25)
+    assert resume_options(checkpoint, today) == {
+        'train_dataloader.dataset.clip.fps': None,
+        'train_dataloader.dataset.clip.decoder': 'decord',
+        'model.pooling.fps': None,
+    }
+    assert resume_options({'mmvi2clr': {'config': today}}, today) == {}
