@@ -1,8 +1,10 @@
 """How good `fit`'s classifier is with few labels and with all, and whether its claims hold.
 
-    python benchmarks/few_labels.py MODEL ucf10/train.txt ucf10/val.txt --groups '^v_.+_g[0-9]+'
+    python benchmarks/few_labels.py MODEL --train ucf10/train.txt --val ucf10/val.txt \
+        --groups '^v_.+_g[0-9]+'
 
-Labels come from the first list. Every score is on the second, whose sources get no label.
+MODEL may also be the two lists' .npz files. `fit` is told the sources, and every score is on the
+validation videos, whose sources get no label.
 """
 
 import argparse
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmvi2clr.apis import embed, fit, load_pretrained, predict, suggest
+from mmvi2clr.apis import Embeddings, embed, fit, predict, suggest
 from mmvi2clr.lists.csv_files import write_table
 from mmvi2clr.lists.videos import Videos
 
@@ -23,17 +25,19 @@ class Trial:
     """Fits on some of the training videos, and labels the validation videos."""
 
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
-        self.model = load_pretrained(args.model)
         self.folder = folder
         self.groups = args.groups
-        self.lists = [Videos(each, groups=args.groups) for each in (args.train, args.val)]
-        train, val = (each.read() for each in self.lists)
+        lists = [Videos(each, groups=args.groups) for each in (args.train, args.val)]
+        train, val = (each.read() for each in lists)
         self.addresses = np.array(train.addresses())
         self.sources = np.array(train.source_names())
         self.labels = np.array(train.label_names())
         self.truth = np.array(val.label_names())
         self.classes = np.unique(self.labels)
-        self.train, self.val = (embed(self.model, each, num_workers=0) for each in self.lists)
+        if len(args.model) == 2:
+            self.train, self.val = map(Embeddings.load, args.model)
+        else:
+            self.train, self.val = (embed(args.model[0], each) for each in lists)
 
     def run(self, rows: np.ndarray, labels: np.ndarray | None = None):
         labels = self.labels if labels is None else labels
@@ -48,12 +52,12 @@ class Trial:
 
 
 def all_labels(trial: Trial) -> None:
-    file = trial.folder / 'classifier.pth'
-    quality = fit(trial.model, trial.lists[0], output=file, num_workers=0).quality
-    rows = predict(file, trial.lists[1], num_workers=0).rows
+    fitted, _ = trial.run(np.arange(len(trial.labels)))
+    quality = fitted.quality
+    rows = predict(fitted.classifier, trial.val).rows
     accuracy = np.mean([row.label for row in rows] == trial.truth)
     confidence = np.mean([row.confidence for row in rows])
-    print(f'All labels, saved file: {accuracy:.1%}, with a mean confidence of {confidence:.1%}.')
+    print(f'All labels: {accuracy:.1%}, with a mean confidence of {confidence:.1%}.')
     print(f'  fit said {quality.accuracy:.1%} ({quality.low:.1%} to {quality.high:.1%}).')
 
 
@@ -87,7 +91,7 @@ def intervals(trial: Trial) -> None:
 
 def rare_events(trial: Trial) -> None:
     """Each class in turn is the event, with five labels, and all the others are `none`."""
-    for nones in (5, 20, 100):
+    for nones in (5, 100):
         rates = []
         for seed in range(DRAWS):
             event = trial.classes[seed % len(trial.classes)]
@@ -119,8 +123,9 @@ def doubts(trial: Trial, draws: int = 5) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in ('model', 'train', 'val'):
-        parser.add_argument(name)
+    parser.add_argument('model', nargs='+')
+    parser.add_argument('--train', required=True)
+    parser.add_argument('--val', required=True)
     parser.add_argument('--groups', help='as for `mmvi2clr fit`')
     logging.getLogger('mmvi2clr').setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:

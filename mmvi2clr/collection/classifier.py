@@ -19,6 +19,7 @@ from mmvi2clr.lists.videos import Videos
 from mmvi2clr.probe.linear import Probe
 from mmvi2clr.probe.novelty import NoveltyDetector
 from mmvi2clr.probe.sequence import SequenceModel
+from mmvi2clr.utils.compat import ignoring_pickled_logs
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
 from mmvi2clr.utils.migrate import lift_classifier
@@ -307,5 +308,8 @@ def classifier_at(path: str | Path, config: str | Path | None) -> 'Classifier | 
     if config is not None:
         load_config(config)
     file = checkpoint_file(path)
-    is_encoder = Path(file).is_dir() or str(file).startswith('hf-hub:')
-    return None if is_encoder else classifier_in(read_checkpoint(file), path, config)
+    if Path(file).is_dir() or str(file).startswith('hf-hub:'):
+        return None
+    with ignoring_pickled_logs():  # a stock checkpoint of MMAction2 has them
+        checkpoint = read_checkpoint(file)
+    return classifier_in(checkpoint, path, config)

@@ -29,10 +29,6 @@ class Probe:
     bias: np.ndarray
     thresholds: np.ndarray
 
-    @property
-    def cuts(self) -> np.ndarray:
-        return self.thresholds
-
     def scores(self, video: np.ndarray, image: np.ndarray) -> np.ndarray:
         """N × K probabilities, from features of N × V and N × I."""
         logits = np.empty((len(video), len(self.classes)))
