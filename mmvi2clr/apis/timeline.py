@@ -43,7 +43,7 @@ class Timeline:
         stale = written_earlier(folder, 'embeddings.npz')
         files = _Files(folder, self.embeddings.paths.tolist())
         with Outputs([*files.paths, *stale]) as outputs:
-            files.write_activities(outputs, self)
+            files.write(outputs, self)
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
 
@@ -74,7 +74,7 @@ class Events:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
         files = _Files(folder, self.durations)
         with Outputs(files.paths) as outputs:
-            files.write_events(outputs, self)
+            files.write(outputs, self)
 
 
 def timeline(
@@ -123,7 +123,7 @@ def timeline(
         embeddings = rows.embeddings()
         result = Timeline(embeddings, *find_activities(embeddings, k, as_paper))
         if files:
-            files.write_activities(outputs, result)
+            files.write(outputs, result)
         if stored:
             embeddings.save(outputs.draft(stored))
     return result
@@ -153,7 +153,7 @@ def _name_events(
                 if classifier.detector:
                     result.novelty.append(novelty)
         if files:
-            files.write_events(outputs, result)
+            files.write(outputs, result)
     return result
 
 
@@ -179,35 +179,23 @@ class _Files:
                 'too, or write to another folder.'
             )
 
-    def write_activities(self, outputs: Outputs, result: Timeline) -> None:
-        spans: dict[str, list[Stretch]] = {}
-        for video, start, end, cluster in result.activities:
-            spans.setdefault(video, []).append(Stretch(start, end, cluster))
-        write_table(outputs.draft(self.table), _columns(result.activities, Activity._fields))
-        self._write_spans(outputs, spans, result.embeddings.skipped, None)
-
-    def write_events(self, outputs: Outputs, result: Events) -> None:
-        spans: dict[str, list[Stretch]] = {video: [] for video in result.durations}
-        unlike = set(result.unlike)
-        for number, (video, start, end, label, confidence) in enumerate(result.events):
-            spans[video].append(Stretch(start, end, None, label, confidence, number in unlike))
-        columns = _columns(result.events, Event._fields) | {'confirmed': [''] * len(result.events)}
-        if result.novelty:
-            columns |= novelty_columns(result.novelty, unlike)
+    def write(self, outputs: Outputs, result: Timeline | Events) -> None:
+        if isinstance(result, Timeline):
+            rows: list[Any] = result.activities
+            columns = {title: [getattr(row, title) for row in rows] for title in Activity._fields}
+            skipped, durations, unlike = result.embeddings.skipped, None, set()
+        else:
+            rows = result.events
+            skipped, durations, unlike = result.skipped, result.durations, set(result.unlike)
+            columns = {title: [getattr(row, title) for row in rows] for title in Event._fields}
+            columns['confirmed'] = [''] * len(rows)
+            if result.novelty:
+                columns |= novelty_columns(result.novelty, unlike)
         write_table(outputs.draft(self.table), columns)
-        self._write_spans(outputs, spans, result.skipped, result.durations)
-
-    def _write_spans(
-        self,
-        outputs: Outputs,
-        spans: dict[str, list[Stretch]],
-        skipped: dict[str, str],
-        durations: dict[str, float] | None,
-    ) -> None:
+        spans: dict[str, list[Stretch]] = {video: [] for video in durations or {}}
+        for number, row in enumerate(rows):
+            fields = row._asdict() | {'is_unlike': number in unlike}
+            spans.setdefault(fields.pop('video'), []).append(Stretch(**fields))
         for video, stretches in spans.items():
             write_chapter_file(stretches, outputs.draft(self.chapters[video]))
         write_timeline(spans, outputs.draft(self.page), skipped, durations=durations)
-
-
-def _columns(rows: list[Any], titles: Iterable[str]) -> dict[str, list]:
-    return {title: [getattr(row, title) for row in rows] for title in titles}

@@ -94,7 +94,7 @@ def fit_events(
             'others. Other recordings will score lower.'
         )
 
-    fitted, detector = fit_sequence(
+    fitted = fit_sequence(
         embeddings.video[rows],
         embeddings.image[rows],
         checked_share(video_share, embeddings),
@@ -112,7 +112,7 @@ def fit_events(
         hop=hop,
         sequence=fitted.model,
         rest_is_nothing=rest_is_nothing,
-        detector=detector,
+        detector=fitted.detector,
     )
     held_out = [each for each in fitted.held_out if each.label != NOTHING]
     return EventFit(classifier, fitted.quality, held_out, notes)

@@ -59,8 +59,8 @@ class SequenceModel:
         bias: (K,).
         evidence: How much a window's logits count against the transitions.
         handicap: (K,), taken from the logits in choosing the states, but not for the confidence.
-        states: (S,) the class of each state. A class that is never brief has several in a chain.
-        transitions: S × S log-probabilities, from a window's state to the next one's.
+        states: (S,) the class of each state. A stored model may have a chain of them for a class.
+        transitions: S × S, what is added for going from a window's state to the next one's.
     """
 
     spans: np.ndarray

@@ -1,12 +1,12 @@
 """Fitting a probe and a `SequenceModel` to labelled stretches of recordings.
 
 The sequence model learns from the probe's scores for recordings that the probe never saw, so it
-learns how far to trust them on new ones.
+learns how far to trust them on new ones. Its transitions are fixed: learning how long the classes
+last, and which follows which, named no more time rightly.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +25,17 @@ _SPANS = np.array([[-16, -8], [-7, -4], [-3, -1], [0, 0], [1, 3], [4, 7], [8, 16
 _USUAL_SHARES = np.array([0, 0, 0.3, 0.4, 0.3, 0, 0])  # of each span, before any labels are seen
 _PENALTY_OF_SHARES = 10.0
 _PENALTY_ACROSS_CLASSES = 100.0
-_MOST_STATES = 4
-_NEVER = -1e9  # JSON has no infinity
-# Every combination is tried on the held-out recordings. The first of equals wins.
-_PROBE_PENALTIES = (3.0, 20.0)
-_EVIDENCES = (1.0, 0.4, 2.5)
-_PRIOR_CORRECTIONS = (0.5, 0.0, 1.0)  # at 1, all classes are equally likely
+_PROBE_PENALTY = 3.0  # greater than for clips, since overlapping windows nearly repeat each other
+_NEVER = -1e9
+# Each is tried on the held-out recordings, and the first of equals wins. At 0 the classes are as
+# common as their labels, and at 1 equally likely.
+_PRIOR_CORRECTIONS = (0.5, 0.0, 1.0)
 
 
 class FittedSequence(NamedTuple):
     probe: Probe
     model: SequenceModel
+    detector: NoveltyDetector | None
     held_out: list[Event]
     quality: EventQuality
 
@@ -47,7 +47,7 @@ def fit_sequence(
     runs: Sequence[WindowRun],
     stretches: Sequence[Event],
     sources: Mapping[str, int],
-) -> tuple[FittedSequence, NoveltyDetector | None]:
+) -> FittedSequence:
     """From the windows' features, their runs, and the stretches and source of each recording."""
     names = _window_labels(runs, stretches, len(video))
     classes = sorted(set(names) - {''})
@@ -59,64 +59,44 @@ def fit_sequence(
     labels = np.array([classes.index(name) if name else -1 for name in names])
     groups = _groups(runs, sources, labels)
     rows = np.flatnonzero(labels >= 0)
-    trials: list[FittedSequence] = []
-    for penalty in _PROBE_PENALTIES:
-        probe, held_out = fit_probe(
-            video[rows], image[rows], list(names[rows]), groups[rows], video_share, classes, penalty
-        )
-        scores = probe.scores(video, image)  # It never saw the labels of the other rows.
-        scores[rows] = held_out.scores
-        has_training_class = np.zeros(len(labels), bool)
-        has_training_class[rows] = held_out.has_training_class
-        trials += _trials(
-            probe, scores, labels, has_training_class, groups % FOLDS, runs, stretches
-        )
-    best = max(trials, key=lambda trial: _merit(trial.quality))
-    share = probe.standardizer.video_share
-    return best, fit_detector(video[rows], image[rows], share, held_out)
-
-
-def _trials(
-    probe: Probe,
-    scores: np.ndarray,
-    labels: np.ndarray,
-    has_training_class: np.ndarray,
-    folds: np.ndarray,
-    runs: Sequence[WindowRun],
-    stretches: Sequence[Event],
-) -> Iterator[FittedSequence]:
-    """A model for each setting, with its cross-validated predictions."""
-    classes = probe.classes
-    prior = np.log(probe.thresholds)
+    streams = video[rows], image[rows]
+    probe, held_out = fit_probe(
+        *streams, list(names[rows]), groups[rows], video_share, classes, _PROBE_PENALTY
+    )
+    detector = fit_detector(*streams, probe.standardizer.video_share, held_out)
+    scores = probe.scores(video, image)  # It never saw the labels of the other rows.
+    scores[rows] = held_out.scores
     context = np.zeros((len(scores), len(_SPANS), len(classes)))
     for run in runs:
         for number, span in enumerate(_SPANS):
             context[run.rows, number] = neighbours_mean(scores[run.rows], *span)
+    smoother = SequenceModel.for_clips(probe.thresholds)
+    prior = np.log(probe.thresholds)
 
-    def model_from(is_used: np.ndarray) -> SequenceModel:
-        rows = is_used & has_training_class
-        weight, bias = _fit_context(context[rows], labels[rows])
-        used = np.where(is_used, labels, -1)
-        states, transitions = _fit_transitions([used[run.rows] for run in runs], len(classes))
-        return SequenceModel(_SPANS, weight, bias + prior, 1.0, prior, states, transitions)
+    def model_from(used: np.ndarray) -> SequenceModel:
+        weight, bias = _fit_context(context[used], labels[used])
+        return replace(smoother, spans=_SPANS, weight=weight, bias=bias + prior)
 
+    rows = rows[held_out.has_training_class]
+    folds = groups % FOLDS
     held_runs = []
     for fold in np.unique(folds):
-        model = model_from(folds != fold)
+        model = model_from(rows[folds[rows] != fold])
         for run in runs:
             for part in _parts_of(run, folds[run.rows] == fold):
                 held_runs.append((model, part, model.logits(scores[part.rows])))
 
     durations = {run.video: float(run.borders[-1]) for run in runs}
-    final = model_from(np.ones(len(labels), bool))
-    for evidence, prior_correction in product(_EVIDENCES, _PRIOR_CORRECTIONS):
+    final = model_from(rows)
+    trials = []
+    for correction in _PRIOR_CORRECTIONS:
         events = []
         for model, run, logits in held_runs:
-            tried = replace(model, evidence=evidence, handicap=prior_correction * prior)
-            events += tried.events(run, logits, classes)
-        chosen = replace(final, evidence=evidence, handicap=prior_correction * prior)
+            events += replace(model, handicap=correction * prior).events(run, logits, classes)
+        tried = replace(final, handicap=correction * prior)
         quality = EventQuality.of(stretches, events, durations)
-        yield FittedSequence(probe, chosen, sorted(events), quality)
+        trials.append(FittedSequence(probe, tried, detector, sorted(events), quality))
+    return max(trials, key=lambda trial: _merit(trial.quality))
 
 
 def _merit(quality: EventQuality) -> float:
@@ -195,35 +175,3 @@ def _fit_context(context: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
 
     start = np.zeros(len(penalties))
     return unpack(minimize(cost, start, jac=True, method='L-BFGS-B', options={'maxiter': 60}).x)
-
-
-def _fit_transitions(labels: Sequence[np.ndarray], classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The states and their transitions, from each run's labels, with -1 for none.
-
-    A class is a chain of as many states as its brief stretches have windows, and lasts its mean
-    length. Any class may follow any other, though rarely if the labels never show it.
-    """
-    lengths: list[list[int]] = [[] for _ in range(classes)]
-    follows = (1 - np.eye(classes)) / classes
-    for run in labels:
-        stretches = [(label, len(list(same))) for label, same in groupby(run) if label >= 0]
-        for label, length in stretches:
-            lengths[label].append(length)
-        for (label, _), (following, _) in pairwise(stretches):
-            follows[label, following] += 1
-    np.fill_diagonal(follows, 0)
-    follows /= follows.sum(axis=1, keepdims=True)
-
-    lengths = [each or [1] for each in lengths]
-    sizes = [int(min(np.quantile(each, 0.1), _MOST_STATES)) for each in lengths]
-    states = np.repeat(np.arange(classes), sizes)
-    firsts = states.searchsorted(np.arange(classes))
-    chances = np.zeros((len(states), len(states)))
-    for state, label in enumerate(states):
-        leaving = sizes[label] / (np.mean(lengths[label]) + 1)
-        chances[state, state] = 1 - leaving
-        if state + 1 < firsts[label] + sizes[label]:
-            chances[state, state + 1] = leaving
-        else:
-            chances[state, firsts] += leaving * follows[label]
-    return states, np.log(chances, out=np.full_like(chances, _NEVER), where=chances > 0)
