@@ -76,10 +76,9 @@ def run(args: argparse.Namespace) -> None:
     )
     lines = [f'Fitted on {counts}{saved}.', str(fitted.quality)]
     if len(fitted.shares) > 1:
-        tried = (f'{share:g}: {each:.0%}' for share, each in sorted(fitted.shares.items()))
         lines.append(
-            f'The video share is {fitted.video_share:g}. On unlike scenes, from the image encoder '
-            f'alone (0) to the video encoder alone (1): {", ".join(tried)}.'
+            f'On unlike scenes the video encoder alone gets {fitted.shares[1]:.0%}, and the image '
+            f'encoder alone {fitted.shares[0]:.0%}. The video share is {fitted.video_share:g}.'
         )
     print_lines(lines, fitted.held_out.doubts, args.output)
 
