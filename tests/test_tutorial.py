@@ -37,7 +37,7 @@ def test_the_probe_the_file_and_the_client_agree_on_fights(model, real_data, tmp
             names = [Path(row['video']).name for row in table('labels.csv')]
             rows = [f'videos/{name},{truth[name]}' for name in names]
             Path('labels.csv').write_text('\n'.join(['video,label', *rows]))
-    assert client.startswith('python tools/onnx_client.py classifier.onnx ')
+    assert client.startswith('python classifier_client.py classifier.onnx ')
     saved = {Path(row['video']).name: row for row in table('predictions.csv')}
     assert len(saved) == len(truth) and {row['label'] for row in saved.values()} == {
         'calm',
