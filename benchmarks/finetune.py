@@ -56,7 +56,8 @@ def write_labels(videos: Videos, count: int, seed: int, path: Path) -> None:
 def top1(args: argparse.Namespace, arm: str, labels: Path, seed: int) -> float:
     if arm == 'probe':
         classifier = labels.with_name('probe.pth')
-        apis.fit(args.run, labels, output=classifier)
+        share = apis.load_pretrained(args.run).video_share  # which the fine-tune keeps
+        apis.fit(args.run, labels, output=classifier, video_share=share)
     else:
         options = {
             'both': {'load_from': args.run},

@@ -115,6 +115,13 @@ def test_it_exports_as_the_probe_does(tuned, tmp_path):
     torch.testing.assert_close(tensors_under('backbone.', tmp_path / 'video.pth'), learnt)
 
 
+def test_its_exported_encoder_remembers_the_labelled_videos(tuned, videos, tmp_path):
+    apis.export(tuned, video=tmp_path / 'video.pth')
+    classifier = apis.fit(tmp_path / 'video.pth', labels_of(videos, '*/*_002.mp4')).classifier
+    with pytest.raises(InputError, match='all 8 videos were trained on'):
+        apis.test(classifier, videos=labels_of(videos, '*/*_00[01].mp4'))
+
+
 def test_it_goes_on_with_other_classes(tuned, videos, tmp_path):
     again = tune(tuned, labels_of(videos, 's*/*_002.mp4'), tmp_path)
     assert apis.load_classifier(again).classes == ['spin', 'sway']
