@@ -20,9 +20,6 @@ class Demo:
             empty if the videos have no labels.
         chance: What guessing scores on the drawn videos, or None for your own.
         report: The page, the verdict and the checkpoint.
-
-    Example:
-        >>> before, after = demo().retrieval['video']
     """
 
     retrieval: dict[str, tuple[float, float]]
@@ -42,10 +39,6 @@ def demo(
         videos: Your videos, of which at most 400 are used. By default some are drawn.
         work_dir: For all that it writes.
         epochs: By default, as many as take a few minutes on a laptop.
-
-    Example:
-        >>> demo('videos', epochs=5).report.page
-        PosixPath('work_dirs/demo/report.html')
     """
     work_dir = Path(work_dir)
     # This refuses now what would be in the way at the end.

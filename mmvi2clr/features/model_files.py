@@ -24,6 +24,8 @@ from mmvi2clr.video.identity import cache_key
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Pretrained
 
+_HUB = 'hf-hub:'
+
 
 class ModelFiles:
     """A work directory, a checkpoint, an export, a model's folder or `hf-hub:NAME`.
@@ -45,6 +47,8 @@ class ModelFiles:
         self._opened = opened
         self._is_plain_checkpoint = bool(opened) or (not config and os.path.isfile(self._model))
         self._identity = self._identify()
+        if not (self._identity or opened or str(model).startswith(_HUB)):
+            raise InputError(f'{model}: no such checkpoint file.')
 
     @cached_property
     def pretrained(self) -> 'Pretrained':
@@ -145,11 +149,11 @@ def _in_cache(key: object, suffix: str) -> Path:
 
 def _local_path(model: str) -> str:
     """The file or folder that holds the weights, or '' if they are not downloaded yet."""
-    if not model.startswith('hf-hub:'):
+    if not model.startswith(_HUB):
         return model
     from huggingface_hub import try_to_load_from_cache
 
-    name, _, revision = model.removeprefix('hf-hub:').partition('@')
+    name, _, revision = model.removeprefix(_HUB).partition('@')
     with suppress(ValueError):  # the loader says what is wrong with the name
         found = try_to_load_from_cache(name, 'config.json', revision=revision or None)
         return os.path.dirname(found) if isinstance(found, str) else ''

@@ -49,7 +49,7 @@ def test_a_public_video_encoder_sees_clips(videos, tmp_path):
     VJEPA2Model(VJEPA2Config(crop_size=32, frames_per_clip=4, **small)).save_pretrained(tmp_path)
     model = load_pretrained(tmp_path)
     found = embed(model, videos)
-    assert model.clip == dict(clip_len=4, frame_interval=4, size=32)
+    assert model.clip == dict(clip_len=4, frame_interval=4, size=32, fps=25)
     assert (found.video.shape, found.image.shape) == ((13, 24), (13, 0))
     shutil.copy(found.paths[7], tmp_path / 'copy.mp4')
     assert search(model, found, tmp_path / 'copy.mp4')[0].path == found.paths[7]

@@ -165,7 +165,7 @@ def test_export_overwrites_neither_its_source_nor_itself(checkpoint, tmp_path):
     for files in ({'video': checkpoint}, {'video': tmp_path / 'a', 'image': tmp_path / 'a'}):
         with pytest.raises(InputError, match='named twice|is an input'):
             export(checkpoint, **files)
-    with pytest.raises(InputError, match='Name a file'):
+    with pytest.raises(InputError, match='Name what to write'):
         export(checkpoint)
 
 

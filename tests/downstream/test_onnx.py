@@ -24,7 +24,11 @@ from mmvi2clr.utils.errors import InputError
 from tests.video.numbered import encode
 
 _CONFIGS = (name for name in shipped_configs() if name.startswith('vi2clr'))
-SHIPPED_BACKBONES = {str(load_config(name).model.backbone): name for name in _CONFIGS}.values()
+_BACKBONES = {name: load_config(name).model.backbone for name in _CONFIGS}
+# The other configs take theirs from weights, or from a config of MMAction2.
+SHIPPED_BACKBONES = {
+    str(each): name for name, each in _BACKBONES.items() if 'type' in each
+}.values()
 
 
 def opened(file):

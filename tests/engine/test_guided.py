@@ -15,6 +15,7 @@ from mmvi2clr.datasets import read_frames
 from mmvi2clr.datasets.clips import ClipReader, ClipSpec
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.engine.ranks import start_ranks
+from mmvi2clr.probe.standardizer import Standardizer
 from mmvi2clr.utils.errors import InputError
 from tests.runs import (
     StopAfter,
@@ -25,8 +26,6 @@ from tests.runs import (
     on_ranks,
     train,
 )
-
-TRIAL_FRAMES = 2 * 3  # of the made-up videos by which the cache knows the code
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +47,7 @@ def checkpoint(videos, teacher, tmp_path_factory):
 
 class CountFrames(Hook):
     def before_run(self, runner):
-        self.count = -TRIAL_FRAMES
+        self.count = 0
         unwrap(runner.model).pooling.register_forward_hook(self.note)
 
     def note(self, module, inputs, output):
@@ -113,8 +112,7 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
     )
 
     def cosines(rows):
-        rows = (rows - rows.mean(0)) / np.maximum(rows.std(0), 1e-12)
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        rows = Standardizer.fitted(rows, rows[:, :0], 1.0)(rows, rows[:, :0])
         return rows @ rows[4]
 
     expected = np.sort(0.3 * cosines(stored.video) + 0.7 * cosines(stored.image))[-2]
@@ -123,8 +121,8 @@ def test_the_joint_embedding_has_the_streams_shares_whatever_is_embedded_with_it
 
 
 def test_the_other_commands_take_a_guided_run(checkpoint, videos, tmp_path):
-    Image.fromarray(read_frames(videos / 'spin/spin_001.mp4', [9])[0]).save(tmp_path / 'still.png')
-    assert search(checkpoint, videos, tmp_path / 'still.png')[0].path.endswith('spin_001.mp4')
+    Image.fromarray(read_frames(videos / 'spin/spin_000.mp4', [9])[0]).save(tmp_path / 'still.png')
+    assert search(checkpoint, videos, tmp_path / 'still.png')[0].path.endswith('spin_000.mp4')
     assert evaluate(checkpoint, videos, videos)['image']['random']['R@20'] == 100
     usage = export(checkpoint, image=tmp_path / 'image.pth')['image']
     assert usage['mean'] == [127.5, 102, 76.5] and usage['clip'] == {'size': 28}
@@ -191,7 +189,10 @@ def test_a_resume_between_reclusterings_is_exact(videos, teacher, tmp_path):
 @pytest.mark.parametrize(
     'options,message',
     [
-        ({'model.freeze_image_backbone': False}, 'stills needs freeze_image_backbone'),
+        (
+            {'model.freeze_image_backbone': False, 'optim_wrapper.optimizer.lr': 1e-4},
+            'stills needs freeze_image_backbone',
+        ),
         ({'model.image_weights': None}, 'takes its network from the weights'),
         ({'model.data_preprocessor.image_mean': [0, 0, 0]}, r'image_mean=\[127.5, 102'),
         ({'model.fusion.video_share': 30}, 'less than or equal to 1'),
