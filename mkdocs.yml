@@ -8,8 +8,8 @@ nav:
   - index.md
   - Tutorials: [tutorial.md, pretraining.md, recordings.md]
   - Your videos and labels: [data.md, frames.md, files.md, sorting.md, labelling.md, classifier.md,
-                             encoders.md]
+                             onnx.md, encoders.md]
   - Training: [runs.md, settings.md, report.md, scores.md, finetuning.md, backbones.md, scaling.md,
                loading.md, extending.md, benchmark.md, troubleshooting.md]
   - Reference: [commands.md, configs.md, api.md, formats.md, hooks.md, architecture.md, changelog.md]
-  - Method: [method.md, results.md, clustering.md]
+  - Method: [method.md, results.md, speed.md, clustering.md]

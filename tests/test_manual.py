@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,8 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from mmvi2clr.config.encoder_spec import EncoderSpec
+from mmvi2clr.config.files import load_config
+from mmvi2clr.models.completion import complete_pretraining
 from tests.apis.test_cluster import table
-from tests.apis.test_recordings import record
 from tests.drawn import write_collection
 from tests.launches import run_script
 from tests.manual import commands_of, run_small, shrunk
@@ -38,19 +41,31 @@ def test_the_pretraining_tutorial_ends_in_a_scored_classifier(videos, teacher):
 
 def test_the_readmes_pretraining_commands_run(videos, teacher):
     shutil.copytree(videos, 'videos')
-    record(Path('recordings/day.mp4'), 'rrrrgggg')
-    train, on_gpus, *others = map(shlex.split, commands_of('README.md', 2))
-    for words in (train, *others):
-        run_small(words, teacher)
-    assert Path('run/report.html').exists() and table('timeline/timeline.csv')
+    write_collection(Path('labelled'), per_class=2, seed=1)
+    prepare, on_gpus, *others = map(shlex.split, commands_of('README.md', 1))
+    run_small(prepare, teacher)
 
     script, config, ranks, *flags = on_gpus
     assert ranks == '8'
     small = {**shrunk(config, teacher), 'train_cfg.max_epochs': 1}
     options = [f'{key}={value}' for key, value in small.items()]
     run_script(ROOT / script, ROOT / config, '2', *flags, '--cfg-options', *options)
-    (checkpoint,) = Path('work_dirs').glob('*/epoch_1.pth')
-    assert load(checkpoint)['mmvi2clr']['bank']['usable'].sum() == 13
+    assert load('run/epoch_1.pth')['mmvi2clr']['bank']['usable'].sum() == 13
+
+    for words in others:
+        run_small(words, teacher)
+    assert Path('run/report.html').exists() and 'Loaded all' in log_of('classifier')
+    assert 'backbone.conv1.conv.conv_s.weight' in load('video.pth')['state_dict']
+
+
+def test_the_readmes_child_config_swaps_the_backbone():
+    shutil.copytree(ROOT / 'configs', 'configs')
+    (text,) = re.findall(r'```python\n(.*?)```', (ROOT / 'README.md').read_text(), re.DOTALL)
+    Path('mine.py').write_text(text)
+    cfg = load_config('mine.py')
+    complete_pretraining(cfg)
+    assert EncoderSpec.from_config(cfg, 'video').clip['clip_len'] == 32
+    assert 'SwinTransformer3D' in str(cfg.model.backbone)
 
 
 def test_the_readmes_make_commands_call_what_the_tests_run(tmp_path):

@@ -56,6 +56,6 @@ def test_the_probe_the_file_and_the_client_agree_on_fights(model, real_data, tmp
 
 
 def test_the_readme_shows_the_tutorials_commands():
-    shown = [line.split() for line in commands_of('README.md', 1)]
+    shown = [line.split() for line in commands_of('README.md', 2)]
     assert len(shown) >= 5
     assert all(line in map(str.split, commands_of('docs/tutorial.md')) for line in shown)

@@ -44,6 +44,7 @@ def merge_to_k(
         InputError: As `first_neighbors`; or `k` is not in 1..N, or the shapes disagree.
 
     Example:
+        >>> from mmvi2clr.clustering import finch
         >>> points = [[0.0], [1.0], [10.0], [12.0]]
         >>> merge_to_k(points, finch(points, 'euclidean'), 3, 'euclidean')
         tensor([0, 0, 1, 2])
