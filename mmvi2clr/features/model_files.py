@@ -17,6 +17,7 @@ from mmvi2clr import __version__
 from mmvi2clr.config.files import load_config
 from mmvi2clr.features.user_code import user_code
 from mmvi2clr.utils.cache import cache_folder, cache_write, mark_used
+from mmvi2clr.utils.compat import require_opencv
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.work_dir import checkpoint_file
 from mmvi2clr.video.identity import cache_key
@@ -52,7 +53,7 @@ class ModelFiles:
 
     @cached_property
     def pretrained(self) -> 'Pretrained':
-        import mmvi2clr.plugin  # noqa: F401
+        require_opencv()
         from mmvi2clr.models.pretrained import Pretrained, load_pretrained
 
         if self._opened:
