@@ -3,7 +3,7 @@ BIN := .venv/bin
 # decord has no wheel for ARM.
 DECORD ?= $(if $(filter x86_64,$(shell uname -m)),yes,no)
 
-.PHONY: install demo test test-quick lint reference docs gpu-check
+.PHONY: install demo test test-quick lint reference docs benchmarks gpu-check
 
 install: .venv/.installed
 
@@ -42,6 +42,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+benchmarks: install
+	$(BIN)/python benchmarks/run_all.py "$$MMVI2CLR_TEST_DATA" $(ONLY)
 
 gpu-check: install
 	$(BIN)/python benchmarks/gpu_check.py $(if $(VIDEOS),--videos '$(VIDEOS)')
