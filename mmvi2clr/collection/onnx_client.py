@@ -57,7 +57,7 @@ class Video:
             tracks = [one for one in file.streams.video if not one.disposition & kinds.attached_pic]
             if not tracks or not all(track.codec_context for track in tracks):
                 raise ValueError('it has no video stream, or one that FFmpeg cannot decode')
-            stream = max(tracks, key=lambda one: (one.disposition & kinds.default, one.width))
+            stream = max(tracks, key=lambda one: (kinds.default in one.disposition, one.width))
             stream.thread_count = 1
             yield file, stream
 
