@@ -83,7 +83,7 @@ REMEDIES = [
     ),
     (
         FIT + ' && test c.pth --keep-seen --videos {videos}',
-        'FEATURES.npz',
+        '--videos FILE.npz',
         '+ --videos {inputs}/whole.npz',
     ),
     (FIT + ' && test c.pth --videos {videos} --videos {inputs}/whole.npz', '--keep-seen', '+'),

@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import Any
 
 from mmvi2clr.lists.csv_files import MARKS_FOR_NONE
-from mmvi2clr.lists.entries import Entry  # noqa: F401
 from mmvi2clr.lists.folders import FILE_NAME, Finder
 from mmvi2clr.utils.errors import InputError
 

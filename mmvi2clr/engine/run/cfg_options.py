@@ -30,7 +30,8 @@ def apply_options(cfg: Config, options: Mapping[str, Any]) -> None:
             parent = max(parents, key=len, default=key)
             raise InputError(f'--cfg-options {key}: {parent} holds no such key.') from error
     for loader in ('val_dataloader', 'test_dataloader'):
-        if cfg.get(loader) and 'type' not in cfg[loader].get('dataset', {}):
+        dataset = cfg[loader].get('dataset', {}) if isinstance(cfg.get(loader), Mapping) else None
+        if isinstance(dataset, Mapping) and 'type' not in dataset:
             remedy = 'Give --val-videos' if loader == 'val_dataloader' else 'Leave them out'
             raise InputError(f'--cfg-options sets keys of {loader}, and there is none. {remedy}.')
     complete_pretraining(cfg)
