@@ -111,6 +111,33 @@ REMEDIES = [
         '+ model.pooling.type=MeanPooling',
     ),
     (MOVED + ' --video-root {videos} && ' + MOVED, '--video-root', '+ --video-root {videos}'),
+    (
+        RESUME.replace('--resume --videos {videos}', '--resume --videos {inputs}/some'),
+        'To go on instead',
+        '+ train_cfg.max_epochs=2',
+    ),
+    (
+        FINE_TUNE.replace('--videos {}', '') + ' load_from={checkpoint}',
+        'a list with --videos',
+        '+ --videos {videos}',
+    ),
+    (FIT + ' --video-share 2', 'from 0 to 1', FIT + ' --video-share 0.5'),
+    (
+        FIT + ' --event spin --recall 0.5 --false-alarms 0.2',
+        'Give one.',
+        FIT + ' --event spin --recall 0.5',
+    ),
+    (
+        FIT + ' && test c.pth --videos {videos} --dump d.pkl',
+        'predict --all-scores',
+        'predict c.pth {inputs}/whole.npz -o p.csv --all-scores',
+    ),
+    ('export {checkpoint} --hub hub', 'Use --video', 'export {checkpoint} --video v.pth'),
+    (
+        'export {checkpoint} --video v.pth --weights fp16 --check-on {videos}',
+        'Drop it and --check-on',
+        'export {checkpoint} --video v.pth',
+    ),
     ('export {checkpoint}', '--video', '+ --video v.pth'),
     ('evaluate {checkpoint} --videos {videos} --val-videos {inputs}/some', '--keep-seen', '+'),
     ('predict {inputs}/whole.npz -o p.csv', '--labels', '+ --labels {videos}'),
