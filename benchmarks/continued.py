@@ -1,7 +1,8 @@
 """Continued pretraining beside its own starting point, with and without clusters.
 
-    python benchmarks/continued.py TRAIN.txt VAL.txt [--seeds 0 1 2]
+    python benchmarks/continued.py TRAIN.txt VAL.txt [--seeds 0 1 2] [--epochs 8]
 
+An ImageNet ResNet-18 goes on as TSM, by vi2clr_continued at a size for a CPU.
 It scores the video encoder alone, on two fixed clips of each video. To spare a CPU, every run
 shares one decoding of the videos, and the backbone runs in bf16 where that is faster.
 """
@@ -28,6 +29,18 @@ from mmvi2clr.models.backbones import pool
 from mmvi2clr.models.completion import complete_pretraining
 from mmvi2clr.utils.precision import fast_dtype
 
+SMALL = {
+    'recognizer': 'tsm_imagenet-pretrained-r50_8xb16-1x1x8-50e_kinetics400-rgb',
+    'model.backbone': {'depth': 18, 'num_segments': 4},
+    'model.video_weights': 'hf-hub:timm/resnet18.a1_in1k',
+    'model.head.hidden_channels': 128,
+    'train_dataloader.num_workers': 0,
+    'train_dataloader.dataset.cache_gb': 4,
+    'train_dataloader.dataset.clip': {'clip_len': 4, 'frame_interval': 8, 'size': 64},
+    'optim_wrapper.paramwise_cfg.backbone_lr_mult': (0.1, 1.0),  # for a run of few steps
+    'default_hooks.checkpoint': None,
+    'log_level': 'ERROR',
+}
 VARIANTS = {'with clusters': {}, 'without clusters': {'default_hooks.clustering.warmup': 1.0}}
 
 
@@ -67,8 +80,8 @@ class Scorer(Hook):
 
 
 def configured(train: str, options: dict[str, Any]) -> Any:
-    cfg = load_config('vi2clr_tiny_continued')
-    cfg.merge_from_dict({'log_level': 'ERROR', 'default_hooks.checkpoint': None, **options})
+    cfg = load_config('vi2clr_continued')
+    cfg.merge_from_dict(SMALL | options)
     complete_pretraining(cfg)
     use_videos(cfg, train)
     return cfg
@@ -85,13 +98,15 @@ def main() -> None:
     parser.add_argument('train')
     parser.add_argument('val')
     parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
+    parser.add_argument('--epochs', type=int, default=8)
     args = parser.parse_args()
     scorer = Scorer(args.train, args.val, configured(args.train, {}).train_dataloader.dataset.clip)
     for seed in args.seeds:
         for name, options in VARIANTS.items():
             began = time.process_time()
+            run = {'randomness.seed': seed, 'train_cfg.max_epochs': args.epochs}
             # While a runner lives, the next shares its decoded videos.
-            runner = trained(configured(args.train, {**options, 'randomness.seed': seed}), scorer)
+            runner = trained(configured(args.train, options | run), scorer)
             seconds = time.process_time() - began
             end = scorer.scores(runner.model)
             print(

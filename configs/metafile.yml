@@ -27,12 +27,6 @@ Models:
     Metadata: {Architecture: [Flow3D, DINOv2-S]}
     Results: null
     Run: scored on small sets
-  - Name: vi2clr_tiny_continued
-    In Collection: Vi2CLR
-    Config: configs/vi2clr_tiny_continued.py
-    Metadata: {Architecture: [TSM-R18, DINOv2-S]}
-    Results: null
-    Run: scored on small sets
   - Name: vi2clr_r2plus1d_k400
     In Collection: Vi2CLR
     Config: configs/vi2clr_r2plus1d_k400.py
