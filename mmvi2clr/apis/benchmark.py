@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,6 @@ def benchmark(
         options=dict(cfg_options or {}),
         random_weights=random_weights,
         jobs=jobs,
-        guard=Outputs,
+        guard=partial(Outputs, 'benchmark'),
     )
     return Benchmark(results, table)

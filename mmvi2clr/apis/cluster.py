@@ -44,7 +44,7 @@ class Sorting(SortedVideos):
             labels: The gallery starts from these. There is one for each row, with '' for none.
         """
         stale = written_earlier(folder, 'embeddings.npz')
-        with Outputs([*(Path(folder, name) for name in _FILES), *stale]) as outputs:
+        with Outputs('cluster', [*(Path(folder, name) for name in _FILES), *stale]) as outputs:
             self._write(outputs, Path(folder), labels)
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
@@ -98,7 +98,7 @@ def cluster(
     rows.require_enough_for(k)
     files = [] if output is None else [Path(output, name) for name in _FILES]
     stored = None if output is None else rows.file_in(output)
-    with Outputs([*files, stored], inputs=[model, videos, labels]) as outputs:
+    with Outputs('cluster', [*files, stored], inputs=[model, videos, labels]) as outputs:
         embeddings = rows.embeddings()
         sorting = Sorting(**vars(find_clusters(embeddings, k)))
         if output is not None:

@@ -42,11 +42,11 @@ def demo(
     """
     work_dir = Path(work_dir)
     # This refuses now what would be in the way at the end.
-    Outputs([work_dir / 'report.html'], command='report')
+    Outputs('report', [work_dir / 'report.html'])  # refuses now what would be in the way
     own = None if videos is None else Videos.of(videos)
     if own and (entries := sample_of(own)):
         sample = work_dir / 'sample.txt'
-        with Outputs([sample], inputs=[own]) as outputs:
+        with Outputs('demo', [sample], inputs=[own]) as outputs:
             write_list(outputs.draft(sample), entries)
         own = Videos(sample)
     pretrain_briefly(own, work_dir, epochs)

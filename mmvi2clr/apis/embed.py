@@ -41,7 +41,7 @@ def embed(
     listed = None if is_frames(given) else Videos.of(given)
     if rank_and_count()[0] > 0:
         output = None
-    outputs = Outputs([output], inputs=[model, config, listed])
+    outputs = Outputs('embed', [output], inputs=[model, config, listed])
     encoder = open_encoder(model, config, num_clips, num_workers)
     embeddings = encoder.embed_frames(given) if listed is None else encoder.embed(listed.read())
     if output:

@@ -65,7 +65,7 @@ def export(
     origin = checkpoint_file(model)
     client = Path(onnx).with_name(f'{Path(onnx).stem}_client.py') if onnx else None
     in_hub = [Path(hub, name) for name in HUB_FILES] if hub else []
-    outputs = Outputs([*paths.values(), client, *in_hub], inputs=[origin, config])
+    outputs = Outputs('export', [*paths.values(), client, *in_hub], inputs=[origin, config])
     checkpoint = read_weights(origin, config)
     network = classifier_in(checkpoint, origin, config)
     if check_on is not None and not (onnx and network):

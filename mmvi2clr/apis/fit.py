@@ -53,7 +53,7 @@ def fit(
     target = Target(recall, false_alarms, event)
     labels = Videos.of(labels)
     page = page_beside(output)
-    outputs = Outputs([output, page], inputs=[model, config, labels])
+    outputs = Outputs('fit', [output, page], inputs=[model, config, labels])
     source = open_features(model, config, num_clips, num_workers, labels.root)
     listed = labels.replace(window=None, hop=None).read()
     if labels.window and has_stretches(listed):

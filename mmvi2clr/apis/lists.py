@@ -38,7 +38,7 @@ def lists(
     # Kinetics' parts are converted one by one, and all but the first may be given its classes.
     writes_classes = names and not (classes and Path(classes).resolve() == class_file.resolve())
     wanted = [*files.values(), class_file if writes_classes else None]
-    with Outputs(wanted, inputs=[annotations, classes]) as outputs:
+    with Outputs('lists', wanted, inputs=[annotations, classes]) as outputs:
         if videos:
             parts = found_in(parts, Path(videos))
         for part, entries in parts.items():

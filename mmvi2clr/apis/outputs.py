@@ -10,7 +10,6 @@ import hashlib
 import logging
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -32,19 +31,18 @@ class Outputs:
     none does. A path that got no draft is left from an earlier run, and is removed.
 
     Args:
+        command: Whose files they are.
         paths: The files. None stands for one that is not wanted.
         inputs: What the command reads, which is never replaced: paths and `Videos`. Anything
             else, such as a loaded model, is ignored.
-        command: Whose files they are. By default the calling module's name, as each command has
-            a module of its name.
     """
 
     def __init__(
-        self, paths: Iterable[str | Path | None], inputs: Iterable[object] = (), command: str = ''
+        self, command: str, paths: Iterable[str | Path | None], inputs: Iterable[object] = ()
     ) -> None:
         self._paths = list(dict.fromkeys(Path(path) for path in paths if path is not None))
         self._drafts: dict[Path, Path] = {}
-        self._command = command or sys._getframe(1).f_globals['__name__'].rpartition('.')[2]
+        self._command = command
         inputs = list(inputs)
         for path in self._paths:
             if _is_among(path, inputs):

@@ -52,7 +52,7 @@ def predict(
     wanted = None if videos is None else open_videos(videos)
     labels = None if labels is None else Videos.of(labels)
     page = page_beside(output)
-    outputs = Outputs([output, page], inputs=[model, config, labels, videos])
+    outputs = Outputs('predict', [output, page], inputs=[model, config, labels, videos])
     if labels is None:
         classifier = open_classifier(model, config)
         if classifier is None:

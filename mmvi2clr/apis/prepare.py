@@ -58,12 +58,12 @@ def prepare(
     work = Preparation(videos, output, short_side, crf)
     share = work.share(rank, ranks)
     # Each copy takes its place by itself, so that a stopped run can go on. All are checked now.
-    Outputs(work.copies[row] for row in share.rows if not work.is_done(row))
-    lists = Outputs([list_file, reasons_file], inputs=[videos])
+    Outputs('prepare', (work.copies[row] for row in share.rows if not work.is_done(row)))
+    lists = Outputs('prepare', [list_file, reasons_file], inputs=[videos])
 
     def convert(row: int) -> Entries:
         if not work.is_done(row):
-            with Outputs([work.copies[row]]) as copy:
+            with Outputs('prepare', [work.copies[row]]) as copy:
                 work.encode(row, copy.draft(work.copies[row]), timeout)
         return work.entries(row)
 

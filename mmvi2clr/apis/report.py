@@ -46,7 +46,7 @@ def report(
     page = Path(output or work_dir / 'report.html')
     moved = None if videos is None else Videos.of(videos)
     run = read_run(work_dir, moved, str(video_root) if video_root else None)
-    with Outputs([page], inputs=[moved, run.videos]) as outputs:
+    with Outputs('report', [page], inputs=[moved, run.videos]) as outputs:
         verdict = write_report(run, outputs.draft(page), work_dir.resolve().name)
     recommended = recommend(run)
     return Report(page, verdict, recommended.path if recommended else None)

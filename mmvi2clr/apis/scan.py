@@ -27,7 +27,7 @@ def scan(
     videos = Videos.of(videos)
     list_file = Path(output, 'clean.txt')
     reasons_file = Path(output, 'bad.tsv')
-    with Outputs([list_file, reasons_file], inputs=[videos]) as outputs:
+    with Outputs('scan', [list_file, reasons_file], inputs=[videos]) as outputs:
         results = scan_videos(videos.read(), num_workers, timeout)
         results.write(outputs.draft(list_file), outputs.draft(reasons_file))
     return results.outcome(list_file, reasons_file)

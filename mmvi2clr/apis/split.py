@@ -36,7 +36,7 @@ def split(
         raise InputError(f'The seed is {seed}; give 0 or more.')
     videos = Videos.of(videos)
     files = {part: Path(output, f'{part}.txt') for part in ('train', 'val', 'unlabelled')}
-    with Outputs(files.values(), inputs=[videos]) as outputs:
+    with Outputs('split', files.values(), inputs=[videos]) as outputs:
         listed = videos.read()
         parts = split_rows(listed, val_share, seed)
         for part, rows in parts.items():

@@ -62,7 +62,7 @@ def suggest(
         raise InputError(f'{file}: name a .csv or a .txt file. The page is written beside it.')
     if count < 1:
         raise InputError(f'{count} videos cannot be chosen; give 1 or more.')
-    with Outputs([page]) as outputs:
+    with Outputs('suggest', [page]) as outputs:
         listed = _read_if_there(target) if target else None
         others = labels.read() if labels else None
         embeddings = Embeddings.of(embeddings, video_root)

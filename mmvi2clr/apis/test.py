@@ -94,7 +94,7 @@ def test_classifier(
         )
     videos = Videos.of(videos)
     paths = _report_files(work_dir)
-    outputs = Outputs(paths.values(), [classifier, videos])
+    outputs = Outputs('test', paths.values(), [classifier, videos])
     with TemporaryDirectory() as folder:
         scores = score_classifier(opened, *_labels_and_rows(videos), Path(folder), keep_seen)
         _put_in_place(Path(folder), paths, outputs)
@@ -148,7 +148,7 @@ def test_config(
         dataset.update(keep_seen=keep_seen or dataset.get('keep_seen', False), skip_unknown=True)
 
     paths = _report_files(work_dir) | ({_DUMP: Path(dump)} if dump else {})
-    outputs = Outputs(paths.values(), [config, checkpoint, videos and Videos.of(videos)])
+    outputs = Outputs('test', paths.values(), [config, checkpoint, videos and Videos.of(videos)])
     with TemporaryDirectory() as folder:
         _add_metrics(cfg, folder, bool(dump))
         scores, rank = run_test(cfg)

@@ -42,7 +42,7 @@ class Timeline:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
         stale = written_earlier(folder, 'embeddings.npz')
         files = _Files(folder, self.embeddings.paths.tolist())
-        with Outputs([*files.paths, *stale]) as outputs:
+        with Outputs('timeline', [*files.paths, *stale]) as outputs:
             files.write(outputs, self)
             for file in stale:
                 self.embeddings.save(outputs.draft(file))
@@ -73,7 +73,7 @@ class Events:
     def save(self, folder: str | Path) -> None:
         """Writes timeline.csv, timeline.html and a .vtt for each recording: all, or none."""
         files = _Files(folder, self.durations)
-        with Outputs(files.paths) as outputs:
+        with Outputs('timeline', files.paths) as outputs:
             files.write(outputs, self)
 
 
@@ -119,7 +119,9 @@ def timeline(
     rows.require_enough_for(k)
     files = None if output is None else _Files(output, rows.paths)
     stored = None if output is None else rows.file_in(output)
-    with Outputs([*files.paths, stored] if files else [], inputs=[model, videos]) as outputs:
+    with Outputs(
+        'timeline', [*files.paths, stored] if files else [], inputs=[model, videos]
+    ) as outputs:
         embeddings = rows.embeddings()
         result = Timeline(embeddings, *find_activities(embeddings, k, as_paper))
         if files:
@@ -144,7 +146,9 @@ def _name_events(
         recordings = list(map(windows.path, range(len(windows))))
         name = partial(name_windows, classifier, windows, videos.hop or 0, num_workers)
     files = None if output is None else _Files(output, recordings)
-    with Outputs(files.paths if files else [], inputs=[classifier.origin, videos]) as outputs:
+    with Outputs(
+        'timeline', files.paths if files else [], inputs=[classifier.origin, videos]
+    ) as outputs:
         named = name()
         result = Events([], named.durations, named.skipped)
         for event, novelty in zip(named.stretches, named.novelty, strict=True):

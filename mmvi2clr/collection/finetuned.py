@@ -22,6 +22,7 @@ from mmvi2clr.downstream.videos import packed
 from mmvi2clr.features.embeddings import Embeddings
 from mmvi2clr.lists.video_list import VideoList
 from mmvi2clr.lists.videos import Videos
+from mmvi2clr.models.backbones import use_2d_convolutions
 from mmvi2clr.models.pretrained import build_network, load_state
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.utils.checkpoint import KEY
@@ -55,6 +56,7 @@ class FineTuned:
         with DefaultScope.overwrite_default_scope('mmaction'):
             model = build_network(config, origin)
         load_state(model, checkpoint['state_dict'], origin)
+        use_2d_convolutions(model.backbone)
         if config.get('test_dataloader'):
             dataset = inner_datasets(config['test_dataloader']['dataset'])[0]
         else:

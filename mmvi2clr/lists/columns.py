@@ -42,7 +42,7 @@ _CLOCK_OR_RANGE = rf'\d+(:\d\d)+([.,]\d+)?|\[?{_NUMBER}\s*(-|\u2013|to|,\s)\s*{_
 _BELOW_ONE = r'0([.,]\d+)?|\d([.,]\d+)?[eE]-\d+'
 _MOMENT_TITLE = r'(.*_)?(t|time|timestamp|frame|sec|seconds?)(_(s|ms|min))?'
 _NO_TIME_TITLE = (
-    r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|unfamiliar|frames|index|'
+    r'|(score|level|num|n|unnamed)(_.*)?|k|cluster|novelty|frames|index|'
     r'subject|participant|trial|session|camera|group|rating|'
     r'(.*_)?(id|count|width|height|fps|size|score|similarity|fold|split|year|age|weight)'
 )
@@ -158,6 +158,8 @@ class Columns:
         numbers = [at for at in filter(self._is_time, others) if self._share(at, _NUMBER) >= 0.5]
         times = [at for at in others if self._share(at, _CLOCK_OR_RANGE) >= 0.5]
         times += [at for at in self._titled_like(_MOMENT_TITLE) if at in numbers]
+        # One column of whole numbers, or of shares, is more often a count or a score.
+        times += [at for at in numbers if self._share(at, r'[1-9]\d*[.,]\d*[1-9]\d*') > 0]
         if len(numbers) > 1 or set(times) - set(self._titled('duration')):
             raise self._doubt_of_times(numbers + times)
 

@@ -15,7 +15,7 @@ from mmvi2clr.utils.files import atomic_write, temporary_name
 
 
 def write(folder, texts, declared=('a.csv', 'b.csv'), inputs=()):
-    with Outputs([folder / name for name in declared], inputs, command='split') as outputs:
+    with Outputs('split', [folder / name for name in declared], inputs) as outputs:
         for name, text in texts.items():
             outputs.draft(folder / name).write_text(text)
 
@@ -50,17 +50,17 @@ def test_anything_else_is_refused_before_the_work(tmp_path, kind):
         file.unlink()
         file.mkdir()
     with pytest.raises(InputError, match=r'b\.csv.*([Mm]ove|another place)'):
-        Outputs([file], inputs=[os.path.relpath(file)] if kind == 'input' else [], command='split')
+        Outputs('split', [file], inputs=[os.path.relpath(file)] if kind == 'input' else [])
     assert (file in written_earlier(tmp_path, '*.csv')) == (kind == 'input')
 
 
 def test_a_failure_or_an_edit_during_the_work_changes_nothing(tmp_path):
     write(tmp_path, {'a.csv': '1', 'b.csv': '1'})
     files = [tmp_path / 'a.csv', tmp_path / 'b.csv']
-    with pytest.raises(KeyboardInterrupt), Outputs(files, command='split') as outputs:
+    with pytest.raises(KeyboardInterrupt), Outputs('split', files) as outputs:
         outputs.draft(files[0]).write_text('2')
         raise KeyboardInterrupt
-    with pytest.raises(InputError, match=r'b\.csv'), Outputs(files, command='split') as outputs:
+    with pytest.raises(InputError, match=r'b\.csv'), Outputs('split', files) as outputs:
         outputs.draft(files[0]).write_text('2')
         files[1].write_text('mine')
     assert texts_in(tmp_path) == {'a.csv': '1', 'b.csv': 'mine'}
@@ -74,7 +74,7 @@ def test_two_writers_of_one_file_never_share_a_draft(tmp_path):
     assert texts_in(tmp_path) == {'a.csv': 'first'}
 
     file.write_text('')  # an empty file, as from mktemp, holds nothing to lose
-    with Outputs([file]) as first, Outputs([file]) as second:
+    with Outputs('split', [file]) as first, Outputs('split', [file]) as second:
         first.draft(file).write_text('first')
         second.draft(file).write_text('the second')
     assert texts_in(tmp_path) == {'a.csv': 'first'}
@@ -84,13 +84,13 @@ def test_two_writers_of_one_file_never_share_a_draft(tmp_path):
 def test_a_place_that_cannot_be_written_is_refused_at_once(tmp_path):
     (tmp_path / 'file').touch()
     with pytest.raises(InputError, match='cannot write there'):
-        Outputs([tmp_path / 'file/deeper/a.csv'])
+        Outputs('split', [tmp_path / 'file/deeper/a.csv'])
 
 
 def test_a_command_replaces_only_its_own_files_and_says_what_it_removes(tmp_path, caplog):
     write(tmp_path, {'a.csv': '1', 'b.csv': '1'})
     with pytest.raises(InputError, match=r'a\.csv: `mmvi2clr split` wrote it'):
-        Outputs([tmp_path / 'a.csv'], command='scan')
+        Outputs('scan', [tmp_path / 'a.csv'])
     write(tmp_path, {'a.csv': '2'})
     assert f'Removed {tmp_path}/b.csv' in caplog.text
 

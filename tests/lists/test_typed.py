@@ -37,7 +37,9 @@ def test_one_row_with_columns_that_may_be_times(text):
     assert typed(text, time_unit='none', label_column=4) == {'lake.mp4': 'dive'}
 
 
-@pytest.mark.parametrize('title, cell', [('when', '0:02-0:05'), ('at', '0:02'), ('frame', '50')])
+@pytest.mark.parametrize(
+    'title, cell', [('when', '0:02-0:05'), ('at', '0:02'), ('frame', '50'), ('Zeit', '2.5')]
+)
 def test_one_column_may_be_a_time_too(title, cell):
     with pytest.raises(InputError, match=f"time of a segment may be in column 2 \\('{title}'\\)"):
         typed(f'video,{title},label\nlake.mp4,{cell},dive\n')
