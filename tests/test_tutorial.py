@@ -20,6 +20,7 @@ PUBLIC = 'hf-hub:facebook/dinov2-small'
 @pytest.mark.parametrize('model', [PUBLIC, 'run'])
 def test_the_probe_the_file_and_the_client_agree_on_fights(model, real_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv('MMVI2CLR_FP32', '1')  # as the client computes
     Path('videos').mkdir()
     truth = {}
     for row in table(real_data / 'fights/train.csv')[::6]:
