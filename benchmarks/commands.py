@@ -116,6 +116,8 @@ def write_inputs(folder: Path, scale: int) -> None:
 
     classes = random.integers(_CLASSES, size=scale * ROWS)
     paths = np.array([f'{folder}/absent/{row}.mp4' for row in range(len(classes))])
+    (folder / 'absent').mkdir()
+    Path(paths[0]).touch()  # a list with no video at all is refused
     save('rows.npz', paths, classes)
     lines = [f'{path} class_{label}\n' for path, label in zip(paths, classes, strict=True)]
     (folder / 'all.txt').write_text(''.join(lines))
