@@ -1,4 +1,4 @@
-"""`mmvi2clr cluster` in Python."""
+"""The Python API of `mmvi2clr cluster`."""
 
 import os
 from pathlib import Path

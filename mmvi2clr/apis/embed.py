@@ -1,4 +1,4 @@
-"""`mmvi2clr embed` in Python."""
+"""The Python API of `mmvi2clr embed`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

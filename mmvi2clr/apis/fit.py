@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr fit`."""
+"""The Python API of `mmvi2clr fit`."""
 
 import os
 import shlex

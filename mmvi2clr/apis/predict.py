@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr predict`."""
+"""The Python API of `mmvi2clr predict`."""
 
 from pathlib import Path
 from typing import Any

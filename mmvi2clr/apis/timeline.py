@@ -1,4 +1,4 @@
-"""The twin of `mmvi2clr timeline`."""
+"""The Python API of `mmvi2clr timeline`."""
 
 import csv
 import os

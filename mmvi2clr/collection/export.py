@@ -78,12 +78,12 @@ def _torchvision_model(backbone: Any, tensors: dict[str, Tensor], origin: str | 
     if backbone.depth not in _TORCHVISION_DEPTHS:
         return None
     name = f'resnet{backbone.depth}'
-    twin = get_model(name).eval()
-    twin.fc = nn.Identity()
-    if describe_mismatch(twin, tensors):
+    stock = get_model(name).eval()
+    stock.fc = nn.Identity()
+    if describe_mismatch(stock, tensors):
         return None
-    twin.load_state_dict(tensors)
+    stock.load_state_dict(tensors)
     images = torch.randn(1, 3, 64, 64)
-    expected, found = pool(backbone(images)), twin(images)
+    expected, found = pool(backbone(images)), stock(images)
     same = found.shape == expected.shape and (found - expected).norm() <= 1e-3 * expected.norm()
     return name if same else None

@@ -24,6 +24,11 @@ def center_nce(
         labels: B, each row's cluster.
         valid: B, the rows that count. By default all do.
         max_centers: With more centres than this, their sum is estimated from a random sample.
+
+    Example:
+        >>> rows = torch.eye(2)
+        >>> center_nce(rows, rows, torch.ones(2), torch.tensor([0, 1]))
+        tensor(0.3133)
     """
     dtype = torch.promote_types(embeddings.dtype, torch.float32)
     with torch.autocast(embeddings.device.type, enabled=False):
@@ -61,6 +66,11 @@ def mil_nce(
         valid: B, the rows that count. By default all do.
         temperature: τ.
         each_positive: Takes the positives one at a time, and averages those losses.
+
+    Example:
+        >>> rows = torch.eye(2)
+        >>> mil_nce(rows[:1], positives=rows[None, :1], negatives=rows[1:], temperature=1)
+        tensor(0.3133)
     """
     dtype = torch.promote_types(embeddings.dtype, torch.float32)
     with torch.autocast(embeddings.device.type, enabled=False):
