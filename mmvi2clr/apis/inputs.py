@@ -57,7 +57,7 @@ def open_classifier(
     return model if hasattr(model, 'classes') else None
 
 
-def open_videos(videos: VideosLike | Frames | Embeddings) -> Videos | Frames | Embeddings:
+def open_videos(videos: Any) -> Videos | Frames | Embeddings:
     """Videos on disk, frames in memory, or the rows of one or more .npz files."""
     if is_frames(videos) or isinstance(videos, Embeddings):
         return videos

@@ -62,8 +62,10 @@ def _parts_of(code: Any) -> Iterator[Any]:
         named = {name: scope[name] for name in names if name in scope}
     for name, value in sorted(named.items()):
         value = value.fget if isinstance(value, property) else getattr(value, '__func__', value)
-        if inspect.isfunction(value) or inspect.isclass(value) or inspect.ismodule(value):
+        if inspect.isfunction(value):
             yield inspect.unwrap(value)
+        elif inspect.isclass(value) or inspect.ismodule(value):
+            yield value
         elif isinstance(value, int | float | str | tuple | list) and not name.startswith('__'):
             yield f'{name} = {value}'
 

@@ -12,6 +12,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == 'cuda':
         is_fast = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        has_kernels = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+        has_kernels = torch.backends.mkldnn.is_available() and bool(torch.backends.mkldnn.enabled)
         is_fast = device.type == 'cpu' and has_kernels and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if is_fast else torch.float32
