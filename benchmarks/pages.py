@@ -87,7 +87,8 @@ def main() -> None:
         page.focus('#find')
         measure('  A letter in "Find a file"', page.keyboard.press, '7')
         page.click('#start')
-        for what, key in (('A class', '2'), ('Undo', 'Control+z'), ('Next', 'ArrowRight')):
+        keys = {'A class': '2', 'No label': 'Delete', 'Undo': 'Control+z', 'Next': 'ArrowRight'}
+        for what, key in keys.items():
             measure(f'  {what} in the viewer', page.keyboard.press, key)
         page.close()
 

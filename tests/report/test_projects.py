@@ -35,7 +35,6 @@ def page(opened, tmp_path, monkeypatch):
 
 
 def visit(page, file):
-    page.goto('about:blank')
     page.goto(Path(file).absolute().as_uri())
 
 
