@@ -47,9 +47,9 @@ def test_the_score_is_that_of_the_recommended_checkpoint(
     folder = with_scores(finished_run, tmp_path, 2, joint=(40, 60, 71, 69), video=(20, 40, 45, 50))
     with opened(report(folder)) as page:
         assert page.inner_text('#verdict h2') == 'Learning'
-        assert 'best.pth, from epoch 2' in page.inner_text('#best')
         verdict = page.inner_text('#verdict')
         assert '71.0% after epoch 2' in verdict and 'after epoch 3' not in verdict
+        assert 'best.pth, from epoch 2' in page.inner_text('#best')
         assert 'joint 71.0' in page.locator('#charts .legend').first.inner_text()
 
 

@@ -57,7 +57,8 @@ def test_running_suggest_twice_clears_nothing(page):
     visit(page, 'labels.html')
     name(page, page.locator('#view .name-box').first, 'x', 'y', 'z')
     expected = labels_in(page)
-    command('suggest', 'own.npz', '-n', 3, '-o', 'labels.csv')
+    for _ in range(2):
+        command('suggest', 'own.npz', '-n', 3, '-o', 'labels.csv')
     assert len(expected) == 11 and labels_in(page, 'labels.html') == expected
     command('cluster', 'own.npz', '-o', 'sorted', '--labels', 'labels.csv')
     assert labels_in(page, 'sorted/gallery.html') == expected

@@ -51,6 +51,7 @@ class Labeller:
 
     def change_page(self, file=None):
         file = self.file[self.page] = file or self.draw.choice(sorted(self.pages))
+        self.page.goto('about:blank')
         self.page.goto(file.as_uri())
         self.data[self.page] = data_of(file)['gallery']
         self.undoable[self.page] = []
