@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from mmvi2clr.apis import load_pretrained
-from mmvi2clr.datasets.clip_plans import FPS
+from mmvi2clr.config.encoder_spec import FPS
 from mmvi2clr.evaluation import score
 from mmvi2clr.features.encoder import Encoder
 from mmvi2clr.lists.videos import Videos

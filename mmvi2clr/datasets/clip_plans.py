@@ -13,8 +13,6 @@ from mmvi2clr.utils.errors import InputError
 from mmvi2clr.video.base import Size
 
 OPTIONS_OF_THE_DRAW = ('num_clips', 'area', 'aspect', 'share_keyframe')
-FPS = 25
-"""The rate at which the shipped configs and published encoders sample every video."""
 _CROP_ATTEMPTS = 10
 
 

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from mmvi2clr.config.arguments import checked
+from mmvi2clr.config.encoder_spec import FPS
 from mmvi2clr.config.kinds import Count, Positive, Share
-from mmvi2clr.datasets.clip_plans import FPS, ClipSpec, Stills
+from mmvi2clr.datasets.clip_plans import ClipSpec, Stills
 from mmvi2clr.models.backbones.outputs import pool, trial_run
 from mmvi2clr.utils.errors import InputError
 from mmvi2clr.utils.motion import motion_weights
