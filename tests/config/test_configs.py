@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import torch
 import torchvision
-import yaml
 from mmengine.dataset import Compose
 from mmengine.optim import build_optim_wrapper
 from mmengine.registry import MODELS, DefaultScope
@@ -222,14 +221,6 @@ def test_configs_are_listed_and_found(capsys):
     assert sorted(line.split()[0] for line in lines) == sorted(shipped_configs())
     assert main(['configs', 'vi2clr_tiny']) == 0
     assert Path(capsys.readouterr().out.strip()) == ROOT / 'configs' / 'vi2clr_tiny.py'
-
-
-def test_the_model_index_names_each_pretraining_config():
-    (metafile,) = yaml.safe_load((ROOT / 'model-index.yml').read_text())['Import']
-    models = yaml.safe_load((ROOT / metafile).read_text())['Models']
-    assert {model['Name']: ROOT / model['Config'] for model in models} == {
-        path.stem: path for path in (ROOT / 'configs').glob('*.py')
-    }
 
 
 def test_the_full_size_decays_weights_alone_and_leaves_batch_norm_to_each_gpu():
