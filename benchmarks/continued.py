@@ -37,7 +37,7 @@ SMALL = {
     'train_dataloader.num_workers': 0,
     'train_dataloader.dataset.cache_gb': 4,
     'train_dataloader.dataset.clip': {'clip_len': 4, 'frame_interval': 8, 'size': 64},
-    'optim_wrapper.paramwise_cfg.backbone_lr_mult': (0.1, 1.0),  # for a run of few steps
+    'optim_wrapper.paramwise_cfg.backbone_lr_mult': (0.03, 0.3),  # for a run of few steps
     'default_hooks.checkpoint': None,
     'log_level': 'ERROR',
 }

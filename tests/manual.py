@@ -19,7 +19,7 @@ def shrunk(config, teacher):
         return {'train_cfg.max_epochs': 1}
     options = small_guided(teacher) if 'guided' in config else dict(MICRO)
     if 'k400' in config:
-        del options['model.backbone.channels']
+        options.pop('model.backbone.channels', None)
         options |= {'model.backbone.base_channels': 4, 'train_dataloader.num_workers': 0}
     return options
 

@@ -76,10 +76,10 @@ def freeze_early_layers(backbone: nn.Module, share: float, shape: Sequence[int])
             parameter.requires_grad_(False)
 
 
-def hold_frozen_statistics(backbone: nn.Module) -> None:
-    """BatchNorm would go on averaging in a layer whose weights are frozen."""
+def hold_statistics(backbone: nn.Module) -> None:
+    """Those of augmented batches would undo features that the frozen layers were made for."""
     for layer in backbone.modules():
-        if isinstance(layer, _BatchNorm) and layer.affine and not layer.weight.requires_grad:
+        if isinstance(layer, _BatchNorm):
             layer.eval()
 
 

@@ -43,6 +43,7 @@ class Vi2CLR(BaseModel):
         image_weights: The same for the image encoder. With `stills`, it may be a video model.
         teacher_config: The config of `image_weights`, if they are a checkpoint of MMAction2.
         frozen_share: The share of the video encoder's layers, from its input on, that stay fixed.
+            Above 0, all its BatchNorm layers also keep their statistics.
         freeze_image_backbone: Keeps the image encoder as it starts.
         stills: The `count` and `size` of the frames from which a frozen image encoder's feature
             is computed, once for each video. A network that takes only its own size gets that.
@@ -177,7 +178,7 @@ class Vi2CLR(BaseModel):
     def train(self, mode: bool = True) -> 'Vi2CLR':
         super().train(mode)
         if self.frozen_share:
-            building.hold_frozen_statistics(self.backbone)
+            building.hold_statistics(self.backbone)
         if self.freeze_image_backbone:
             self.image_backbone.eval()
         return self
