@@ -178,6 +178,7 @@ def test_a_checkpoint_is_a_starting_point(stock, videos, teacher, tmp_path):
     before, after = model.backbone.state_dict(), runner.model.backbone.state_dict()
     changed = {name.split('.')[0] for name in before if not before[name].equal(after[name])}
     assert changed == {'layer3', 'layer4'}
+    assert all(before[name].equal(after[name]) for name in before if 'running_' in name)
     last = 'layer4.1.conv2.conv.weight'
     assert 0 < (before[last] - after[last]).abs().max() < 1e-4
 
