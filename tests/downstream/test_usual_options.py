@@ -3,13 +3,16 @@
 import pickle
 import shutil
 
+import numpy as np
 import pytest
 import torch
+from mmengine.dataset import Compose
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmvi2clr.apis import predict
-from mmvi2clr.config.files import find_config
+from mmvi2clr.config.files import find_config, load_config
+from mmvi2clr.video.writing import write_video
 from tests.apis.test_cluster import table
 from tests.downstream.classifiers import SHORT, command, runner_of, tensors_under
 from tests.runs import load, log_of, on_ranks
@@ -48,6 +51,28 @@ class _Spy(Hook):
 
     def before_val(self, runner):
         torch.save(runner.model.module.state_dict(), f'{runner.work_dir}/rank_{runner.rank}.pt')
+
+
+@pytest.mark.parametrize(
+    'config, sides',
+    [
+        ('finetune_videos', {'left'}),
+        ('linear_tiny', {'left'}),
+        ('finetune_r2plus1d_k400', {'left', 'right'}),
+    ],
+)
+def test_only_the_published_benchmarks_mirror_clips(tmp_path, config, sides):
+    frames = np.empty((8, 64, 64, 3), np.uint8)
+    frames[:] = np.linspace(250, 0, 64)[:, None]
+    write_video(tmp_path / 'bright_left.mp4', frames)
+    read, flip, *_ = load_config(config).train_dataloader.dataset.pipeline
+    read.update(clip_len=4, frame_interval=1, size=32)
+    steps = Compose([{'_scope_': 'mmaction', **step} for step in (read, flip)])
+    np.random.seed(0)
+    video = {'filename': str(tmp_path / 'bright_left.mp4'), 'modality': 'RGB'}
+    firsts = [steps(dict(video))['imgs'][0] for _ in range(20)]
+    seen = {'left' if first[:, 0].mean() > first[:, -1].mean() else 'right' for first in firsts}
+    assert seen == sides
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 # Labelled videos. The clip shape is left out, so it comes from the checkpoint.
 train_pipeline = [
     dict(type='ReadClips', random=True, area=(0.2, 1.0)),
-    dict(type='Flip', flip_ratio=0.5),
+    dict(type='Flip', flip_ratio=0.0),  # a class may depend on left and right
     dict(type='FormatShape', input_format='NCTHW'),
     dict(type='PackActionInputs'),
 ]
