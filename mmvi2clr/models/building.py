@@ -16,6 +16,7 @@ from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.losses import LossTerm
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec
+from mmvi2clr.utils.compat import keep_channels_first
 from mmvi2clr.utils.errors import InputError
 
 # The backbones of MMAction2 that take frames, and not clips.
@@ -87,6 +88,7 @@ def speed_up(encoder: nn.Module, channels_last: bool, compiled: bool | dict) -> 
     if channels_last:
         use_channels_last(encoder)
         use_2d_convolutions(encoder)
+    keep_channels_first(encoder)
     if isinstance(compiled, dict):
         encoder.compile(**compiled)
     elif compiled:

@@ -189,6 +189,26 @@ def _delayed(maps: Any, delays: Any) -> Any:
     return torch.einsum('bgts,bsgchw->btgchw', weights, groups).flatten(2, 3)
 
 
+def overruns_channels_last(layer: Any) -> bool:
+    """On a CPU with only AVX2, torch 2.14 overruns a buffer in the gradient of a strided 1 × 1
+    `conv2d` of under 8 channels, if they come last. Retired by a torch with a mended oneDNN."""
+    return set(layer.kernel_size) == {1} and max(layer.stride) > 1 and layer.in_channels < 8
+
+
+def keep_channels_first(backbone: Any) -> None:
+    """In those of its 2D convolutions that would overrun otherwise."""
+    import torch
+
+    for layer in backbone.modules():
+        if isinstance(layer, torch.nn.Conv2d) and overruns_channels_last(layer):
+            layer.weight.data = layer.weight.data.clone(memory_format=torch.contiguous_format)
+            layer.register_forward_pre_hook(_as_contiguous)
+
+
+def _as_contiguous(module: Any, inputs: Any) -> Any:
+    return inputs[0].contiguous()
+
+
 def keep_scores_in_fp32(head: Any) -> None:
     """mmaction2 1.2.0's heads and metrics call `.numpy()` on the scores, which bf16 refuses.
 

@@ -105,15 +105,25 @@ def test_onnx_gets_the_stock_graph():
     assert files[0].getvalue() == files[1].getvalue()
 
 
+NARROW_LAYERS = """
+import torch
+from torch import nn
+from mmvi2clr.models.building import speed_up
+
+for channels_last in (True, False):
+    for kind, frames in ((nn.Conv2d, []), (nn.Conv3d, [8])):
+        stride = (1, 2, 2) if frames else 2
+        layers = [kind(channels, 6, 1, stride) for channels in (3, 4, 7, 8)]
+        layers += [kind(channels, channels, 1, stride, groups=8) for channels in (8, 32)]
+        speed_up(type('S3D', (nn.ModuleList,), {})(layers), channels_last, compiled=False)
+        for layer in layers:
+            for size in (7, 8, 28, 64):
+                inputs = torch.ones(4, *frames, size, size, layer.in_channels, requires_grad=True)
+                layer(inputs.movedim(-1, 1)).sum().backward()
+"""
+
+
 def test_a_narrow_network_trains_on_a_cpu_without_avx512():
-    script = (
-        'import torch; from torch import nn;'
-        'from mmvi2clr.models.backbones import use_2d_convolutions;'
-        'layers = [nn.Conv3d(c, 6, 1, (1, 2, 2)) for c in (3, 4, 7, 8)];'
-        'use_2d_convolutions(type("S3D", (nn.ModuleList,), {})(layers));'
-        '[layer(torch.ones(4, layer.in_channels, 8, size, size, requires_grad=True))'
-        ' .sum().backward() for layer in layers for size in (7, 8, 28)]'
-    )
     subprocess.check_call(
-        [sys.executable, '-c', script], env=os.environ | {'ONEDNN_MAX_CPU_ISA': 'AVX2'}
+        [sys.executable, '-c', NARROW_LAYERS], env=os.environ | {'ONEDNN_MAX_CPU_ISA': 'AVX2'}
     )

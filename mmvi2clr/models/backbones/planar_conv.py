@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
+from mmvi2clr.utils.compat import overruns_channels_last
+
 # Those that gain by it, and whose code takes any memory layout.
 _BACKBONES = ('ResNet2Plus1d', 'ResNet3dSlowOnly', 'S3D', 'X3D')
 
@@ -38,9 +40,7 @@ def use_2d_convolutions(backbone: nn.Module) -> None:
     for layer in backbone.modules():
         if not isinstance(layer, nn.Conv3d) or type(layer).__name__ != 'Conv3d':
             continue  # other than torch's and MMCV's, a subclass has a function of its own
-        # On AVX2, torch 2.14 crashes in the gradient of a strided 1 × 1 Conv2d that is so narrow.
-        may_crash = layer.in_channels < 8 and layer.kernel_size == (1, 1, 1)
-        if (_is_spatial(layer) or _is_temporal(layer)) and not may_crash:
+        if (_is_spatial(layer) or _is_temporal(layer)) and not overruns_channels_last(layer):
             layer.__class__ = PlanarConv3d
             layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last_3d)
 
