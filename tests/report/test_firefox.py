@@ -145,6 +145,14 @@ def test_a_timeline_is_played_named_and_corrected_after_a_move(firefox, tmp_path
     firefox.until(lambda: firefox.value('document.querySelector("video").currentTime') == 12)
 
 
+def test_a_file_that_it_cannot_play_is_not_just_called_missing(firefox, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path('0.avi').write_bytes(b'RIFF\0\0\0\0AVI ')
+    write_timeline({'0.avi': [(0, 10, 0), (10, 30, 1)]}, Path('timeline.html'), {})
+    firefox.open('timeline.html')
+    assert 'cannot play the file' in firefox.find('.fallback > small').text
+
+
 def test_a_page_that_was_sent_alone_lists_the_videos_where_they_are(firefox, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     firefox.open(sort(tmp_path / 'project', '-k', 4).rename('mailed.html'))

@@ -36,13 +36,15 @@ function withoutCommonEnd(before, after) {
 }
 
 // Only its wording tells a file that is not there from one that the browser cannot play.
-const isMissing = (video) => /MEDIA_ELEMENT_ERROR|failed to open|not found/i.test(video.error?.message ?? '');
+// Firefox has the same words for both.
+const isMissing = (video) => /MEDIA_ELEMENT_ERROR|not found/i.test(video.error?.message ?? '');
+const mayBeMissing = (video) => isMissing(video) || /failed to open/i.test(video.error?.message ?? '');
 
 function exists(url) {
   return new Promise((resolve) => {
     const video = html('video', { preload: 'metadata', src: url });
     video.onloadedmetadata = () => resolve(true);
-    video.onerror = () => resolve(!isMissing(video));
+    video.onerror = () => resolve(!mayBeMissing(video));
   });
 }
 

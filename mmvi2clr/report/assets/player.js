@@ -50,6 +50,7 @@ class Player {
 
   giveUp(reason = 'This browser cannot play the file. “mmvi2clr prepare” writes copies that it can.') {
     if (isMissing(this.video)) reason = 'The file is not where the page expects it.';
+    else if (mayBeMissing(this.video)) reason = `${reason} Or it is not where the page expects it.`;
     this.video.pause();
     this.video.hidden = true;
     this.fallback.replaceChildren(preview(this.shown), html('small', {}, reason));
