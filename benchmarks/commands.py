@@ -44,7 +44,7 @@ CASES = {
     'export': Case(
         VIDEOS, 'videos', 'export run --video out/v.pth', "export('run', video='out/v.pth')"
     ),
-    'scan': Case(VIDEOS, 'videos', 'scan videos -o out', "scan('videos', 'out')"),
+    'scan': Case(VIDEOS, 'videos', 'scan videos --out out', "scan('videos', 'out')"),
     'prepare': Case(VIDEOS, 'videos', 'prepare videos out', "prepare('videos', 'out')"),
     'split': Case(VIDEOS, 'videos', 'split videos -o out', "split('videos', 'out')"),
     'embed': Case(
