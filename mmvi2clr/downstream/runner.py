@@ -91,5 +91,5 @@ class DownstreamRunner(Runner):
 
 
 @CheckpointLoader.register_scheme(prefixes=_WEIGHTS_SCHEME)
-def _load_plain_data(filename: str, map_location: str | None = None) -> dict[str, Any]:
+def load_from_plain_data(filename: str, map_location: str | None = None) -> dict[str, Any]:
     return read_weights(filename.removeprefix(_WEIGHTS_SCHEME))

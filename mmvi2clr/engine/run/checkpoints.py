@@ -12,7 +12,7 @@ from mmvi2clr.config.files import inner_datasets
 from mmvi2clr.engine.data_parallel import unwrap
 from mmvi2clr.utils.checkpoint import as_plain_data, pack_names, read_checkpoint
 
-# With this before a path, the runner opens the file through `_load_plain_data`.
+# With this before a path, the runner opens the file through `load_from_plain_data`.
 RESUME_SCHEME = 'mmvi2clr-resume://'
 
 
@@ -43,7 +43,7 @@ def file_digest(path: str | Path) -> str:
 
 
 @CheckpointLoader.register_scheme(prefixes=RESUME_SCHEME)
-def _load_plain_data(filename: str, map_location: str | None = None) -> dict[str, Any]:
+def load_from_plain_data(filename: str, map_location: str | None = None) -> dict[str, Any]:
     """Rank 0 reads the file as plain data and sends it to the others, who need not see it."""
     path = filename.removeprefix(RESUME_SCHEME)
     message = [read_checkpoint(path) if dist.is_main_process() else {}]
