@@ -211,15 +211,29 @@ class Annotator:
         self.pages = {}
         self.find_activities()
 
-    def find_activities(self):
-        folder, paths = self.draw.choice([('first', self.paths[:2]), ('last', self.paths[1:])])
-        starts = np.tile(np.arange(self.LENGTH, dtype=float), 2)
-        kinds = np.repeat([self.draw.randrange(4) for _ in range(12)], 4)
+    def write_windows(self, paths):
+        starts = np.tile(np.arange(self.LENGTH, dtype=float), len(paths))
+        kinds = np.repeat([self.draw.randrange(4) for _ in range(len(starts) // 4)], 4)
         features = np.eye(4)[kinds] + np.random.default_rng(0).normal(0, 0.01, (len(kinds), 4))
         rows = dict(paths=np.repeat(paths, self.LENGTH), starts=starts, ends=starts + 1)
         np.savez('windows.npz', features=features, **rows)
+
+    def find_activities(self):
+        folder, paths = self.draw.choice([('first', self.paths[:2]), ('last', self.paths[1:])])
+        self.write_windows(paths)
         command('timeline', 'windows.npz', '-o', folder, '-k', self.draw.randint(2, 3))
         self.open(Path(folder, 'timeline.html'), paths)
+
+    def fit(self):
+        """Fits on a download, and opens the classifier's own timeline."""
+        if len(set(self.labels.values()) - {''}) < 2:
+            return False
+        self.download()
+        self.write_windows(self.paths)
+        options = ['--window', 1, '--hop', 1, '-o', 'classifier.pth']
+        command('fit', 'windows.npz', '--labels', 'stretches.csv', *options)
+        command('timeline', 'classifier.pth', 'windows.npz', '-o', 'fitted')
+        self.open(Path('fitted/timeline.html'), self.paths)
 
     def find_events(self):
         starts = sorted(self.draw.sample(range(0, self.LENGTH, 3), 4))
@@ -231,7 +245,7 @@ class Annotator:
 
     def open(self, file, paths):
         self.pages[file] = self.shown = paths
-        self.has_events = file.name == 'events.html'
+        self.has_events = file in (Path('events.html'), Path('fitted/timeline.html'))
         self.page.goto(file.absolute().as_uri())
         self.undoable.clear()
 
@@ -348,5 +362,5 @@ def test_in_timelines(opened, tmp_path, monkeypatch):
     weights = dict(name=12, confirm=2, move_end=8, merge=8, delete=3, rename=4, undo=6, download=8)
     with opened(tmp_path / 'empty.html', 720, 600, has_touch=True) as page:
         user = Annotator(page)
-        act_200_times(user, weights | dict(change_page=3, find_activities=5))
+        act_200_times(user, weights | dict(change_page=3, find_activities=5, fit=2))
         user.download()
