@@ -50,7 +50,7 @@ def commands(data: Path) -> list[tuple[str, list]]:
         ('features', [lists['ucf10'][0]]),
         ('decoding', [data / 'full_size']),
         ('rehearsal', [data / 'ucf10/videos']),
-        ('pages', [min((data / 'ucf10').rglob('*.mp4'))]),
+        ('pages', [data / 'full_size/kinetics_340x256.mp4']),
         *((name, []) for name in ('commands', 'step', 'finch', 'lists', 'soak')),
     ]
 
