@@ -1,5 +1,5 @@
 # Goes on from model.video_weights, guided by a frozen DINOv2-S.
-# Its rates are cautious guesses. docs/results.md has the small runs, which show no sure gain.
+# Its rates are cautious guesses. docs/results.md has the small runs.
 _base_ = ['./_base_/size_open.py', './_base_/recipe_guided.py']
 
 recognizer = None  # for weights that do not say which network they are: see vi2clr_zoo.py

@@ -42,7 +42,7 @@ def demo(
     """
     work_dir = Path(work_dir)
     # This refuses now what would be in the way at the end.
-    Outputs('report', [work_dir / 'report.html'])  # refuses now what would be in the way
+    Outputs('report', [work_dir / 'report.html'])
     own = None if videos is None else Videos.of(videos)
     if own and (entries := sample_of(own)):
         sample = work_dir / 'sample.txt'
