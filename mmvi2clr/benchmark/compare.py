@@ -12,8 +12,8 @@ from mmvi2clr.benchmark.data_set import DataSet, Guard, hold_out
 from mmvi2clr.benchmark.jobs import Job
 from mmvi2clr.benchmark.summary import Results, plot, tables
 from mmvi2clr.lists.videos import Videos
-from mmvi2clr.models.hub import PREFIX
 from mmvi2clr.utils.errors import InputError, TrainingError
+from mmvi2clr.utils.hub_names import PREFIX, is_on_hub
 
 RANDOM = 'random_weights'
 HELD_OUT = 'held_out'
@@ -94,7 +94,7 @@ def _plan(
     options: dict[str, Any],
     random_weights: bool,
 ) -> list[Job]:
-    public = [config for config in dict.fromkeys(configs) if config.startswith(PREFIX)]
+    public = [config for config in dict.fromkeys(configs) if is_on_hub(config)]
     trained = [config for config in configs if config not in public]
     rows = {Path(config).stem: config for config in trained}
     if len(rows) < len(trained) or RANDOM in rows:

@@ -22,6 +22,7 @@ from mmvi2clr.probe.sequence import SequenceModel
 from mmvi2clr.utils.compat import ignoring_pickled_logs
 from mmvi2clr.utils.errors import InputError, require_known_format
 from mmvi2clr.utils.files import atomic_write
+from mmvi2clr.utils.hub_names import is_published
 from mmvi2clr.utils.migrate import lift_classifier
 from mmvi2clr.video.durations import durations
 from mmvi2clr.video.segments import Segment
@@ -308,7 +309,7 @@ def classifier_at(path: str | Path, config: str | Path | None) -> 'Classifier | 
     if config is not None:
         load_config(config)
     file = checkpoint_file(path)
-    if Path(file).is_dir() or str(file).startswith('hf-hub:'):
+    if is_published(str(file)):
         return None
     with ignoring_pickled_logs():  # a stock checkpoint of MMAction2 has them
         checkpoint = read_checkpoint(file)

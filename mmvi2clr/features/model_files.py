@@ -19,13 +19,12 @@ from mmvi2clr.features.user_code import user_code
 from mmvi2clr.utils.cache import cache_folder, cache_write, mark_used
 from mmvi2clr.utils.compat import require_opencv
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.hub_names import is_on_hub, name_and_revision
 from mmvi2clr.utils.work_dir import checkpoint_file
 from mmvi2clr.video.identity import cache_key
 
 if TYPE_CHECKING:
     from mmvi2clr.models.pretrained import Pretrained
-
-_HUB = 'hf-hub:'
 
 
 class ModelFiles:
@@ -48,7 +47,7 @@ class ModelFiles:
         self._opened = opened
         self._is_plain_checkpoint = bool(opened) or (not config and os.path.isfile(self._model))
         self._identity = self._identify()
-        if not (self._identity or opened or str(model).startswith(_HUB)):
+        if not (self._identity or opened or is_on_hub(str(model))):
             raise InputError(f'{model}: no such checkpoint file.')
 
     @cached_property
@@ -150,11 +149,11 @@ def _in_cache(key: object, suffix: str) -> Path:
 
 def _local_path(model: str) -> str:
     """The file or folder that holds the weights, or '' if they are not downloaded yet."""
-    if not model.startswith(_HUB):
+    if not is_on_hub(model):
         return model
     from huggingface_hub import try_to_load_from_cache
 
-    name, _, revision = model.removeprefix(_HUB).partition('@')
+    name, revision = name_and_revision(model)
     with suppress(ValueError):  # the loader says what is wrong with the name
         found = try_to_load_from_cache(name, 'config.json', revision=revision or None)
         return os.path.dirname(found) if isinstance(found, str) else ''

@@ -12,12 +12,12 @@ from mmvi2clr.config.encoder_spec import SCOPES
 from mmvi2clr.datasets.clip_plans import Stills
 from mmvi2clr.models.backbones import use_2d_convolutions, use_channels_last
 from mmvi2clr.models.depth import parameter_depths
-from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.losses import LossTerm
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec
 from mmvi2clr.utils.compat import keep_channels_first
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.hub_names import is_published
 
 # The backbones of MMAction2 that take frames, and not clips.
 _2D_BACKBONES = (

@@ -9,10 +9,10 @@ from mmvi2clr.config.check import check_config
 from mmvi2clr.config.encoder_spec import EncoderSpec
 from mmvi2clr.config.files import is_pretraining, load_config
 from mmvi2clr.config.recognizers import recognizer_spec
-from mmvi2clr.models.hub import is_published
 from mmvi2clr.models.stored_config import safe_to_build
 from mmvi2clr.models.weights import read_spec
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.hub_names import is_published
 
 _SAFE_RATE = 1e-4  # for Adam
 

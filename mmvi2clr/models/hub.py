@@ -17,19 +17,15 @@ from torch import Tensor
 
 from mmvi2clr.utils.checkpoint import read_checkpoint
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.hub_names import is_on_hub, is_published, name_and_revision
 
-PREFIX = 'hf-hub:'
 _FILES = ['*.json', '*.safetensors']
 _SECONDS_TO_ANSWER = 15
 
 
-def is_published(weights: str) -> bool:
-    return weights.startswith(PREFIX) or Path(weights, 'config.json').is_file()
-
-
 def model_folder(weights: str) -> Path:
     """The local copy of `hf-hub:NAME` or `hf-hub:NAME@REVISION`, or a model's folder as it is."""
-    folder = _snapshot(weights) if weights.startswith(PREFIX) else Path(weights)
+    folder = _snapshot(weights) if is_on_hub(weights) else Path(weights)
     if not _has_weights(folder):
         raise InputError(f'{weights}: needs a config.json and weights in a .safetensors file.')
     return folder
@@ -37,7 +33,7 @@ def model_folder(weights: str) -> Path:
 
 def _snapshot(weights: str) -> Path:
     """The Hub is asked only if the cache lacks something, and by one rank of a machine."""
-    name, _, revision = weights.removeprefix(PREFIX).partition('@')
+    name, revision = name_and_revision(weights)
     lock_name = f'mmvi2clr-{os.getuid()}-{hashlib.sha256(weights.encode()).hexdigest()[:16]}.lock'
     cached = None
     try:
@@ -109,7 +105,7 @@ def published_settings(
         if not (weights and is_published(weights)):
             continue
         folder = model_folder(weights)
-        if weights.startswith(PREFIX):
+        if is_on_hub(weights):
             completed[weights_key] = f'{weights.partition("@")[0]}@{folder.name}'
         if parts[backbone_key].get('type') == 'HubEncoder':
             architecture = json.dumps(_architecture(folder))

@@ -15,7 +15,6 @@ from mmvi2clr.config.files import load_config, shipped_configs
 from mmvi2clr.config.recognizers import is_recognizer, recognizer_spec
 from mmvi2clr.models.backbones import HubEncoder
 from mmvi2clr.models.hub import (
-    is_published,
     model_folder,
     published_settings,
     read_folder,
@@ -24,6 +23,7 @@ from mmvi2clr.models.inflation import are_2d_for_3d, inflate
 from mmvi2clr.utils.checkpoint import FORMAT_VERSION, KEY, read_checkpoint
 from mmvi2clr.utils.compat import ignoring_pickled_logs
 from mmvi2clr.utils.errors import InputError
+from mmvi2clr.utils.hub_names import is_published
 
 _NECK = 'neck.'
 _TORCHVISION_HEADS = ('fc.', 'classifier.', 'head.', 'heads.')
